@@ -1,0 +1,3 @@
+from evomarker.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,47 @@
+"""Flags that several commands share. Paths and column names are flags, as Hydra chokes on them."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+_ONE_VALUE = {
+    "data": ("FILE", "CSV, TSV, Excel, Parquet, GEO series matrix or a prepared cohort"),
+    "target": ("COL", "the outcome; with --time, the event"),
+    "positive": ("VALUE", "the outcome's value that means disease"),
+    "id": ("COL", "the patient: rows that share it never straddle a split"),
+    "time": ("COL", "follow-up time, for a survival outcome"),
+    "horizon": ("H", "the time at which survival is judged, in the units of --time"),
+    "sheet": ("NAME", "the workbook's sheet"),
+    "clinical": ("FILE", "the samples' table, for a matrix with genes in rows"),
+}
+_COLUMN_LISTS = {
+    "ignore": "columns that are not inputs",
+    "confirm": "columns that look like leaks, but are true inputs",
+}
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("your own data (each is also the key dataset.NAME)")
+    for name, (metavar, summary) in _ONE_VALUE.items():
+        group.add_argument(f"--{name}", metavar=metavar, help=summary)
+    for name, summary in _COLUMN_LISTS.items():
+        group.add_argument(f"--{name}", metavar="COL,COL", action="append", help=summary)
+
+
+def data_flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The dataset keys that were given as flags.
+
+    Column lists stay as typed: only the reader can tell a comma in a name from one between names.
+    """
+    given = {name: getattr(arguments, name) for name in (*_ONE_VALUE, *_COLUMN_LISTS)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+    parser.add_argument(
+        "--config-dir",
+        type=Path,
+        metavar="DIR",
+        help="your own config groups, which win over the shipped ones (default: ./conf)",
+    )

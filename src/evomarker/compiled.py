@@ -1,0 +1,24 @@
+"""How every numba kernel is compiled: serial, cached, and without the GIL."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, and so vectorised. NaN and infinity keep their meaning.
+VECTOR_MATH = {"reassoc", "contract", "nsz"}
+
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Compile a function on its first call. `options` are those of `numba.njit`."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+
+    def compile_lazily(function: Function) -> Function:
+        try:
+            return cast(Function, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # Neither the install nor the home folder can hold a cache.
+            return cast(Function, numba.njit(**options)(function))
+
+    return compile_lazily

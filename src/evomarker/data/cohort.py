@@ -1,0 +1,91 @@
+"""A cohort: the patients' markers and outcomes, as every command takes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was left out or reinterpreted on the way from the file to the cohort."""
+
+    kind: Literal["rows removed", "columns removed", "values read"]
+    count: int
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Survival:
+    """Follow-up of each row, and the time at which the outcome is judged."""
+
+    time: np.ndarray
+    event: np.ndarray
+    horizon: float
+
+    @property
+    def event_by_horizon(self) -> np.ndarray:
+        return self.event & (self.time <= self.horizon)
+
+    @property
+    def known(self) -> np.ndarray:
+        """False for rows that were censored before their outcome could be seen."""
+        return self.event_by_horizon | (self.time >= self.horizon)
+
+    def take(self, rows: np.ndarray) -> "Survival":
+        return Survival(self.time[rows], self.event[rows], self.horizon)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Checked inputs and outcomes, a row a sample.
+
+    Attributes:
+        X: The markers under their own names, each float64 or categorical, on a plain index.
+        y: Positions in `classes`. Rows whose outcome is not `known` hold 0, and are no controls.
+        classes: The outcome's labels. Of two, the second is the positive class.
+        ids: The patient of each row, as text, where the data name one.
+        annotations: Columns that are kept but are no inputs, such as a site or a published score.
+    """
+
+    name: str
+    X: pd.DataFrame
+    y: np.ndarray
+    classes: tuple[str, ...]
+    target: str
+    ids: np.ndarray | None = None
+    survival: Survival | None = None
+    annotations: pd.DataFrame | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A number for each row's patient. Without ids, each row is its own patient."""
+        return np.arange(len(self)) if self.ids is None else pd.factorize(self.ids)[0]
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.ones(len(self), bool) if self.survival is None else self.survival.known
+
+    def keep(self, wanted: np.ndarray, reason: str) -> Self:
+        """The rows where `wanted` is true, with a note of why the others went."""
+        if wanted.all():
+            return self
+        annotations = self.annotations
+        return replace(
+            self,
+            X=self.X[wanted].reset_index(drop=True),
+            y=self.y[wanted],
+            ids=None if self.ids is None else self.ids[wanted],
+            survival=None if self.survival is None else self.survival.take(wanted),
+            annotations=None
+            if annotations is None
+            else annotations[wanted].reset_index(drop=True),
+            notes=(*self.notes, Note("rows removed", int((~wanted).sum()), reason)),
+        )

@@ -1,0 +1,1 @@
+"""Splits, metrics and the statistics that compare methods."""

@@ -1,0 +1,1 @@
+"""Selection, variation and compiled evaluation, shared by the evolutionary learners."""

@@ -1,0 +1,1 @@
+"""The one form of a fitted model: evaluate, simplify, print, save, export."""

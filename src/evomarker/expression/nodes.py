@@ -1,0 +1,61 @@
+"""Expressions over named markers, as immutable trees."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """A number read from one marker.
+
+    It is the marker's filled value; or, with `level`, 1 where the marker has that category; or,
+    with `missing`, 1 where the marker was not measured.
+    """
+
+    marker: str
+    level: str | None = None
+    missing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Defined:
+    """The value of an expression that the model has named and computed earlier."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """One of `operators.OPERATORS`, applied to its arguments."""
+
+    operator: str
+    arguments: tuple["Node", ...]
+
+
+Node = Feature | Constant | Defined | Apply
+
+
+def apply(operator: str, *arguments: Node | float) -> Apply:
+    """Build a node, with plain numbers as constants."""
+    nodes = (node if isinstance(node, Node) else Constant(float(node)) for node in arguments)
+    return Apply(operator, tuple(nodes))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every subtree, parents first."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, Apply):
+            pending.extend(reversed(node.arguments))
+
+
+def features_of(*nodes: Node) -> tuple[Feature, ...]:
+    """The distinct features that the expressions read, in order of appearance."""
+    leaves = (part for node in nodes for part in walk(node) if isinstance(part, Feature))
+    return tuple(dict.fromkeys(leaves))

@@ -1,0 +1,1 @@
+"""The scikit-learn classifiers, a file or small folder each."""

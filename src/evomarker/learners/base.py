@@ -1,0 +1,259 @@
+"""What all learners share: checking input, calibrating, and predicting through one `Model`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from evomarker.errors import ConfigError, DataError
+from evomarker.expression.inputs import feature_matrix
+from evomarker.expression.model import Link, Model
+from evomarker.expression.scorer import Scorer
+from evomarker.learners.calibration import fit_link
+from evomarker.learners.training import Filling, Markers, Training
+from evomarker.settings import explain
+
+Table = Mapping[str, list[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What a learner found.
+
+    Attributes:
+        threshold: The score above which the positive class is predicted.
+        link: Given where the scores are log odds already. Otherwise it is fitted.
+        honest_scores: A score for each training row from a fit that did not see it. A scorer that
+            can memorise rows gives these, and its link is fitted on them.
+        clips: Bounds for markers that are clipped before scoring.
+        curves: Measures of the search, a value a generation or trial.
+        chosen: Hyperparameters and sizes that the search settled on.
+        tables: Further records of the search, each a mapping of column to plain values.
+        front: Smaller or cheaper alternatives, smallest first.
+    """
+
+    scorer: Scorer
+    threshold: float = 0.0
+    link: Link | None = None
+    honest_scores: np.ndarray | None = None
+    clips: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    n_evaluations: int = 1
+    curves: Mapping[str, list[float]] = field(default_factory=dict)
+    chosen: Mapping[str, float | str] = field(default_factory=dict)
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    front: tuple["Learned", ...] = ()
+
+    def score(self, rows: Training) -> np.ndarray:
+        matrix = rows.matrix(self.scorer.features)
+        for column, feature in enumerate(self.scorer.features if self.clips else ()):
+            if feature.marker in self.clips and not feature.missing:
+                matrix[:, column] = np.clip(matrix[:, column], *self.clips[feature.marker])
+        return self.scorer.score(matrix)
+
+    def calibration_scores(self, training: Training) -> np.ndarray:
+        return self.score(training) if self.honest_scores is None else self.honest_scores
+
+    def fitted_link(self, training: Training) -> Link:
+        return self.link or fit_link(
+            self.calibration_scores(training), training.y, training.weights
+        )
+
+    def model(self, training: Training, classes: np.ndarray) -> Model:
+        names = list(dict.fromkeys(feature.marker for feature in self.scorer.features))
+        inputs = [replace(one, clip=self.clips.get(one.name)) for one in training.inputs(names)]
+        return Model(
+            tuple(inputs),
+            self.scorer,
+            self.fitted_link(training),
+            tuple(classes.tolist()),
+            float(self.threshold),
+            tuple(training.prevalence.tolist()),
+        )
+
+
+@dataclass_transform(eq_default=False)
+class _Parameters:
+    """Makes each subclass a dataclass, so that a parameter is declared and checked in one line."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(eq=False, repr=False)(cls)
+        super().__init_subclass__()
+
+
+class Learner(_Parameters, ClassifierMixin, BaseEstimator):
+    """Base of every classifier. A subclass declares its parameters as fields and gives `learn`.
+
+    Of two classes, `classes_[1]` is the positive one. `predict` follows the method's own decision
+    rule, which need not fall where the calibrated risk of `predict_proba` is one half.
+
+    Attributes:
+        model_: The fitted `Model`, which needs only the markers that it reads.
+        markers_: The names of those markers. An array's columns are named x0, x1 and so on.
+        n_evaluations_: Candidates that the search scored.
+        front_: Smaller alternatives to `model_`, where the learner gives any.
+    """
+
+    random_state: Any = field(default=None, kw_only=True)
+
+    multiclass: ClassVar[bool] = False
+    filling: ClassVar[Filling] = "median"
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        raise NotImplementedError
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        """The order of magnitude of one fit's CPU time. A study warns before hours of work."""
+        return 1e-7 * n_rows * n_features
+
+    def check_parameters(self) -> None:
+        """Refuse values out of range. A subclass adds checks that involve several."""
+        learner: type = type(self)
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
+        try:
+            _parameter_schema(learner).model_validate(values)
+        except ValidationError as error:
+            raise ConfigError(explain(error)) from None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from a table or array, which may have gaps and, in a table, categories.
+
+        Rows of weight zero are left out. Rows that share a value of `groups` are one patient, and
+        are never parted by an inner split.
+        """
+        self.check_parameters()
+        training = self._training(X, y, sample_weight, groups)
+        self.learned_ = self.learn(training, _generator(self.random_state))
+        self.model_ = self.learned_.model(training, self.classes_)
+        self.front_ = [one.model(training, self.classes_) for one in self.learned_.front]
+        self.markers_ = self.model_.markers_
+        self.n_evaluations_ = int(self.learned_.n_evaluations)
+        return self
+
+    @property
+    def formula_(self) -> str:
+        return self.model_.formula_
+
+    def scores(self, X: Any) -> np.ndarray:
+        """The model's raw output."""
+        matrix = self._matrix(X)
+        return self.model_.scorer.score(matrix)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return scores - self.model_.threshold if scores.ndim == 1 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return self.model_.link.probabilities(scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return self.classes_[self.model_.decide(scores)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_class = self.multiclass
+        return tags
+
+    def _matrix(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "model_")
+        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            return self.model_.matrix(X)
+        values = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        position = {name: index for index, name in enumerate(self._column_names())}
+        raw = values[:, [position[name] for name in self.markers_]]
+        if any(one.levels for one in self.model_.inputs):
+            return self.model_.matrix(pd.DataFrame(raw, columns=self.markers_))
+        return feature_matrix(raw, self.model_.inputs, self.model_.scorer.features)
+
+    def _column_names(self) -> tuple[str, ...]:
+        if hasattr(self, "feature_names_in_"):
+            return tuple(self.feature_names_in_)
+        return tuple(f"x{index}" for index in range(self.n_features_in_))
+
+    def _markers(self, X: Any) -> Markers:
+        if isinstance(X, pd.DataFrame) and X.size and X.columns.inferred_type == "string":
+            markers = Markers.from_table(X)
+            self.n_features_in_ = X.shape[1]
+            self.feature_names_in_ = np.array(markers.names, dtype=object)
+            return markers
+        values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+        return Markers(self._column_names(), values, {})
+
+    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        markers = self._markers(X)
+        n_rows = len(markers.values)
+        labels, weights, patients = (
+            _labels(y),
+            _weights(sample_weight, n_rows),
+            _patients(groups, n_rows),
+        )
+        if not len(labels) == len(weights) == len(patients) == n_rows:
+            raise DataError(f"X has {n_rows} rows. Give y, sample_weight and groups as many.")
+        if not (kept := weights > 0).all():
+            markers = replace(markers, values=markers.values[kept])
+            labels, weights, patients = labels[kept], weights[kept], patients[kept]
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise DataError("The training rows hold only one class. At least two are needed.")
+        if len(self.classes_) > 2 and not self.multiclass:
+            raise DataError(
+                f"Only binary classification is supported. {type(self).__name__} got "
+                f"{len(self.classes_)} classes: name one as positive, or choose another learner."
+            )
+        return Training.build(markers, codes, weights, patients, self.filling)
+
+
+@cache
+def _parameter_schema(learner: type) -> type[BaseModel]:
+    hints = get_type_hints(learner, include_extras=True)
+    declared: dict[str, Any] = {one.name: (hints[one.name], ...) for one in fields(learner)}
+    config = ConfigDict(arbitrary_types_allowed=True)
+    return create_model(learner.__name__, __config__=config, **declared)
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)
+
+
+def _labels(y: Any) -> np.ndarray:
+    if y is None:
+        raise DataError("A classifier requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.ndim != 1 or labels.dtype.kind not in "iub":
+        labels = column_or_1d(labels, warn=True)
+        if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):
+            raise DataError("Input y contains NaN or infinity. Leave out rows with no outcome.")
+        check_classification_targets(labels)
+    return labels
+
+
+def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(sample_weight, dtype=float)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any():
+        raise DataError("sample_weight must hold one finite number, zero or more, for each row.")
+    if not weights.any():
+        raise DataError("Every sample weight is zero. At least one must be positive.")
+    return weights
+
+
+def _patients(groups: Any, n_rows: int) -> np.ndarray:
+    if groups is None:
+        return np.arange(n_rows)
+    patients = pd.factorize(np.asarray(groups))[0]
+    if (patients < 0).any():
+        raise DataError("groups has missing values. Name the patient of every row.")
+    return patients

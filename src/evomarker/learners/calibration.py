@@ -1,0 +1,88 @@
+"""Platt scaling: the link that turns a learner's scores into risks."""
+
+import numpy as np
+
+from evomarker.expression.model import Link
+from evomarker.expression.rounding import significant
+
+# In standard deviations of the score. A useless score gives flat risks, never reversed ones.
+_LEAST_SLOPE = 1e-3
+_DIGITS = 6
+
+
+def fit_link(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
+    """Fit one slope and the intercepts by weighted maximum likelihood.
+
+    Labels are softened as in Platt (1999), so that separable scores give risks short of 0 and 1.
+    """
+    binary = scores.ndim == 1
+    columns = np.column_stack([np.zeros_like(scores), scores]) if binary else scores
+    if binary and len(distinct := np.unique(scores)) <= 2:
+        return _two_risks(scores == distinct[-1], distinct, y, weights)
+    columns = np.clip(columns - columns[:, :1], -1e100, 1e100)
+    centre = columns.mean(axis=0)
+    spread = float(columns.std(axis=0).max()) or 1.0
+    targets = _soft_targets(y, columns.shape[1])
+    slope, intercepts = _newton((columns - centre) / spread, targets, weights / weights.mean())
+    return _rounded(slope / spread, intercepts, centre, binary)
+
+
+def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:
+    doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] + n_classes)
+    return np.where(np.arange(n_classes) == y[:, None], 1 - (n_classes - 1) * doubt, doubt)
+
+
+def _two_risks(high: np.ndarray, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
+    """The closed form for a rule or a constant: each side's own rate."""
+    cases = weights * _soft_targets(y, 2)[:, 1]
+
+    def log_odds(rows: np.ndarray | slice) -> float:
+        return float(np.log(cases[rows].sum() / (weights[rows].sum() - cases[rows].sum())))
+
+    rise = 0.0 if high.all() else log_odds(high) - log_odds(~high)
+    if rise > _LEAST_SLOPE:
+        slope, at, level = rise / np.ptp(scores), scores[0], log_odds(~high)
+    else:
+        slope, at, level = _LEAST_SLOPE / (np.ptp(scores) or 1.0), scores[0], log_odds(slice(None))
+    return _rounded(slope, np.array([0.0, level]), np.array([0.0, at]), binary=True)
+
+
+def _rounded(slope: float, at_centre: np.ndarray, centre: np.ndarray, binary: bool) -> Link:
+    slope = significant(slope, _DIGITS)
+    intercepts = tuple(round(float(one), _DIGITS) for one in at_centre - slope * centre)
+    return Link(slope, intercepts[1:] if binary else intercepts)
+
+
+def _newton(
+    columns: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The slope and intercepts of a softmax, the first intercept held at zero."""
+    n_rows, n_classes = columns.shape
+    # design[row, class] holds the derivatives of that logit by the slope and the intercepts.
+    indicators = np.broadcast_to(np.eye(n_classes)[:, 1:], (n_rows, n_classes, n_classes - 1))
+    design = np.concatenate([columns[:, :, None], indicators], axis=2)
+    weighted = weights[:, None] * targets
+
+    def log_risks(theta: np.ndarray) -> np.ndarray:
+        logits = design @ theta
+        return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+
+    totals = weighted.sum(axis=0)
+    flat = theta = np.array([_LEAST_SLOPE, *np.log(totals[1:] / totals[0])])
+    for _ in range(50):
+        current = log_risks(theta)
+        risks = np.exp(current)
+        centred = design - np.einsum("rc,rcp->rp", risks, design)[:, None]
+        gradient = np.einsum("rc,rcp->p", weighted, centred)
+        rows = (np.sqrt(weights[:, None] * risks)[:, :, None] * centred).reshape(-1, n_classes)
+        step = np.linalg.solve(rows.T @ rows + 1e-9 * np.eye(n_classes), gradient)
+        while (
+            np.abs(step).max() > 1e-7
+            and (weighted * (log_risks(theta + step) - current)).sum() < 0
+        ):
+            step /= 2
+        theta = theta + step
+        if np.abs(step).max() <= 1e-7:
+            break
+    theta = theta if theta[0] > _LEAST_SLOPE else flat
+    return float(theta[0]), np.array([0.0, *theta[1:]])

@@ -1,0 +1,1 @@
+"""The tables, figures and page that describe a study folder."""

@@ -1,0 +1,1 @@
+"""Methods over splits: planning, workers and resuming."""

@@ -1,0 +1,143 @@
+"""What every learner promises. A learner's test module subclasses `LearnerContract`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.estimator_checks import check_classifiers_train, check_estimator
+
+from evomarker import load_model
+from evomarker.errors import ConfigError, DataError
+from evomarker.learners.storage import save_model
+
+ODD_NAMES = ["CA 15-3", "LYM%", "HLA-A*02", "1007_s_at", "γGT", "lambda", "N", "<script>"]
+
+# The only estimator checks that a learner may fail, with the reason.
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "a repeated row changes inner splits, medians and calibration, where a weight does not"
+    ),
+}
+OWN_DECISION_RULE = {
+    "check_classifiers_train": (
+        "predict follows the method's own cut-off, which is not exactly where the calibrated risk "
+        "is one half; the check is run again with the cut-off moved there"
+    ),
+}
+
+
+def synthetic_cohort(n_rows=160, seed=0, n_classes=2):
+    """The first two markers carry the signal, and one value in twenty is missing."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n_rows) % n_classes)
+    values = rng.normal(size=(n_rows, len(ODD_NAMES)))
+    values[:, 0] += 3 * (y == 1)
+    values[:, 1] -= 1.5 * y + 2 * (y == 2)
+    values[rng.random(values.shape) < 0.05] = np.nan
+    return pd.DataFrame(values, columns=ODD_NAMES), y
+
+
+class LearnerContract:
+    """Set `learner` to an unfitted estimator with a small budget."""
+
+    learner = None
+    least_auc = 0.8
+    cuts_at_half_risk = False
+
+    def fit(self, X, y, seed=0, **given):
+        return clone(self.learner).set_params(random_state=seed).fit(X, y, **given)
+
+    def test_passes_scikit_learns_estimator_checks(self):
+        expected = EXPECTED_FAILURES | ({} if self.cuts_at_half_risk else OWN_DECISION_RULE)
+        check_estimator(self.learner, expected_failed_checks=expected, on_skip=None)
+
+    def test_passes_the_training_check_when_cut_at_half_risk(self, monkeypatch):
+        def highest_risk(model, scores):
+            return model.link.probabilities(scores).argmax(axis=1)
+
+        def log_risks(learner, X):
+            logs = np.log(learner.predict_proba(X) + 1e-300)
+            return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+        if not self.cuts_at_half_risk:
+            monkeypatch.setattr("evomarker.expression.model.Model.decide", highest_risk)
+            monkeypatch.setattr(type(self.learner), "decision_function", log_risks)
+        check_classifiers_train(type(self.learner).__name__, self.learner)
+
+    def test_finds_a_planted_signal_and_gives_probabilities(self):
+        fitted = self.fit(*synthetic_cohort())
+        X, y = synthetic_cohort(600, seed=1)
+        risks = fitted.predict_proba(X)
+        assert roc_auc_score(y, risks[:, 1]) >= self.least_auc
+        assert risks.min() >= 0 and np.allclose(risks.sum(axis=1), 1)
+        assert risks[:, 1].mean() == pytest.approx(y.mean(), abs=0.08)
+        assert fitted.n_evaluations_ >= 1
+
+    def test_a_seed_repeats_and_labels_do_not_matter(self):
+        X, y = synthetic_cohort()
+        risks = self.fit(X, y).predict_proba(X)
+        for labels in ([-1, 1], [1, 2], ["benign", "cancer"]):
+            fitted = self.fit(X, np.array(labels)[y])
+            np.testing.assert_array_equal(fitted.predict_proba(X), risks)
+            assert set(fitted.predict(X)) <= set(labels)
+
+    def test_reads_only_its_markers_by_name_and_each_patient_alone(self):
+        X, y = synthetic_cohort()
+        fitted = self.fit(X, y)
+        risks = fitted.predict_proba(X)
+        np.testing.assert_array_equal(fitted.predict_proba(X[fitted.markers_[::-1]]), risks)
+        alone = np.vstack([fitted.predict_proba(X.iloc[[row]]) for row in range(10)])
+        np.testing.assert_allclose(alone, risks[:10], rtol=0, atol=1e-12)
+        for marker in fitted.markers_[:1]:
+            with pytest.raises(DataError, match="lack"):
+                fitted.predict(X.drop(columns=marker))
+
+    def test_rows_of_weight_zero_play_no_part(self):
+        X, y = synthetic_cohort()
+        weights = np.random.default_rng(0).uniform(1, 3, len(y)) * (np.arange(len(y)) % 4 > 0)
+        kept = weights > 0
+        with_zeros = self.fit(X, np.where(kept, y, 0), sample_weight=weights)
+        without = self.fit(X[kept], y[kept], sample_weight=weights[kept])
+        np.testing.assert_allclose(with_zeros.predict_proba(X), without.predict_proba(X))
+
+    def test_weights_move_the_risks(self):
+        X, y = synthetic_cohort()
+        X += np.random.default_rng(0).normal(scale=3, size=X.shape)
+        plain, weighted = self.fit(X, y), self.fit(X, y, sample_weight=1 + 7 * y)
+        assert weighted.predict_proba(X)[:, 1].mean() > plain.predict_proba(X)[:, 1].mean() + 0.1
+
+    def test_takes_groups_categories_and_degenerate_columns(self):
+        X, y = synthetic_cohort()
+        site = np.random.default_rng(0).choice(["north", "south", "west", None], len(y))
+        X = X.assign(site=site, constant=1.0, empty=np.nan, twin=X.iloc[:, 0], huge=X.N * 1e9)
+        fitted = self.fit(X, y, groups=[f"p{row // 2}" for row in range(len(y))])
+        risks = fitted.predict_proba(X.assign(site="unseen"))[:, 1]
+        assert roc_auc_score(y, risks) >= self.least_auc
+
+    def test_takes_one_marker_or_no_signal_at_all(self):
+        X, y = synthetic_cohort()
+        assert roc_auc_score(y, self.fit(X.iloc[:, :1], y).scores(X)) >= self.least_auc
+        flat = pd.DataFrame({"a": np.ones(len(y)), "b": np.nan})
+        np.testing.assert_allclose(self.fit(flat, y).predict_proba(flat), 0.5, atol=0.1)
+
+    def test_more_classes_are_learned_or_refused(self):
+        X, y = synthetic_cohort(240, n_classes=3)
+        if not self.learner.multiclass:
+            with pytest.raises(DataError, match="Only binary"):
+                self.fit(X, y)
+            return
+        risks = self.fit(X, y).predict_proba(X)
+        assert roc_auc_score(y, risks, multi_class="ovr") >= self.least_auc
+
+    def test_a_saved_model_predicts_the_same(self, tmp_path):
+        X, y = synthetic_cohort()
+        fitted = self.fit(X, np.array(["benign", "cancer"])[y])
+        loaded = load_model(save_model(fitted.model_, tmp_path / "model"))
+        np.testing.assert_array_equal(loaded.predict_proba(X), fitted.predict_proba(X))
+        np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
+
+    def test_a_parameter_of_the_wrong_kind_is_named(self):
+        for name in self.learner.get_params(deep=False).keys() - {"random_state"}:
+            with pytest.raises(ConfigError, match=name):
+                clone(self.learner).set_params(**{name: object()}).fit(*synthetic_cohort(20))
