@@ -1,0 +1,2 @@
+backend: local
+jobs: null # all cores

@@ -1,0 +1,22 @@
+defaults:
+  - _self_
+  - dataset: wdbc
+  - model: null
+  - fitness: own
+  - split: repeated_kfold
+  - search: ga
+  - tracking: local
+  - compute: local
+  - experiment: null # `comparison`, unless a model is chosen
+
+seed: 0
+out: null # studies/NAME-COHORT-HASH, so that the same command finds and resumes its study
+primary_metric: auc # ranks the methods, and is the one that is tested
+refit: readable # models to refit on all patients: readable, all or none
+permutations: 0 # reruns of every method on shuffled outcomes
+
+decision:
+  rule: own # or risk, cost, sensitivity, specificity
+
+filter: null # such as {measure: correlation, keep: 10}; correlation, mutual_information or chi2
+binarise: null # zero, median, or auto: zero for log ratios and the training median otherwise

@@ -1,0 +1,13 @@
+# @package _global_
+# The default study: the formula against the papers' fast methods and the usual baselines.
+skip_unsuitable: true
+methods:
+  formula: {}
+  boolean_gp: {}
+  panel_linear: {}
+  logistic: {}
+  covariates_only: {model: logistic, inputs: covariates}
+  boosting: {}
+  best_marker: {}
+  missingness: {}
+  majority: {}

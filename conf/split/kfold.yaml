@@ -1,0 +1,4 @@
+kind: kfold
+folds: 5
+repeats: 1
+stratified: true

@@ -1,0 +1,4 @@
+kind: kfold
+folds: 5
+repeats: 2
+stratified: true

@@ -1,0 +1,2 @@
+# Leave one site out. dataset.site names the column.
+kind: site

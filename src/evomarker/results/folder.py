@@ -1,0 +1,155 @@
+"""Reading a study folder. The report, MLflow and the Python API all see a study through this."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from evomarker.data.check import CohortCheck
+from evomarker.data.cohort import Cohort
+from evomarker.data.read import read_cohort
+from evomarker.errors import StudyFolderError, suggest
+from evomarker.expression.model import Model
+from evomarker.learners.storage import load_model
+from evomarker.results import layout
+from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+_COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
+
+
+class StudyFolder:
+    """A study as it stands on disk, finished or not. Each part is read once, on first use."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        if not (self.path / layout.STUDY).is_file():
+            raise StudyFolderError(f"{self.path} is not a study folder: it has no {layout.STUDY}.")
+        self.record = read_record(self.path / layout.STUDY, StudyRecord)
+
+    def __repr__(self) -> str:
+        return f"StudyFolder({str(self.path)!r})"
+
+    @property
+    def methods(self) -> list[str]:
+        return [method.name for method in self.record.methods]
+
+    @property
+    def report(self) -> Path:
+        return self.path / layout.REPORT
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The resolved settings."""
+        return dict(yaml.safe_load((self.path / layout.CONFIG).read_bytes()))
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return read_cohort(self.path / layout.COHORT)
+
+    @cached_property
+    def check(self) -> CohortCheck:
+        return read_record(self.path / layout.CHECK, CohortCheck)
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        path = self.path / layout.FAILURES
+        return [Failure(**one) for one in json.loads(path.read_bytes())] if path.exists() else []
+
+    def fit(self, method: str, split: int | None) -> FitRecord | None:
+        """The record of a finished fit. A `split` of None means the refit on all patients."""
+        path = self.path / layout.fit_folder(method, split) / layout.FIT
+        return read_record(path, FitRecord) if path.exists() else None
+
+    @cached_property
+    def fits(self) -> list[FitRecord]:
+        """Every finished fit on a split, by method and then by split."""
+        splits = range(len(self.record.split_labels))
+        found = (self.fit(method, split) for method in self.methods for split in splits)
+        return [fit for fit in found if fit]
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each method and split."""
+        return results_table(self.fits)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each method, split and held-out `row` of the cohort.
+
+        `outcome` and `predicted` are positions in the cohort's classes. `weight` is zero where the
+        outcome is unknown. With more than two classes, `score_N` and `risk_N` replace `score` and
+        `risk`.
+        """
+        parts = {
+            (fit.method, fit.split): pd.read_csv(
+                self.path / layout.fit_folder(fit.method, fit.split) / layout.PREDICTIONS,
+                float_precision="round_trip",
+            )
+            for fit in self.fits
+        }
+        joined = pd.concat(parts, names=["method", "split"])
+        return joined.reset_index(["method", "split"]).reset_index(drop=True)
+
+    def model_file(self, method: str, split: int | None = None) -> Path | None:
+        """The model of one split or, by default, the one refitted on all patients."""
+        if method not in self.methods:
+            raise StudyFolderError(f"{self.path} has no method {method!r}. {suggest(method, self.methods)}")
+        if split is None:
+            return model_file_at(self.path / layout.MODELS / method)
+        return model_file_at(self.path / layout.fit_folder(method, split) / layout.MODEL)
+
+    def model(self, method: str, split: int | None = None) -> Model:
+        if path := self.model_file(method, split):
+            return load_model(path)
+        remedy = "Run the study again with refit=all." if split is None else "That fit is missing."
+        raise StudyFolderError(f"{self.path} has no such model of {method}. {remedy}")
+
+    def permuted(self, method: str) -> pd.DataFrame:
+        """A row for each shuffle of the outcomes: every metric's mean over the splits."""
+        folders = (self.path / layout.PERMUTATIONS / method).glob("*")
+        ordered = sorted(folders, key=lambda folder: int(folder.name))
+        return pd.DataFrame([json.loads((one / layout.METRICS).read_bytes()) for one in ordered])
+
+
+def model_file_at(stem: Path) -> Path | None:
+    """The readable or black-box model file of this name, if there is one."""
+    candidates = (stem.with_name(stem.name + suffix) for suffix in (".json", ".npz"))
+    return next(filter(Path.exists, candidates), None)
+
+
+def read_record(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        content = json.loads(path.read_bytes())
+        if kind is StudyRecord and content["version"] > FORMAT_VERSION:
+            raise StudyFolderError(f"{path.parent} comes from a newer evomarker. Upgrade to open it.")
+        return kind.model_validate(content)
+    except (ValidationError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        raise StudyFolderError(
+            f"{path} is damaged. Delete {path.parent} and run the study again."
+        ) from None
+
+
+def results_table(fits: Sequence[FitRecord]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "method": fit.method,
+            "split": fit.split,
+            "n_train": fit.n_train,
+            **fit.metrics,
+            "n_markers": len(fit.markers),
+            "n_evaluations": fit.n_evaluations,
+            "fit_seconds": fit.seconds,
+        }
+        for fit in fits
+    )
+    counts = [name for name in _COUNTS if name in table and np.isfinite(table[name]).all()]
+    return table.astype(dict.fromkeys(counts, int))

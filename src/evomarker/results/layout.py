@@ -1,0 +1,42 @@
+"""Where each thing lies in a study folder."""
+
+from pathlib import Path
+
+STUDY = "study.json"
+CONFIG = "config.yaml"
+COHORT = "cohort.parquet"
+CHECK = "check.json"
+SPLITS = "splits.csv"
+RESULTS = "results.csv"
+PREDICTIONS = "predictions.csv"
+METRICS = "metrics.json"
+FAILURES = "failures.json"
+REPORT = "report.html"
+FIT = "fit.json"
+MODEL = "model"
+
+MODELS = "models"
+SPLIT_FITS = "splits"
+REFITS = "refits"
+PERMUTATIONS = "permutations"
+FIGURES = "figures"
+TABLES = "tables"
+LOCK = ".lock"
+PARTIAL = ".partial"
+
+CONTENTS = (
+    *(STUDY, CONFIG, COHORT, CHECK, SPLITS, RESULTS, PREDICTIONS, METRICS, FAILURES, REPORT),
+    *(MODELS, SPLIT_FITS, REFITS, PERMUTATIONS, FIGURES, TABLES),
+)
+
+
+def fit_folder(method: str, split: int | None) -> Path:
+    return Path(REFITS, method) if split is None else Path(SPLIT_FITS, method, str(split))
+
+
+def permutation_folder(method: str, shuffle: int) -> Path:
+    return Path(PERMUTATIONS, method, str(shuffle))
+
+
+def front_model(position: int) -> str:
+    return f"front_{position + 1}"

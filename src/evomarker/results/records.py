@@ -1,0 +1,91 @@
+"""What a study folder records about the study and about each fit. These are its file formats."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
+
+
+class MethodRecord(Record):
+    """A method as it was run.
+
+    Attributes:
+        model: The name of its config in the `model` group.
+        settings: The learner's class and parameters, and whatever precedes it.
+        leaky: Whether its markers were chosen with a sight of the test rows.
+    """
+
+    name: str
+    model: str
+    settings: dict[str, Any]
+    leaky: bool = False
+
+
+class StudyRecord(Record):
+    """`study.json`, written before the first fit.
+
+    Attributes:
+        id: Ties the folder to its MLflow runs.
+        identity: All that decides the results. A folder resumes only under the same identity.
+        split_labels: A name for each split, such as the site that it holds out.
+        remarks: What the reader should know about how the request was carried out.
+    """
+
+    format: Literal["evomarker-study"] = "evomarker-study"
+    version: int = FORMAT_VERSION
+    id: str
+    name: str
+    created: str
+    identity: dict[str, Any]
+    methods: tuple[MethodRecord, ...]
+    split_labels: tuple[str, ...]
+    remarks: tuple[str, ...]
+    provenance: dict[str, str]
+
+
+class FrontPoint(Record):
+    """One alternative on a learner's front of size against performance."""
+
+    markers: tuple[str, ...]
+    formula: str
+    chosen: dict[str, float | str]
+    metrics: dict[str, float]
+
+
+class FitRecord(Record):
+    """`fit.json`: one method on one split, or on all patients where `split` is None.
+
+    Attributes:
+        n_train: Training rows whose outcome is known.
+        metrics: On the held-out rows. A refit on all patients has none.
+        holds_rows: Whether the model file contains training patients' values.
+        curves: The search's own measures by generation or trial. They are not performance.
+    """
+
+    method: str
+    split: int | None
+    seed: int
+    seconds: float
+    n_train: int
+    metrics: dict[str, float]
+    markers: tuple[str, ...]
+    formula: str | None
+    holds_rows: bool
+    n_evaluations: int
+    chosen: dict[str, float | str]
+    curves: dict[str, list[float]]
+    tables: dict[str, dict[str, list[Any]]]
+    front: tuple[FrontPoint, ...]
+
+
+class Failure(Record):
+    """A fit that raised an error, or whose worker died."""
+
+    method: str
+    split: int | None
+    reason: str
