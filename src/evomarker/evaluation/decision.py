@@ -1,0 +1,93 @@
+"""The score above which a patient is called positive, chosen on training rows."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from evomarker.errors import ConfigError
+from evomarker.evaluation.discrimination import tally
+from evomarker.expression.model import Link
+from evomarker.expression.rounding import significant
+from evomarker.settings import OpenShare, Settings
+
+# Sums of weights carry rounding error, which must not make 9 of 10 fall short of 0.9.
+_SLACK = 1e-12
+_MEANINGS = {
+    "risk": "the risk above which a patient is positive, between 0 and 1",
+    "cost": "how many false positives one false negative is worth, such as 9",
+    "sensitivity": "the share of cases to find, above 0 and up to 1",
+    "specificity": "the share of controls to clear, above 0 and up to 1",
+}
+
+
+class DecisionSettings(Settings):
+    """How scores become decisions.
+
+    Attributes:
+        rule: `own` keeps each learner's threshold. The others read `value`.
+        prevalence: The share of cases where the test is to be used. It changes predictive values
+            and net benefit, and neither risks nor the threshold.
+    """
+
+    rule: Literal["own", "risk", "cost", "sensitivity", "specificity"] = "own"
+    value: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    prevalence: OpenShare | None = None
+
+    @model_validator(mode="after")
+    def _check_value(self) -> Self:
+        if self.rule == "own":
+            if self.value is not None:
+                raise ValueError(f"a value needs one of the rules {', '.join(_MEANINGS)}.")
+        elif (
+            self.value is None or self.acting_risk >= 1 or (self.value > 1 and self.rule != "cost")
+        ):
+            raise ValueError(f"the rule {self.rule!r} needs a value: {_MEANINGS[self.rule]}.")
+        return self
+
+    @property
+    def acting_risk(self) -> float:
+        """The risk above which acting pays, at which net benefit is judged: 0.5 unless stated."""
+        if self.value is None or self.rule not in ("risk", "cost"):
+            return 0.5
+        return self.value if self.rule == "risk" else 1 / (1 + self.value)
+
+
+def choose_threshold(
+    settings: DecisionSettings,
+    own_threshold: float,
+    link: Link,
+    scores: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+) -> float:
+    """The threshold on the scale of `scores`, which must be those of training rows.
+
+    A target sensitivity or specificity is met on these rows, at the least cost to the other.
+    """
+    if settings.value is None:
+        return own_threshold
+    if scores.ndim > 1:
+        raise ConfigError(
+            f"The decision rule {settings.rule!r} needs two classes. With more, the highest score "
+            "wins: use the rule 'own'."
+        )
+    if settings.rule in ("risk", "cost"):
+        return link.score_at(settings.acting_risk)
+    found = tally(y, scores, weights)
+    if settings.rule == "sensitivity":
+        missed = np.cumsum(found.cases) / found.cases.sum()
+        negatives = np.searchsorted(missed, 1 - settings.value + _SLACK, side="right")
+    else:
+        cleared = np.cumsum(found.controls) / found.controls.sum()
+        negatives = np.searchsorted(cleared, settings.value - _SLACK) + 1
+    return _cut(found.scores, int(negatives))
+
+
+def _cut(scores: np.ndarray, negatives: int) -> float:
+    """A short number with this many of the ascending, distinct scores at or below it."""
+    margin = max(float(np.abs(scores).max()), 1.0)
+    low = scores[negatives - 1] if negatives else scores[0] - margin
+    high = scores[negatives] if negatives < len(scores) else scores[-1] + margin
+    middle = significant(low / 2 + high / 2, 2, high - low)
+    return middle if low <= middle < high else float(low)

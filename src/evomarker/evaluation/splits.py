@@ -1,0 +1,153 @@
+"""The training and test rows of a study. A patient is never on both sides of a split."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from evomarker.data.cohort import Cohort
+from evomarker.errors import ConfigError, DataError
+from evomarker.learners.folds import deal_folds, patient_strata
+from evomarker.settings import OpenShare, Settings
+
+MAX_SITES = 100
+# Learners split their training rows once more, which takes two patients of each class.
+_LEAST_IN_TRAINING = 2
+# Keeps these random numbers apart from others that are drawn from the seed and an index.
+_STREAM = 1
+
+
+class SplitSettings(Settings):
+    """How to split: `holdout` reads `test_share`, `kfold` reads `folds`, and both repeat."""
+
+    kind: Literal["holdout", "kfold", "site"] = "kfold"
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 5
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    test_share: OpenShare = 0.3
+    stratified: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row positions in ascending order, censored rows included, and a name for the reader."""
+
+    index: int
+    train: np.ndarray
+    test: np.ndarray
+    label: str
+
+
+def make_splits(
+    cohort: Cohort, settings: SplitSettings, seed: int, sites: np.ndarray | None = None
+) -> list[Split]:
+    """All splits of a study. More repeats add splits and leave the earlier ones as they are.
+
+    Rows censored before the horizon are a stratum of their own. With `kind="site"`, each of
+    `sites` is held out in turn, and its patients' rows from other sites are kept out of training.
+    """
+    groups = cohort.groups
+    _check_class_sizes(cohort, groups, settings)
+    if settings.kind == "site":
+        tests = _site_tests(sites)
+    else:
+        tests = _random_tests(cohort, groups, settings, seed)
+    splits = []
+    for index, (label, test) in enumerate(tests):
+        train = ~np.isin(groups, groups[test])
+        _check_training(cohort, groups, train, label, settings)
+        splits.append(Split(index, np.flatnonzero(train), np.flatnonzero(test), label))
+    return splits
+
+
+def _random_tests(
+    cohort: Cohort, groups: np.ndarray, settings: SplitSettings, seed: int
+) -> Iterator[tuple[str, np.ndarray]]:
+    strata = np.where(cohort.known, cohort.y, len(cohort.classes)) * settings.stratified
+    for repeat in range(settings.repeats):
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, repeat)))
+        if settings.kind == "holdout":
+            yield f"hold-out {repeat + 1}", _hold_out(strata, groups, settings.test_share, rng)
+        else:
+            fold = deal_folds(strata, groups, settings.folds, rng)
+            for one in range(settings.folds):
+                yield f"repeat {repeat + 1}, fold {one + 1}", fold == one
+
+
+def _hold_out(
+    strata: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Strata get their places by largest remainder, so that stratifying keeps the test size."""
+    patient, stratum = patient_strata(strata, groups)
+    present, sizes = np.unique(stratum, return_counts=True)
+    most = np.maximum(sizes - _LEAST_IN_TRAINING, 0)
+    places = np.clip(np.floor(share * sizes).astype(int), 1, most)
+    spare = max(round(share * len(stratum)) - int(places.sum()), 0)
+    neediest = np.argsort(places - share * sizes, kind="stable")
+    places[neediest[(places < most)[neediest]][:spare]] += 1
+    held = np.zeros(len(stratum), dtype=bool)
+    for one, count in zip(present, places, strict=True):
+        held[rng.permutation(np.flatnonzero(stratum == one))[:count]] = True
+    return held[patient]
+
+
+def _site_tests(sites: np.ndarray | None) -> Iterator[tuple[str, np.ndarray]]:
+    if sites is None:
+        raise ConfigError("Splitting by site needs the column that holds each row's site.")
+    site, names = pd.factorize(sites, sort=True)
+    if (site < 0).any():
+        raise DataError(f"{(site < 0).sum():,} rows have no site. Give each one, or remove them.")
+    if not 2 <= len(names) <= MAX_SITES:
+        raise DataError(
+            f"Splitting by site takes 2 to {MAX_SITES} sites, and the column has {len(names):,}. "
+            "Check the site column, or choose another kind of split."
+        )
+    for one, name in enumerate(names):
+        yield f"site {name}", site == one
+
+
+def _patients_by_class(cohort: Cohort, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    seen = np.zeros((len(cohort.classes), len(groups)), dtype=bool)
+    seen[cohort.y[rows], groups[rows]] = True
+    return seen.sum(axis=1)
+
+
+def _counted(cohort: Cohort, counts: np.ndarray) -> str:
+    pairs = zip(cohort.classes, counts, strict=True)
+    return ", ".join(f"{label!r} has {count:,}" for label, count in pairs)
+
+
+def _check_class_sizes(cohort: Cohort, groups: np.ndarray, settings: SplitSettings) -> None:
+    counts = _patients_by_class(cohort, groups, cohort.known)
+    needed = max(_LEAST_IN_TRAINING + 1, settings.folds if settings.kind == "kfold" else 0)
+    if counts.min() >= needed:
+        return
+    if counts.min() > _LEAST_IN_TRAINING:
+        remedy = f"Use at most {counts.min()} folds"
+    else:
+        remedy = "Add patients"
+    if cohort.survival is not None:
+        remedy += ", or choose another horizon"
+    elif len(counts) > 2:
+        remedy += ", or merge or remove the smallest classes"
+    raise DataError(
+        f"These splits need {needed} patients in each class of {cohort.target!r}, and "
+        f"{_counted(cohort, counts)}. {remedy}."
+    )
+
+
+def _check_training(
+    cohort: Cohort, groups: np.ndarray, train: np.ndarray, label: str, settings: SplitSettings
+) -> None:
+    counts = _patients_by_class(cohort, groups, train & cohort.known)
+    if counts.min() < _LEAST_IN_TRAINING:
+        remedy = (
+            "Merge sites" if settings.kind == "site" else "Hold out fewer patients, stratified"
+        )
+        raise DataError(
+            f"Training needs {_LEAST_IN_TRAINING} patients in each class of {cohort.target!r}, "
+            f"and without {label}, {_counted(cohort, counts)}. {remedy}, or choose another kind "
+            "of split."
+        )
