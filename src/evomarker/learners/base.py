@@ -113,14 +113,14 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         """The order of magnitude of one fit's CPU time. A study warns before hours of work."""
         return 1e-7 * n_rows * n_features
 
+    @classmethod
+    def from_config(cls, parameters: Mapping[str, Any]) -> Self:
+        """Build from parameters as people type them, such as 1e4 for a count."""
+        return cls(**_checked_parameters(cls(**parameters)))
+
     def check_parameters(self) -> None:
         """Refuse values out of range. A subclass adds checks that involve several."""
-        learner: type = type(self)
-        values = {one.name: getattr(self, one.name) for one in fields(self)}
-        try:
-            _parameter_schema(learner).model_validate(values)
-        except ValidationError as error:
-            raise ConfigError(explain(error)) from None
+        _checked_parameters(self)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a table or array, which may have gaps and, in a table, categories.
@@ -211,6 +211,15 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
                 f"{len(self.classes_)} classes: name one as positive, or choose another learner."
             )
         return Training.build(markers, codes, weights, patients, self.filling)
+
+
+def _checked_parameters(learner: Learner) -> dict[str, Any]:
+    kind: type = type(learner)
+    values = {one.name: getattr(learner, one.name) for one in fields(learner)}
+    try:
+        return dict(_parameter_schema(kind).model_validate(values))
+    except ValidationError as error:
+        raise ConfigError(explain(error)) from None
 
 
 @cache
