@@ -1,0 +1,62 @@
+"""Scores for the training rows from fits that did not see them, for honest calibration."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from evomarker.expression.model import Link
+from evomarker.learners.base import Learned
+from evomarker.learners.training import Training
+
+Learn = Callable[[Training, np.random.Generator], Learned]
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+def complete_folds(training: Training, n_folds: int, rng: np.random.Generator) -> Iterator[Fold]:
+    """Inner folds whose training parts hold every class.
+
+    A class that lies wholly in one fold, as that of a single patient does, is on both its sides.
+    """
+    for train, test in training.folds(n_folds, rng):
+        absent = np.bincount(training.y[train], minlength=training.n_classes) == 0
+        yield np.concatenate([train, test[absent[training.y[test]]]]), test
+
+
+def out_of_fold(
+    training: Training,
+    folds: Iterator[Fold] | list[Fold],
+    fit_and_score: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Gather what `fit_and_score(train, test)` gives for the test rows of each fold."""
+    n_rows, n_classes = len(training), training.n_classes
+    scores = np.empty(n_rows if n_classes == 2 else (n_rows, n_classes))
+    for train, test in folds:
+        scores[test] = fit_and_score(train, test)
+    return scores
+
+
+def log_odds(link: Link, scores: np.ndarray) -> np.ndarray:
+    return link.slope * scores + np.array(link.intercepts)
+
+
+def learn_and_calibrate(
+    learn: Learn, training: Training, n_folds: int, rng: np.random.Generator
+) -> Learned:
+    """Learn on all rows, and calibrate by repeating the whole procedure in inner folds.
+
+    A procedure that picks markers flatters itself even where its last step cross-validates. Its
+    folds may pick markers in other units, so their scores are compared as log odds.
+    """
+
+    def fold_log_odds(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        found = learn(rows := training.take(train), rng)
+        return log_odds(found.fitted_link(rows), found.score(training.take(test)))
+
+    learned = learn(training, rng)
+    if not n_folds:
+        return learned
+    link = learned.fitted_link(training)
+    held_out = out_of_fold(training, complete_folds(training, n_folds, rng), fold_log_odds)
+    honest = (held_out - np.array(link.intercepts)) / link.slope
+    return replace(learned, link=None, honest_scores=honest)
