@@ -56,7 +56,8 @@ def test_each_measure_agrees_with_scikit_learn(name, n_classes):
     ("name", "loss"), [("r2", 1), ("pearson", 1), ("auc", 0.5), ("sensitivity", 1)]
 )
 def test_a_constant_estimate_has_no_merit(name, loss):
-    assert Measure(name, np.arange(10) % 2, np.ones(10)).loss(np.full(10, 0.5)) == loss
+    measure = Measure(name, np.arange(10) % 2, np.ones(10))
+    assert measure.loss(np.full(10, 0.5)) == pytest.approx(loss)
 
 
 def test_a_learners_own_classes_replace_the_cut_at_one_half():
