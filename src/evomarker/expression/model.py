@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evomarker.errors import DataError
+from evomarker.errors import DataError, EvomarkerError
+from evomarker.expression.explain import Flags, flag_values, named_terms
 from evomarker.expression.inputs import Input, feature_matrix, raw_values
 from evomarker.expression.scorer import Expressions, Scorer
 
@@ -71,6 +72,16 @@ class Model:
         return isinstance(self.scorer, Expressions)
 
     @property
+    def expressions(self) -> Expressions:
+        """The scorer of a readable model."""
+        if not isinstance(self.scorer, Expressions):
+            raise EvomarkerError(
+                "This model is a black box, so it has no formula to print or export. "
+                "`evomarker predict` scores patients with it."
+            )
+        return self.scorer
+
+    @property
     def formula_(self) -> str:
         if not isinstance(self.scorer, Expressions):
             raise AttributeError("This model is not readable, so it has no formula.")
@@ -78,9 +89,7 @@ class Model:
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """The scorer's features for each row."""
-        if not isinstance(table, pd.DataFrame):
-            raise DataError("A model finds its markers by name. Pass a pandas DataFrame.")
-        raw = raw_values(table.rename(columns=str), self.inputs)
+        raw = raw_values(_by_name(table), self.inputs)
         return feature_matrix(raw, self.inputs, self.scorer.features)
 
     def scores(self, table: pd.DataFrame) -> np.ndarray:
@@ -110,3 +119,33 @@ class Model:
             }
         predicted = self.classes_[self.decide(scores)]
         return pd.DataFrame({**columns, "predicted": predicted}, index=table.index)
+
+    def flags(self, table: pd.DataFrame) -> Flags:
+        """Which values are missing, of an unseen category, or outside the usual range."""
+        return flag_values(_by_name(table), self.inputs)
+
+    def undefined(self, table: pd.DataFrame) -> np.ndarray:
+        """True for patients who get the fallback score, as the formula has no value for them."""
+        if not isinstance(self.scorer, Expressions):
+            return np.zeros(len(table), bool)
+        return np.isnan(self.scorer.values(self.matrix(table), self.scorer.scores)).any(axis=1)
+
+    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The terms that add up to each score, and the names of the markers that are flagged.
+
+        `filled`, `unseen` and `out_of_range` are as in `Flags`. A black box has only those.
+        """
+        flags = self.flags(table)
+        kinds = ("filled", "unseen", "out_of_range")
+        flagged = pd.DataFrame({kind: flags.names(getattr(flags, kind)) for kind in kinds})
+        if isinstance(self.scorer, Expressions):
+            headings, nodes = zip(*named_terms(self.scorer, self.classes), strict=True)
+            terms = pd.DataFrame(self.scorer.values(self.matrix(table), nodes), columns=headings)
+            flagged = pd.concat([terms, flagged.assign(undefined=self.undefined(table))], axis=1)
+        return flagged.set_axis(table.index)
+
+
+def _by_name(table: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise DataError("A model finds its markers by name. Pass a pandas DataFrame.")
+    return table.rename(columns=str)

@@ -7,9 +7,10 @@ comparisons and logic give 1 or 0.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,15 @@ class Binding(IntEnum):
 
 @dataclass(frozen=True)
 class Operator:
-    """A row of the table. One that `chains` takes two or more arguments, from left to right."""
+    """A row of the table. One that `chains` takes two or more arguments, from left to right.
+
+    Each language's template need be right only for defined arguments: the exports guard it. A
+    language without a template writes the operator as `text` does.
+
+    Attributes:
+        propagates: Plain arithmetic, which passes infinity and NaN on and so needs no guard.
+        needs: How many of the first arguments must be defined, where that is not all of them.
+    """
 
     name: str
     arity: int
@@ -36,6 +45,14 @@ class Operator:
     text: str
     binding: Binding = Binding.CALL
     chains: bool = False
+    propagates: bool = False
+    needs: int | None = None
+    latex: str = ""
+    python: str = ""
+    r: str = ""
+    javascript: str = ""
+    sql: str = ""
+    excel: str = ""
 
     def compute(self, *arguments: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -54,28 +71,148 @@ def _choose(condition: np.ndarray, then: np.ndarray, otherwise: np.ndarray) -> n
     return np.where(np.isnan(condition), np.nan, np.where(condition > 0, then, otherwise))
 
 
+def _call(name: str, function: Callable[..., np.ndarray], arity: int = 1, **own: Any) -> Operator:
+    """A function that every language knows by its name, but for the templates in `own`."""
+    arguments = "({0})" if arity == 1 else "({0}, {1})"
+    usual = Operator(
+        name,
+        arity,
+        function,
+        text=name + arguments,
+        latex=rf"\{name}\left{arguments[:-1]}\right)",
+        python=f"math.{name}{arguments}",
+        javascript=f"Math.{name}{arguments}",
+        sql=name.upper() + arguments,
+        excel=name.upper() + arguments,
+    )
+    return replace(usual, **own)
+
+
+def _test(name: str, test: Callable[..., np.ndarray], condition: str, **own: Any) -> Operator:
+    """An operator that gives 1 where `condition`, written as in SQL, holds, and otherwise 0."""
+    usual = Operator(
+        name,
+        arity=2,
+        function=_truth(test),
+        text=condition,
+        binding=Binding.COMPARISON,
+        latex=rf"\left[{condition}\right]".replace("<=", r"\le"),
+        python=f"float({condition.lower()})",
+        r=f"as.numeric({condition.replace('AND', '&').replace('OR', '|')})",
+        javascript=f"Number({condition.replace('AND', '&&').replace('OR', '||')})",
+        sql=f"CASE WHEN {condition} THEN 1.0 ELSE 0.0 END",
+        excel=f"IF({condition}, 1, 0)",
+    )
+    return replace(usual, **own)
+
+
+def _connective(word: str, combine: Callable[..., np.ndarray], symbol: str) -> Operator:
+    return _test(
+        word.lower(),
+        lambda a, b: combine(a > 0, b > 0),
+        f"{{0}} > 0 {word} {{1}} > 0",
+        text=f"{{0}} {word} {{1}}",
+        binding=Binding.LOGIC,
+        chains=True,
+        latex=f"{{0}} {symbol} {{1}}",
+        excel=f"IF({word}({{0}} > 0, {{1}} > 0), 1, 0)",
+    )
+
+
+def _extreme(name: str, function: Callable[..., np.ndarray], sign: str) -> Operator:
+    sql = f"CASE WHEN {{0}} {sign} {{1}} THEN {{0}} ELSE {{1}} END"
+    return _call(name, function, 2, python="", r=f"p{name}({{0}}, {{1}})", sql=sql)
+
+
 _TABLE = (
-    Operator("add", 2, np.add, "{0} + {1}", Binding.SUM, chains=True),
-    Operator("sub", 2, np.subtract, "{0} - {1}", Binding.SUM),
-    Operator("mul", 2, np.multiply, "{0} * {1}", Binding.PRODUCT, chains=True),
-    Operator("div", 2, np.divide, "{0} / {1}", Binding.PRODUCT),
-    Operator("neg", 1, np.negative, "-{0}", Binding.SIGN),
-    Operator("mean", 2, lambda a, b: (a + b) / 2, "mean({0}, {1})"),
-    Operator("min", 2, np.minimum, "min({0}, {1})"),
-    Operator("max", 2, np.maximum, "max({0}, {1})"),
-    Operator("square", 1, np.square, "square({0})"),
-    Operator("sqrt", 1, np.sqrt, "sqrt({0})"),
-    Operator("log", 1, np.log, "ln({0})"),
-    Operator("exp", 1, np.exp, "exp({0})"),
-    Operator("sin", 1, np.sin, "sin({0})"),
-    Operator("cos", 1, np.cos, "cos({0})"),
-    Operator("tan", 1, np.tan, "tan({0})"),
-    Operator("gt", 2, _truth(np.greater), "{0} > {1}", Binding.COMPARISON),
-    Operator("lt", 2, _truth(np.less), "{0} < {1}", Binding.COMPARISON),
-    Operator("le", 2, _truth(np.less_equal), "{0} <= {1}", Binding.COMPARISON),
-    Operator("and", 2, _truth(lambda a, b: (a > 0) & (b > 0)), "{0} AND {1}", Binding.LOGIC, True),
-    Operator("or", 2, _truth(lambda a, b: (a > 0) | (b > 0)), "{0} OR {1}", Binding.LOGIC, True),
-    Operator("not", 1, _truth(lambda a: a <= 0), "NOT {0}", Binding.NOT),
-    Operator("if", 3, _choose, "if({0}, {1}, {2})"),
+    Operator("add", 2, np.add, "{0} + {1}", Binding.SUM, chains=True, propagates=True),
+    Operator("sub", 2, np.subtract, "{0} - {1}", Binding.SUM, propagates=True),
+    Operator(
+        "mul",
+        2,
+        np.multiply,
+        "{0} * {1}",
+        Binding.PRODUCT,
+        chains=True,
+        propagates=True,
+        latex=r"{0} \cdot {1}",
+    ),
+    Operator(
+        "div",
+        2,
+        np.divide,
+        "{0} / {1}",
+        Binding.PRODUCT,
+        latex=r"\frac{{{0}}}{{{1}}}",
+        sql="{0} / NULLIF({1}, 0)",
+    ),
+    Operator("neg", 1, np.negative, "-{0}", Binding.SIGN, propagates=True),
+    Operator(
+        "mean",
+        2,
+        lambda a, b: (a + b) / 2,
+        "mean({0}, {1})",
+        latex=r"\operatorname{{mean}}\left({0}, {1}\right)",
+        excel="AVERAGE({0}, {1})",
+        python="({0} + {1}) / 2",
+        r="({0} + {1}) / 2",
+        javascript="({0} + {1}) / 2",
+        sql="({0} + {1}) / 2",
+    ),
+    _extreme("min", np.minimum, "<"),
+    _extreme("max", np.maximum, ">"),
+    Operator(
+        "square",
+        1,
+        np.square,
+        "square({0})",
+        latex=r"\left({0}\right)^2",
+        excel="SUMSQ({0})",
+        python="{0} * {0}",
+        r="{0} * {0}",
+        javascript="{0} * {0}",
+        sql="{0} * {0}",
+    ),
+    _call("sqrt", np.sqrt, latex=r"\sqrt{{{0}}}", sql="CASE WHEN {0} >= 0 THEN SQRT({0}) END"),
+    _call(
+        "log",
+        np.log,
+        text="ln({0})",
+        latex=r"\ln\left({0}\right)",
+        r="log({0})",
+        sql="CASE WHEN {0} > 0 THEN LN({0}) END",
+        excel="LN({0})",
+    ),
+    _call("exp", np.exp),
+    _call("sin", np.sin),
+    _call("cos", np.cos),
+    _call("tan", np.tan),
+    _test("gt", np.greater, "{0} > {1}"),
+    _test("lt", np.less, "{0} < {1}"),
+    _test("le", np.less_equal, "{0} <= {1}"),
+    _connective("AND", np.logical_and, r"\land"),
+    _connective("OR", np.logical_or, r"\lor"),
+    _test(
+        "not",
+        lambda a: a <= 0,
+        "{0} <= 0",
+        arity=1,
+        text="NOT {0}",
+        binding=Binding.NOT,
+        latex=r"\lnot {0}",
+    ),
+    Operator(
+        "if",
+        3,
+        _choose,
+        "if({0}, {1}, {2})",
+        needs=1,
+        latex=r"\operatorname{{if}}\left({0}, {1}, {2}\right)",
+        python="{1} if {0} > 0 else {2}",
+        r="ifelse({0} > 0, {1}, {2})",
+        javascript="{0} > 0 ? {1} : {2}",
+        sql="CASE WHEN {0} > 0 THEN {1} ELSE {2} END",
+        excel="IF({0} > 0, {1}, {2})",
+    ),
 )
 OPERATORS = {operator.name: operator for operator in _TABLE}

@@ -1,6 +1,6 @@
 """The part of a model that turns features into scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -9,7 +9,7 @@ import numpy as np
 
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, features_of
 from evomarker.expression.operators import OPERATORS
-from evomarker.expression.printing import infix
+from evomarker.expression.printing import infix, printable
 
 
 class Scorer(Protocol):
@@ -58,12 +58,17 @@ class Expressions:
         scores[np.isnan(scores).any(axis=1)] = self.fallback
         return scores[:, 0] if len(self.scores) == 1 else scores
 
+    def named(self, classes: Sequence[object]) -> tuple[tuple[str, Node], ...]:
+        """The definitions and then the scores, each with the name that it is printed under."""
+        binary = len(self.scores) == 1
+        labels = ["score"] if binary else [f"score({printable(label)})" for label in classes]
+        return (*self.definitions, *zip(labels, self.scores, strict=True))
+
     def text(self, classes: tuple[object, ...]) -> str:
         if len(self.scores) == 1 and not self.definitions:
             return infix(self.scores[0])
-        labels = ["score"] if len(self.scores) == 1 else [f"score({label})" for label in classes]
-        named = (*self.definitions, *zip(labels, self.scores, strict=True))
-        return "\n".join(f"{name} = {infix(node)}" for name, node in named)
+        defined = dict(self.definitions)
+        return "\n".join(f"{name} = {infix(node, defined)}" for name, node in self.named(classes))
 
 
 def evaluate(node: Node, leaves: Mapping[Node, np.ndarray]) -> np.ndarray:

@@ -1,0 +1,161 @@
+"""A readable model in words: all that a person needs to reach the same risk and class."""
+
+import textwrap
+from collections.abc import Sequence
+from math import isfinite
+
+import numpy as np
+
+from evomarker.expression.inputs import Input
+from evomarker.expression.model import Model
+from evomarker.expression.nodes import Apply, Defined, Feature, Node, apply, walk
+from evomarker.expression.operators import OPERATORS, Binding
+from evomarker.expression.printing import (
+    Notation,
+    infix,
+    lisp,
+    number,
+    plain_notation,
+    printable,
+)
+
+_WIDTH = 79
+_LOGIC = {"and", "or", "not"}
+_TESTS = {name for name, operator in OPERATORS.items() if operator.binding < Binding.SUM}
+
+
+def describe(model: Model) -> str:
+    """The formula, the link, the decision, and how each marker is read, as plain text."""
+    expressions = model.expressions
+    notation = plain_notation(dict(expressions.definitions))
+    named = expressions.named(model.classes)
+    formula = [line for name, node in named for line in _equation(name, node, notation)]
+    if len(named) == 1 and (used := _operators(model)) and used <= _LOGIC:
+        formula.append(f"In Lisp form: {lisp(expressions.scores[0])}")
+    blocks = (
+        formula,
+        [*_link(model), decision(model)],
+        aligned(marker_table(model)),
+        textwrap.wrap(" ".join(notes(model)), _WIDTH, break_on_hyphens=False),
+    )
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def log_odds(model: Model, score: Node, index: int = 0) -> Node:
+    """The link's straight line, without a slope of 1 or an intercept of 0."""
+    slope, intercept = model.link.slope, model.link.intercepts[index]
+    scaled = score if slope == 1 else apply("mul", slope, score)
+    return apply("add", intercept, scaled) if intercept else scaled
+
+
+def decision(model: Model) -> str:
+    if len(model.classes) > 2:
+        return "Predict the class with the highest score; on a tie, the first."
+    negative, positive = map(printable, model.classes)
+    if _is_rule(model):
+        low, high = model.link.probabilities(np.array([0.0, 1.0]))[:, 1]
+        return (
+            f"Predict {positive} if score > {number(model.threshold)} (the rule holds: risk "
+            f"{high:.3f}), otherwise {negative} (risk {low:.3f})."
+        )
+    risk = model.link.probabilities(np.array([model.threshold]))[0, 1]
+    return (
+        f"Predict {positive} if score > {number(model.threshold)} "
+        f"(a risk of {risk:.3f}), otherwise {negative}."
+    )
+
+
+def marker_table(model: Model) -> list[tuple[str, ...]]:
+    """A heading and a row for each marker, without the columns that would be empty."""
+    heading = ("Marker", "Unit", "If missing", "Clip to", "1 if above", "Usual values")
+    rows = [_marker_row(one) for one in model.inputs]
+    kept = [column for column, cells in enumerate(zip(*rows, strict=True)) if any(cells)]
+    return [tuple(row[column] for column in kept) for row in (heading, *rows)] if rows else []
+
+
+def notes(model: Model) -> list[str]:
+    """The conventions that this model relies on, a sentence each."""
+    inputs, used = model.inputs, _operators(model)
+    features = model.scorer.features
+    clips, cuts = any(one.clip for one in inputs), any(one.cut is not None for one in inputs)
+    steps = ["fill a missing value", *["clip"] * clips]
+    steps += ["count the marker as 1 above its cut and otherwise as 0"] * cuts
+    scores = "the score" if len(model.classes) == 2 else "every score"
+    wanted = {
+        f"First {', then '.join(steps)}.": clips or cuts,
+        "A category counts as 1 where it matches, in any letter case, and otherwise as 0; one "
+        "that is not listed counts as missing.": any(one.levels for one in inputs),
+        "missing(x) is 1 where x is missing, and otherwise 0.": any(f.missing for f in features),
+        "Comparisons and logic give 1 or 0, and a value above 0 is true.": used & _TESTS,
+        "if(c, a, b) is a where c is above 0, and otherwise b.": "if" in used,
+        "Angles are in radians.": used & {"sin", "cos", "tan"},
+        f"If a step is undefined ({_ways_undefined(used)}), {scores} is "
+        f"{number(model.expressions.fallback)}.": used - _TESTS,
+    }
+    return [sentence for sentence, applies in wanted.items() if applies]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _operators(model: Model) -> set[str]:
+    nodes = (part for _, node in model.expressions.named(model.classes) for part in walk(node))
+    return {node.operator for node in nodes if isinstance(node, Apply)}
+
+
+def _is_rule(model: Model) -> bool:
+    """Whether the score is 1 or 0, with the threshold between."""
+    score = model.expressions.scores[0]
+    if isinstance(score, Feature):
+        two_valued = any(one.cut is not None or one.levels for one in model.inputs)
+    else:
+        two_valued = isinstance(score, Apply) and score.operator in _TESTS
+    return two_valued and 0 <= model.threshold < 1
+
+
+def _ways_undefined(used: set[str]) -> str:
+    ways = {"div": "division by 0", "log": "ln of 0 or less", "sqrt": "sqrt of less than 0"}
+    return ", ".join([*(way for name, way in ways.items() if name in used), "overflow"])
+
+
+def _equation(name: str, node: Node, notation: Notation) -> list[str]:
+    """On one line where that fits, and otherwise a term a line."""
+    first, *rest = notation.summands(node)
+    if len(line := " ".join([name, "=", first, *rest])) <= _WIDTH:
+        return [line]
+    return [f"{name} = {first}", *(" " * (len(name) + 1) + term for term in rest)]
+
+
+def _link(model: Model) -> list[str]:
+    def line(score: str, index: int) -> Node:
+        return log_odds(model, Defined(score), index)
+
+    if len(model.classes) == 2:
+        exponent = infix(apply("neg", line("score", 0)))
+        return [f"risk = 1 / (1 + exp({exponent}))"]
+    labels = [printable(label) for label in model.classes]
+    odds = (
+        f"odds({label}) = exp({infix(line(f'score({label})', index))})"
+        for index, label in enumerate(labels)
+    )
+    return [*odds, "The risk of a class is its odds divided by the sum of all odds."]
+
+
+def _marker_row(one: Input) -> tuple[str, ...]:
+    if one.levels:
+        fill, usual = str(one.fill), ", ".join(map(repr, one.levels))
+    else:
+        fill, usual = number(float(one.fill)), _span(one.usual)
+    cut = "" if one.cut is None else number(one.cut)
+    return tuple(map(printable, (one.name, one.unit or "", fill, _span(one.clip), cut, usual)))
+
+
+def _span(bounds: tuple[float, float] | None) -> str:
+    if bounds is None:
+        return ""
+    low, high = bounds
+    if isfinite(low) and isfinite(high):
+        return f"{number(low)} to {number(high)}"
+    return f"{number(low)} or more" if isfinite(low) else f"{number(high)} or less"
