@@ -1,0 +1,159 @@
+"""The hybrid method of Winkler et al. (2011): a search wrapped around a learner."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from evomarker.errors import ConfigError
+from evomarker.evolution.offspring_selection import Rules
+from evomarker.learners.base import Learned, Learner, Table
+from evomarker.learners.fitness import Measure, MeasureName, cut_at_specificity
+from evomarker.learners.panel.ann import NeuralNetwork
+from evomarker.learners.panel.genetic import PanelBreeder, search_by_ga
+from evomarker.learners.panel.judge import Judge
+from evomarker.learners.panel.knn import NearestNeighbours
+from evomarker.learners.panel.linear import Linear
+from evomarker.learners.panel.regressor import Regressor
+from evomarker.learners.panel.space import Space
+from evomarker.learners.panel.svm import SupportVectors
+from evomarker.learners.training import Training
+from evomarker.settings import OpenShare, Share
+
+REGRESSORS: dict[str, type[Regressor]] = {
+    "linear": Linear,
+    "knn": NearestNeighbours,
+    "ann": NeuralNetwork,
+    "svm": SupportVectors,
+}
+_DEFAULT_TRIALS = 500
+_USUAL_EVALUATIONS = 3000
+_BATCH_SIZE = 32
+
+
+class PanelClassifier(Learner):
+    """Searches for the markers, and the hyperparameters, with which a learner does best.
+
+    Candidates are scored by inner cross-validation, grouped by patient, as
+    `alpha * share of markers + (1 - alpha) * loss`. Each learner regresses on 0/1 class
+    indicators. Two classes are cut at 0.5, or at `specificity` when picking by sensitivity. Only
+    the linear panel has a formula.
+
+    Args:
+        fitness: The measure that guides the search.
+        pick_by: The measure that picks the result from all candidates. None means `fitness`.
+        specificity: Where the `sensitivity` measure is read.
+        forced: Markers that every panel holds. They count towards `max_markers`.
+        max_evaluations: The most candidates. Without it the GA runs until it reaches
+            `max_pressure`, and Optuna runs 500 trials.
+        initial_share: The chance that a marker is in one of the first panels.
+        mutation_rate: The chance that a child is mutated.
+        success_ratio, comparison_factor, max_pressure, elites: See `offspring_selection.Rules`.
+
+    Example:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> panel = PanelClassifier(max_markers=3, forced=["worst radius"], random_state=0)
+        >>> "worst radius" in panel.fit(X, y).markers_
+        True
+    """
+
+    learner: Literal["linear", "knn", "ann", "svm"] = "linear"
+    search: Literal["ga", "optuna"] = "ga"
+    fitness: MeasureName = "r2"
+    pick_by: MeasureName | None = "accuracy"
+    alpha: Share = 0.0
+    specificity: OpenShare = 0.95
+    forced: Sequence[str] = ()
+    max_markers: PositiveInt | None = None
+    max_evaluations: PositiveInt | None = None
+    inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
+    population_size: Annotated[int, Field(ge=2)] = 10
+    initial_share: Share = 0.3
+    mutation_rate: Share = 0.3
+    success_ratio: Share = 1.0
+    comparison_factor: Share = 1.0
+    max_pressure: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 100.0
+    elites: NonNegativeInt = 1
+    max_generations: PositiveInt = 1000
+
+    multiclass = True
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.max_markers and len(set(self.forced)) > self.max_markers:
+            raise ConfigError(
+                f"forced names {len(set(self.forced))} markers, but max_markers is "
+                f"{self.max_markers}. Force fewer, or raise the cap."
+            )
+        if self.elites >= self.population_size:
+            raise ConfigError("elites must be fewer than population_size.")
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        size = min(self.max_markers or n_features, 0.4 * n_features)
+        a_candidate = {
+            "linear": 2e-10 * size * (n_rows + size**2),
+            "knn": 1e-10 * n_rows**2 * (size + 10),
+            "ann": 3e-7 * n_rows * (size + 20),
+            "svm": 1e-8 * n_rows**2,
+        }[self.learner]
+        if self.search == "optuna":
+            return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 5e-3)
+        return (self.max_evaluations or _USUAL_EVALUATIONS) * (a_candidate + 3e-5)
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        kind = REGRESSORS[self.learner]
+        space = Space.build(training, self.forced, self.max_markers, kind.hyperparameters)
+        judge = self._judge(kind(training, self.inner_folds, rng))
+        curves, tables = self._search(space, judge, rng)
+        (markers, settings), n_evaluations = judge.winner, judge.n_evaluations
+        del judge  # An SVM's kernel is large, and the next line makes another.
+        # Fresh folds, because the winner owes some of its merit to the luck of the old ones.
+        final = kind(training.select(np.array(markers)), self.inner_folds, rng)
+        columns = np.arange(len(final.values))
+        honest_scores = final.out_of_fold(columns, *settings)
+        return Learned(
+            final.fit(columns, *settings),
+            threshold=self._threshold(honest_scores, training),
+            honest_scores=honest_scores,
+            n_evaluations=n_evaluations,
+            curves=curves,
+            chosen=space.named(settings),
+            tables=tables,
+        )
+
+    def _judge(self, regressor: Regressor) -> Judge:
+        fitness, pick_by = (
+            Measure(name, regressor.y, regressor.weights, self.specificity)
+            for name in (self.fitness, self.pick_by or self.fitness)
+        )
+        return Judge(regressor, fitness, pick_by, self.alpha)
+
+    def _search(
+        self, space: Space, judge: Judge, rng: np.random.Generator
+    ) -> tuple[dict[str, list[float]], dict[str, Table]]:
+        if self.search == "optuna":
+            # Optuna is slow to import, and most fits never need it.
+            from evomarker.learners.panel.trials import search_by_optuna
+
+            n_trials = self.max_evaluations or _DEFAULT_TRIALS
+            curves, trials = search_by_optuna(space, judge, n_trials, self.initial_share, rng)
+            return curves, {"trials": trials}
+        rules = Rules(
+            batch_size=_BATCH_SIZE,
+            success_ratio=self.success_ratio,
+            comparison_factor=self.comparison_factor,
+            max_pressure=self.max_pressure,
+            elites=self.elites,
+            max_generations=self.max_generations,
+            max_evaluations=self.max_evaluations,
+        )
+        breeder = PanelBreeder(space, judge, self.initial_share, self.mutation_rate, rng)
+        return search_by_ga(breeder, self.population_size, rules), {}
+
+    def _threshold(self, honest_scores: np.ndarray, training: Training) -> float:
+        if (self.pick_by or self.fitness) == "sensitivity" and training.n_classes == 2:
+            y, weights = training.y, training.weights
+            return cut_at_specificity(honest_scores, y, weights, self.specificity)
+        return 0.5
