@@ -16,6 +16,13 @@ class Note:
     count: int
     reason: str
 
+    def __str__(self) -> str:
+        things, verb = self.kind.split()
+        subject = f"{self.count:,} {things.removesuffix('s') if self.count == 1 else things}"
+        return (
+            f"{subject} {self.reason}" if verb == "read" else f"{subject} removed: {self.reason}"
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Survival:
@@ -48,6 +55,9 @@ class Cohort:
         classes: The outcome's labels. Of two, the second is the positive class.
         ids: The patient of each row, as text, where the data name one.
         annotations: Columns that are kept but are no inputs, such as a site or a published score.
+        site: The annotation that names each row's site.
+        subgroups: The annotations to report results by.
+        covariates: The clinical inputs. Like `tumour_markers`, these are columns of `X`.
     """
 
     name: str
@@ -60,6 +70,12 @@ class Cohort:
     annotations: pd.DataFrame | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    id_column: str | None = None
+    time_column: str | None = None
+    site: str | None = None
+    subgroups: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    tumour_markers: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,0 +1,25 @@
+# Your own table. Copy this file to keep its settings; docs/own-data.md explains each key.
+source: file
+name: null            # default: the file's name
+data: null
+sheet: null
+clinical: null        # the samples' table, for a matrix with genes in rows
+
+target: null
+positive: null        # needed unless the outcome is 0/1, yes/no or true/false
+negative: []          # the controls' classes; default: all the others
+id: null
+time: null            # with horizon, for a survival outcome
+horizon: null
+censored: weight      # or drop, which overstates risk
+
+ignore: []
+confirm: []           # look like leaks, but are true inputs
+only: []
+categories: []        # categories that are written as numbers
+exclude: {}           # column: values whose rows are left out
+
+site: null
+subgroups: []
+covariates: []
+tumour_markers: []

@@ -1,0 +1,17 @@
+# Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian; UCI), from scikit-learn:
+# 30 measurements of cell nuclei in 569 aspirates.
+source: wdbc
+name: wdbc
+# Stand-ins only. This cohort has no tumour markers, so its ten "worst" measurements play that
+# part in experiments that run with and without them.
+tumour_markers:
+  - worst radius
+  - worst texture
+  - worst perimeter
+  - worst area
+  - worst smoothness
+  - worst compactness
+  - worst concavity
+  - worst concave points
+  - worst symmetry
+  - worst fractal dimension

@@ -1,0 +1,25 @@
+"""Types of settings that hold the user's own words, which YAML may have taken for other things."""
+
+import os
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+
+def _label(given: Any) -> Any:
+    return str(given).lower() if isinstance(given, bool) else given
+
+
+def _several(given: Any) -> Any:
+    if given is None:
+        return ()
+    return (given,) if isinstance(given, str | int | float) else given
+
+
+def _path(given: Any) -> Any:
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
+Label = Annotated[str, BeforeValidator(_label)]
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_several)]
+PathText = Annotated[str, BeforeValidator(_path)]

@@ -1,0 +1,282 @@
+"""Inputs that give the outcome away, and signs that rows are not independent.
+
+These screens look at every row, so they only ever warn or stop. They select nothing.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from math import log
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cohort import Cohort
+from evomarker.settings import Settings
+
+_ID_WORDS = {"id", "pid", "mrn", "seqn", "sno", "patientid", "sampleid", "subjectid", "usubjid"}
+_ID_NAMES = {"patient", "subject", "sample", "case", "record", "participant", "index", "row"}
+_NUMBER_WORDS = {"no", "nr", "num", "number", "code"}
+_WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+# The area under the ROC curve at which one input is suspect, and at which it is the outcome.
+_SUSPECT, _COPY = 0.98, 0.99
+_MOST_LEVELS = 30
+
+
+class Leak(Settings):
+    """A finding. An `evident` one stops a study until its column is ignored or confirmed."""
+
+    kind: Literal["id", "outcome", "missingness", "repeated patients"]
+    column: str | None
+    reason: str
+    evident: bool = False
+    confirmed: bool = False
+
+    def __str__(self) -> str:
+        label = (
+            "Confirmed input" if self.confirmed else "Leak" if self.evident else "Possible leak"
+        )
+        return (
+            f"{label}: {self.column!r} {self.reason}" if self.column else f"{label}: {self.reason}"
+        )
+
+
+def find_leaks(
+    cohort: Cohort,
+    values: np.ndarray,
+    categorical: np.ndarray,
+    row_hashes: np.ndarray,
+    confirmed: Collection[str],
+) -> tuple[Leak, ...]:
+    """The findings, gravest first and one a column. `values` has a row for each input."""
+    names = list(cohort.X.columns)
+    sizes = _distinct_counts(values)
+    known = cohort.known
+    seen, y = (values, cohort.y) if known.all() else (values[:, known], cohort.y[known])
+    cases = [y == 1] if len(cohort.classes) == 2 else [y == index for index in np.unique(y)]
+    cases = [case for case in cases if 0 < case.sum() < len(case)]
+    found = list(_ids(names, values, categorical, sizes, cohort.ids is None))
+    if cases:
+        few = np.flatnonzero((sizes > 1) & (sizes <= _MOST_LEVELS) & (categorical | (sizes <= 10)))
+        found += _recodings(names, seen, few, cases)
+        found += _separators(names, seen, ~categorical, cases)
+        found += _missingness(names, np.isnan(seen), cases, cohort.groups[known])
+    found += _follow_up_copies(cohort, values, sizes)
+    found += _repeated_patients(cohort, row_hashes, sizes)
+    gravest: dict[str, Leak] = {}
+    for leak in sorted(found, key=lambda leak: (not leak.evident, leak.column is not None)):
+        marked = leak.model_copy(update={"confirmed": leak.column in confirmed})
+        gravest.setdefault(leak.column or leak.reason, marked)
+    return tuple(gravest.values())
+
+
+def _distinct_counts(values: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(values), int)
+    for start in range(0, len(values), 256):
+        ordered = np.sort(values[start : start + 256], axis=1)
+        rises = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+        counts[start : start + 256] = rises + ~np.isnan(ordered[:, 0])
+    return counts
+
+
+def _named_as_id(name: str) -> bool:
+    words = [word.lower() for word in _WORDS.findall(name)]
+    rest = [word for word in words if word not in _NUMBER_WORDS]
+    return bool(_ID_WORDS.intersection(words)) or (len(rest) == 1 and rest[0] in _ID_NAMES)
+
+
+def _ids(
+    names: list[str], values: np.ndarray, categorical: np.ndarray, sizes: np.ndarray, no_id: bool
+) -> Iterator[Leak]:
+    rows = values.shape[1]
+    fractional = (values[:, :20] % 1 > 0).any(axis=1)
+    for position in np.flatnonzero(~fractional & (sizes >= 10)):
+        name, size = names[position], sizes[position]
+        column = values[position][~np.isnan(values[position])]
+        if (column % 1).any():
+            continue
+        if _named_as_id(name) and size > min(rows / 20, _MOST_LEVELS):
+            repeats = " Some values repeat, so patients may have several rows."
+            reason = "is named like an id." + (repeats if no_id and size < len(column) else "")
+        elif categorical[position] and size > max(len(column) / 2, min(0.9 * rows, 20)):
+            reason = f"has {size:,} different texts in {len(column):,} rows, like an id."
+        elif not categorical[position] and size == rows and _numbers_rows(column):
+            reason = "gives each row its own whole number, like an id."
+        else:
+            continue
+        yield Leak(kind="id", column=name, reason=reason, evident=True)
+
+
+def _numbers_rows(column: np.ndarray) -> bool:
+    """Whether distinct whole numbers are in order, or too dense to have escaped ties by chance."""
+    if (np.diff(column) > 0).all():
+        return True
+    low, high = np.quantile(column, [0.25, 0.75])
+    expected_ties = (len(column) / 2) ** 2 / (2 * (high - low))
+    return bool(expected_ties > 15 or np.ptp(column) == len(column) - 1 > 18)
+
+
+def _beyond_chance(cases: float, controls: float, tries: int) -> bool:
+    """Whether a perfect split of so many rows would hardly arise by chance, in so many tries."""
+    fewer = min(cases, controls)
+    return fewer >= 3 and fewer * log((cases + controls) / fewer) > log(tries) + 5
+
+
+def _recodings(
+    names: list[str], values: np.ndarray, few: np.ndarray, cases: list[np.ndarray]
+) -> Iterator[Leak]:
+    """Inputs of few values, of which each belongs to one class."""
+    for position in few:
+        codes, levels = pd.factorize(values[position], use_na_sentinel=False)
+        totals = np.bincount(codes)
+        # A value seen once or twice belongs to one class by chance.
+        usual = totals > 2
+        accuracies, one_sided = [], False
+        for case in cases:
+            hits = np.bincount(codes[case], minlength=len(totals))
+            sensitive, false = hits / hits.sum(), (totals - hits) / (totals - hits).sum()
+            credit = np.where(usual, np.maximum(sensitive, false), (sensitive + false) / 2)
+            sure = _beyond_chance(hits.sum(), len(case) - hits.sum(), len(few))
+            accuracies.append(credit.sum() / 2 if sure else 0.5)
+            pure = totals[(hits == totals) & ~np.isnan(levels)].max(initial=0)
+            one_sided |= pure >= 20 and pure * -log(case.mean()) > log(len(few)) + 25
+        name, least = names[position], min(accuracies)
+        if least >= _SUSPECT:
+            reason = f"tells the outcome by itself ({least:.1%} balanced accuracy)."
+            yield Leak(kind="outcome", column=name, reason=reason, evident=True)
+        elif max(accuracies) > 1 - 1e-9:
+            reason = "marks one class exactly."
+            yield Leak(kind="outcome", column=name, reason=reason, evident=len(levels) == 2)
+        elif one_sided and len(cases) == 1:
+            yield Leak(kind="outcome", column=name, reason="has a value that only cases have.")
+
+
+def _auc(scores: np.ndarray, case: np.ndarray) -> float:
+    """Written out, since importing SciPy's or scikit-learn's takes longer than the whole check."""
+    controls = np.sort(scores[~case])
+    below = sum(np.searchsorted(controls, scores[case], side).sum() for side in ("left", "right"))
+    return float(below / (2 * len(controls) * case.sum()))
+
+
+def _separators(
+    names: list[str], values: np.ndarray, numeric: np.ndarray, cases: list[np.ndarray]
+) -> Iterator[Leak]:
+    """Numbers that separate the classes. Where many do, it is biology, as in tumour against normal."""
+    areas = np.ones(len(values))
+    for case in cases:
+        # A cheap screen first: a separator puts nearly every case on one side of most controls.
+        ours, theirs = (
+            np.resize(np.random.default_rng(0).permutation(np.flatnonzero(rows)), 128)
+            for rows in (case, ~case)
+        )
+        above = (values[:, ours] > values[:, theirs]).sum(axis=1)
+        below = (values[:, ours] < values[:, theirs]).sum(axis=1)
+        likely = numeric & (np.abs(above - below) > 0.6 * (above + below)) & (areas >= _SUSPECT)
+        areas[~likely] = 0.5
+        for position in np.flatnonzero(likely):
+            filled = ~np.isnan(values[position])
+            counts = case[filled].sum(), (~case[filled]).sum()
+            sure = filled.mean() > 0.5 and _beyond_chance(*counts, len(values))
+            area = _auc(values[position][filled], case[filled]) if sure else 0.5
+            areas[position] = min(areas[position], max(area, 1 - area))
+    perfect = areas >= 0.999
+    for position in sorted(np.flatnonzero(areas >= _SUSPECT), key=lambda one: -areas[one])[:50]:
+        reason = f"separates the classes by itself (AUC {areas[position]:.3f})."
+        evident = bool(perfect[position] and perfect.sum() <= 3)
+        yield Leak(kind="outcome", column=names[position], reason=reason, evident=evident)
+
+
+def _missingness(
+    names: list[str], missing: np.ndarray, cases: list[np.ndarray], groups: np.ndarray
+) -> Iterator[Leak]:
+    gappy = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+    if not len(gappy):
+        return
+    missing = missing[gappy]
+    share = missing.mean(axis=1)
+    for case in cases:
+        ours, theirs = missing[:, case].mean(axis=1), missing[:, ~case].mean(axis=1)
+        gap = np.abs(ours - theirs)
+        variance = share * (1 - share) * (1 / case.sum() + 1 / (~case).sum())
+        sure = gap**2 / variance > 2 * log(len(gappy) * len(cases)) + 11
+        sides = ("cases", "controls") if len(cases) == 1 else ("one class", "the others")
+        for index in sorted(np.flatnonzero(sure & (gap >= 0.2)), key=lambda one: -gap[one])[:50]:
+            yield Leak(
+                kind="missingness",
+                column=names[gappy[index]],
+                reason=f"is missing in {ours[index]:.0%} of {sides[0]} and {theirs[index]:.0%} of {sides[1]}.",
+                evident=bool(gap[index] >= _COPY),
+            )
+    area = max(_pattern_auc(missing, case, groups) for case in cases)
+    fewest = min(min(case.sum(), (~case).sum()) for case in cases)
+    # Three standard errors of an AUC under no effect.
+    if area > max(0.65, 0.5 + 3 / np.sqrt(6 * fewest)):
+        reason = f"which values are missing predicts the outcome (cross-validated AUC {area:.2f})."
+        yield Leak(kind="missingness", column=None, reason=reason)
+
+
+def _pattern_auc(missing: np.ndarray, case: np.ndarray, groups: np.ndarray) -> float:
+    """Naive Bayes on which values are missing, in five folds by patient."""
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 5
+    areas = []
+    for fold in range(5):
+        held = folds == fold
+        if 0 < case[held].sum() < held.sum():
+            ours, theirs = (
+                (missing[:, rows].sum(axis=1) + 1) / (rows.sum() + 2)
+                for rows in (case & ~held, ~case & ~held)
+            )
+            weights = np.log(ours / (1 - ours)) - np.log(theirs / (1 - theirs))
+            areas.append(_auc(np.einsum("i,ij->j", weights, missing[:, held]), case[held]))
+    return float(np.mean(areas)) if areas else 0.5
+
+
+def _follow_up_copies(cohort: Cohort, values: np.ndarray, sizes: np.ndarray) -> Iterator[Leak]:
+    """Inputs that are the event or the follow-up time over again, in other units or for relapse."""
+    if cohort.survival is None or len(cohort) < 20:
+        return
+    rows = np.arange(0, len(cohort), len(cohort) // 300 + 1)
+    sample = pd.DataFrame(values[:, rows].T)
+    ranks = sample.rank(pct=True).to_numpy()
+    ranks = np.nan_to_num(
+        ranks - (np.nansum(ranks, axis=0) / sample.count().clip(lower=1).to_numpy())
+    )
+    spread = np.sqrt((ranks**2).sum(axis=0))
+    for what, own in (("follow-up time", cohort.survival.time), ("event", cohort.survival.event)):
+        order = pd.Series(own[rows]).rank().to_numpy()
+        order = order - order.mean()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            agreement = np.abs(order @ ranks) / (spread * np.linalg.norm(order))
+        least = max(0.7, 5 / np.sqrt(len(rows)))
+        for position in np.flatnonzero((agreement >= min(least, _COPY)) & (sizes > 1)):
+            yield Leak(
+                kind="outcome",
+                column=cohort.X.columns[position],
+                reason=f"follows the {what} (rank correlation {agreement[position]:.2f}).",
+                evident=bool(agreement[position] >= 0.95),
+            )
+
+
+def _repeated_patients(
+    cohort: Cohort, row_hashes: np.ndarray, sizes: np.ndarray
+) -> Iterator[Leak]:
+    """A patient on both sides of a split is recognised, not diagnosed."""
+    if cohort.ids is None and cohort.annotations is not None:
+        for name, column in cohort.annotations.items():
+            size = column.nunique()
+            if _named_as_id(name) and max(10, len(cohort) / 50) <= size < column.count():
+                reason = (
+                    f"{name!r} has {size:,} values in {column.count():,} rows. If it names the "
+                    "patient, give it as --id, or one patient's rows will straddle splits."
+                )
+                yield Leak(kind="repeated patients", column=None, reason=reason)
+    rows = pd.DataFrame({"inputs": row_hashes, "patient": cohort.groups})
+    rows = rows[(cohort.X.notna().mean(axis=1) > 0.5).to_numpy()].drop_duplicates()
+    copies = int(rows["inputs"].duplicated().sum())
+    # With few possible rows, two patients can agree in every input.
+    if copies and np.log(np.maximum(sizes, 1)).sum() > 4 * log(len(cohort)) + 10:
+        reason = (
+            f"{copies:,} of the rows repeat another's inputs exactly, yet count as other "
+            "patients. Delete the copies, or name the patient with --id."
+        )
+        yield Leak(kind="repeated patients", column=None, reason=reason)

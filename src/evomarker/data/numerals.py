@@ -1,0 +1,197 @@
+"""Cells as numbers: decimal commas, thousands marks, and laboratory values such as <0.5."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomarker.data.grid import Grid, is_text
+from evomarker.data.labels import MISSING, distinct
+from evomarker.errors import DataError
+
+# Among numbers these mean "no value". Among words, "-" or "none" may be a finding.
+_NO_NUMBER = MISSING | {"-", "--", "---", "–", "—", "___", "none", "unknown", "not available"}
+_SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+_COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
+_BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
+_EXPONENT = r"(?:e[+-]?\d+)?$"
+_WRITTEN_WITH = {
+    ".": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)" + _EXPONENT,
+    ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
+}
+_CELLS_A_BATCH = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A column read as numbers.
+
+    Attributes:
+        values: NaN where the cell is missing or is a word.
+        words: The rows that hold neither a number nor a mark for a missing one.
+        counts: How many cells were reinterpreted, by reason.
+        bands: Whether the cells are classes on either side of a bound, such as <50 and >=50.
+    """
+
+    values: np.ndarray
+    words: np.ndarray
+    counts: Counter[str]
+    bands: bool = False
+
+
+def decimal_mark(grid: Grid) -> str | None:
+    """The mark that most of a sample of cells must have been written with."""
+    texts = [column for column in grid.columns[:: len(grid.columns) // 100 + 1] if is_text(column)]
+    rows = np.arange(0, len(grid), len(grid) // 200 + 1)
+    if not texts or grid.line_word != "line":
+        return grid.decimal
+    cells = _bare(pa.concat_arrays([text.take(rows).combine_chunks() for text in texts]))[0]
+    point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
+    lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
+    return "." if lead > 0 else "," if lead < 0 else "," if grid.decimal == "," else None
+
+
+def fill_plain(
+    block: np.ndarray, columns: Sequence[pa.ChunkedArray], mark: str | None
+) -> list[int]:
+    """Put each column of plain numbers in its row of `block`. Returns the others' positions.
+
+    Columns go to Arrow many at a time, since a call costs as much as a thousand cells.
+    """
+    pending = []
+    for position, column in enumerate(columns):
+        if is_text(column):
+            pending.append(position)
+        else:
+            block[position] = column.to_numpy()
+    step = _CELLS_A_BATCH // max(block.shape[1], 1) + 1
+    batches = [pending[start : start + step] for start in range(0, len(pending), step)]
+    others = []
+    while batches:
+        batch = batches.pop()
+        chunks = [chunk for position in batch for chunk in columns[position].chunks]
+        values = _plain(chunks, mark)
+        if values is not None:
+            block[batch] = values.reshape(len(batch), -1)
+        elif len(batch) == 1:
+            others += batch
+        else:
+            step = len(batch) // 8 + 1
+            batches += [batch[start : start + step] for start in range(0, len(batch), step)]
+    return sorted(others)
+
+
+def _plain(chunks: list[pa.Array], mark: str | None) -> np.ndarray | None:
+    cells = pa.concat_arrays(chunks)
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    values = _cast(cells)
+    if values is None:
+        values = _cast(pc.if_else(pc.is_in(cells, _COMMON_MISSING), None, cells))
+    return values
+
+
+def _cast(cells: pa.Array) -> np.ndarray | None:
+    try:
+        # A cast that fails is slow and goes on to the end, so try a few cells first.
+        pc.cast(cells[:1000], pa.float64())
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def read_numbers(grid: Grid, name: str, mark: str | None) -> Reading:
+    """Read a column that is not plain numbers, each distinct text once."""
+    codes, texts = distinct(grid[name])
+    cells, signs = _bare(texts)
+    point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
+    own = {key for key, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    with_comma, thousands, unclear = comma & ~point, np.zeros_like(point), np.zeros_like(point)
+    for sign, other in (".,", ",."):
+        either = point & comma & pc.match_substring(cells, sign).to_numpy(False)
+        known = own | {mark} - {None}
+        if own == {sign} or known == {sign} or (not known and sign == "."):
+            with_comma |= either & (sign == ",")
+        elif known == {other}:
+            with_comma |= either & (other == ",")
+            thousands |= either
+        else:
+            unclear |= either
+    digits = pc.if_else(
+        with_comma,
+        pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", "."),
+        pc.replace_substring(cells, ",", ""),
+    )
+    digits = pc.replace_substring_regex(pc.if_else(point | comma, digits, None), "[ '’+]", "")
+    values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
+    errors = pc.is_in(cells, pa.array(_SHEET_ERRORS)).to_numpy(False)
+    missing = errors | (pc.is_in(cells, pa.array(_NO_NUMBER)).to_numpy(False) & (signs == ""))
+    words = ~(point | comma | missing)
+    if unclear.any() and not words.any():
+        raise DataError(
+            f"{grid.place(name, np.argmax(unclear[codes]))}: a number written like 1,234 or 1.234 "
+            "may have a decimal mark or a thousands mark, and the file does not show which. "
+            "Save the numbers with decimal points and no thousands marks."
+        )
+    bounded = (signs != "") & ~words
+    sizes = np.bincount(codes, minlength=len(cells))
+    reasons = {
+        "beyond a limit of measurement (<, > or *), read as that limit": bounded,
+        "like 1,234 or 1.234, read as thousands in view of the other numbers": thousands,
+        "spreadsheet errors such as #DIV/0!, read as missing": errors,
+    }
+    counts = Counter({reason: int(sizes[where].sum()) for reason, where in reasons.items()})
+    below, above = (values[np.isin(signs, list(side))] for side in ("<≤", ">≥"))
+    bands = bool((bounded | missing | words).all() and np.isin(below, above).any())
+    return Reading(values[codes], np.flatnonzero(words[codes]), +counts, bands)
+
+
+def _bare(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Cells in lower case, without spaces around or a bound's sign before; and those signs."""
+    cells = texts.fill_null("")
+    exotic = pc.invert(pc.string_is_ascii(cells))
+    if pc.any(exotic).as_py():
+        # Full-width digits and no-break spaces are digits and spaces; a superscript is no digit.
+        plain = [
+            text if set(text) & set("⁰¹²³⁴⁵⁶⁷⁸⁹") else unicodedata.normalize("NFKC", text)
+            for text in cells.filter(exotic).to_pylist()
+        ]
+        plain = [text.replace("−", "-") for text in plain]
+        cells = pc.replace_with_mask(cells, exotic, pa.array(plain, cells.type))
+    cells = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
+    signed = _matches(cells, _BOUND)
+    signs = np.full(len(cells), "")
+    if signed.any():
+        signs[signed] = pc.utf8_slice_codeunits(cells.filter(signed), 0, 1).to_pylist()
+        cells = pc.replace_substring_regex(cells, _BOUND, "")
+    return cells, signs
+
+
+def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def is_mostly_numbers(reading: Reading) -> bool:
+    """Whether the column's words are strays, as opposed to categories beside "1" and "2"."""
+    numbers = reading.values[~np.isnan(reading.values)]
+    return len(numbers) >= len(reading.words) or len(pd.unique(numbers)) > 10
+
+
+def stray_word(grid: Grid, name: str, rows: np.ndarray, otherwise: str = "") -> DataError:
+    """The error for words among numbers. It quotes none that could be a name or an id."""
+    words = pc.unique(grid[name].take(rows)).to_pylist()
+    word = words[0].strip()
+    plain = len(words) <= 3 and len(word) <= 20 and not any(map(str.isdigit, word))
+    more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
+    units = " If this is a row of units or a second header, delete it." if rows[0] == 0 else ""
+    return DataError(
+        f"{grid.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
+        f"{more}. Put a number there or empty the cell.{units}{otherwise}"
+    )

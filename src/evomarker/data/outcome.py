@@ -1,0 +1,144 @@
+"""The outcome: classes, or survival judged at a horizon. The positive class is never guessed."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cohort import Note, Survival
+from evomarker.data.columns import number_block
+from evomarker.data.grid import Grid
+from evomarker.data.labels import MISSING, categories, label_key
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import DataError, listing, suggest
+
+MAX_CLASSES = 30
+_NO_OUTCOME = MISSING | {"unknown", "not available", "pending"}
+_PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    y: np.ndarray
+    classes: tuple[str, ...]
+    survival: Survival | None = None
+
+
+def read_outcome(
+    grid: Grid, target: str, time: str | None, settings: DatasetSettings
+) -> tuple[Grid, Outcome]:
+    """The rows that have an outcome, and that outcome."""
+    labels = categories(grid[target], _NO_OUTCOME)
+    if len(labels.categories) > MAX_CLASSES and not settings.negative:
+        raise DataError(
+            f"{grid.source}, column {target!r}, has {len(labels.categories):,} different values, "
+            f"and an outcome may have {MAX_CLASSES}. Give a column of classes as --target, and "
+            "a follow-up time as --time."
+        )
+    wanted = labels.codes >= 0
+    grid, labels = grid.keep(wanted, f"no value in {target!r}"), labels[wanted]
+    cases = _positive_labels(grid, target, labels, settings)
+    if settings.negative:
+        controls = _find_labels(grid, target, labels, settings.negative, "dataset.negative")
+        wanted = labels.isin([*cases, *controls])
+        grid = grid.keep(wanted, f"{target!r} is neither the positive nor the negative class")
+        labels = labels[wanted].remove_unused_categories()
+    elif cases:
+        _refuse_misspelling(grid, target, labels, cases)
+    if len(labels.categories) < 2:
+        held = f"only {listing(labels.categories)}" if len(labels) else "no values"
+        raise DataError(f"{grid.source}, column {target!r}, has {held}. It needs two classes.")
+    if not cases:
+        return grid, Outcome(labels.codes.astype(np.int64), tuple(labels.categories))
+    y = labels.isin(cases).astype(np.int64)
+    others = [label for label in labels.categories if label not in cases]
+    if not others:
+        raise DataError(f"--positive names every class of {target!r}. Leave out the controls'.")
+    positive = " or ".join(cases)
+    if len(others) > 1:
+        reason = f"of {target!r} read as not {positive!r}: {listing(others, MAX_CLASSES)}"
+        grid = grid.noting(Note("values read", int((y == 0).sum()), reason))
+    if time is None or settings.horizon is None:
+        return grid, Outcome(y, (others[0] if len(others) == 1 else f"not {positive}", positive))
+    return _survival(grid, time, y == 1, settings.horizon, f"{target!r} is {positive!r}")
+
+
+def _positive_labels(
+    grid: Grid, target: str, labels: pd.Categorical, settings: DatasetSettings
+) -> list[str]:
+    """The labels of the cases. None for an outcome of several classes."""
+    if settings.positive is not None:
+        return _find_labels(grid, target, labels, (settings.positive,), "--positive")
+    keys = tuple(map(label_key, labels.categories))
+    if keys in _PLAIN_PAIRS:
+        return [labels.categories[1]]
+    if len(keys) < 2 or (len(keys) > 2 and settings.time is None and not settings.negative):
+        return []
+    meaning = "disease" if settings.time is None else "the event"
+    raise DataError(
+        f"{grid.source}, column {target!r}, holds {listing(labels.categories)}. "
+        f"Say which means {meaning}, with --positive."
+    )
+
+
+def _find_labels(
+    grid: Grid, target: str, labels: pd.Categorical, entries: tuple[str, ...], purpose: str
+) -> list[str]:
+    by_key = {label_key(label): label for label in labels.categories}
+    # YAML turns an unquoted yes or no into true or false.
+    for word, flag in (("yes", "true"), ("no", "false")):
+        if word in by_key:
+            by_key.setdefault(flag, by_key[word])
+    found = []
+    for entry in entries:
+        for typed in [entry] if label_key(entry) in by_key else entry.split(","):
+            if label_key(typed) not in by_key:
+                raise DataError(
+                    f"{grid.source}, column {target!r}, never holds {typed!r} ({purpose}). "
+                    + (suggest(typed, labels.categories) if len(labels) else "It is empty.")
+                )
+            found.append(by_key[label_key(typed)])
+    return list(dict.fromkeys(found))
+
+
+def _refuse_misspelling(grid: Grid, target: str, labels: pd.Categorical, cases: list[str]) -> None:
+    """One class against the rest would turn a mistyped case into a control."""
+    counts = labels.value_counts()
+    if len(counts) <= len(cases) + 1:
+        return
+    for label in counts.index[counts <= max(2, len(labels) // 100)].difference(cases):
+        for case in cases:
+            if SequenceMatcher(None, label_key(label), label_key(case)).ratio() >= 0.8:
+                raise DataError(
+                    f"{grid.place(target, np.argmax(labels == label))}: {label!r} looks like a "
+                    f"misspelling of {case!r}, and would count as a control. Correct it, or list "
+                    "the controls' classes in dataset.negative."
+                )
+
+
+def _survival(
+    grid: Grid, name: str, event: np.ndarray, horizon: float, meaning: str
+) -> tuple[Grid, Outcome]:
+    (time,), notes = number_block(grid, [name])
+    if (time < 0).any():
+        raise DataError(
+            f"{grid.place(name, np.argmax(time < 0))}: the follow-up time is negative. "
+            "Correct it or empty the cell."
+        )
+    timed = ~np.isnan(time)
+    grid = grid.noting(*notes).keep(timed, f"no follow-up time in {name!r}")
+    survival = Survival(time[timed], event[timed], horizon)
+    y = survival.event_by_horizon
+    if not y.any() or not (survival.known & ~y).any():
+        lacking = "is followed to" if y.any() else "has an event by"
+        raise DataError(
+            f"No patient of {grid.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
+            f"within the follow-up, in the units of {name!r} (at most {time[timed].max(initial=0):.3g})."
+        )
+    if not grid.stored:
+        grid = grid.noting(
+            Note("values read", int(survival.event.sum()), f"read as events: {meaning}")
+        )
+    classes = (f"no event by {horizon:g}", f"event by {horizon:g}")
+    return grid, Outcome(y.astype(np.int64), classes, survival)

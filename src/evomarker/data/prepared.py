@@ -1,0 +1,104 @@
+"""The prepared cohort: one Parquet table, with its columns' roles in the metadata."""
+
+import hashlib
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+from evomarker.data.cohort import Cohort, Note
+from evomarker.data.grid import Grid, folded
+from evomarker.data.labels import label_key
+from evomarker.data.roles import cohort_from_grid
+from evomarker.data.settings import DatasetSettings
+from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION
+from evomarker.errors import DataError
+from evomarker.files import write_atomically
+
+
+def save_cohort(cohort: Cohort, path: Path | str) -> None:
+    """Write a file that `read_cohort(path)` reads back whole. Equal cohorts give equal bytes."""
+    columns: dict[str, object] = {}
+    roles: dict[str, object] = {"name": cohort.name, "target": cohort.target}
+    if cohort.ids is not None:
+        roles["id"] = name = cohort.id_column or "patient id"
+        columns[name] = pa.array(cohort.ids, pa.string())
+    if cohort.survival is None:
+        columns[cohort.target] = pa.array(cohort.classes).take(cohort.y)
+        roles["positive"] = cohort.classes[1] if len(cohort.classes) == 2 else None
+    else:
+        roles["time"] = name = cohort.time_column or "follow-up time"
+        roles["horizon"] = cohort.survival.horizon
+        columns[cohort.target] = cohort.survival.event.astype(np.int8)
+        columns[name] = cohort.survival.time
+    annotations = pd.DataFrame() if cohort.annotations is None else cohort.annotations
+    aside = [name for name in annotations if name not in cohort.X and name not in columns]
+    for name, column in (*annotations[aside].items(), *cohort.X.items()):
+        columns[name] = column.to_numpy() if column.dtype == float else pa.array(column)
+    for role in ("site", "subgroups", "covariates", "tumour_markers"):
+        roles[role] = getattr(cohort, role)
+    stored = {
+        "version": PREPARED_VERSION,
+        "roles": roles,
+        "aside": aside,
+        "units": dict(cohort.units),
+        "notes": [asdict(note) for note in cohort.notes],
+    }
+    table = pa.table(columns, metadata={PREPARED_KEY: json.dumps(stored)})
+    sink = pa.BufferOutputStream()
+    parquet.write_table(table, sink, use_dictionary=False, write_statistics=False)
+    write_atomically(Path(path), sink.getvalue().to_pybytes())
+
+
+def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
+    """The cohort in a prepared file. What the user sets wins over what the file says."""
+    try:
+        saved = DatasetSettings(**grid.stored["roles"])
+        notes = tuple(Note(**note) for note in grid.stored["notes"])
+        grid = replace(grid, aside=frozenset(grid.stored["aside"]), notes=notes)
+    except (KeyError, TypeError, ValueError):
+        raise DataError(f"{grid.source} is damaged. Run `evomarker prepare` again.") from None
+    if settings.target is not None and grid.match(settings.target) != saved.target:
+        # Another outcome: the one that the file was prepared for must not become an input.
+        grid = replace(grid, aside=grid.aside | {str(saved.target), str(saved.time)})
+        saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
+    if settings.id is not None and saved.id is not None:
+        grid = replace(grid, aside=grid.aside | {saved.id})
+    given = {key: value for key, value in settings if value not in (None, (), {})}
+    return cohort_from_grid(grid, saved.model_copy(update=given), "")
+
+
+def cohort_hash(cohort: Cohort) -> str:
+    """A hash of all that a study's results depend on.
+
+    It ignores the file's name and format, letter case, the ids' spelling and unused columns.
+    """
+    digest = hashlib.sha256()
+
+    def add(values: object, *names: str) -> None:
+        # Adding zero makes -0.0 into 0.0, and NaN has many bit patterns.
+        numbers = np.asarray(values, "<f8") + 0.0
+        digest.update(json.dumps([numbers.shape, *names]).encode())
+        digest.update(np.where(np.isnan(numbers), np.nan, numbers).tobytes())
+
+    add(cohort.y, *map(label_key, cohort.classes))
+    add(cohort.groups)
+    if cohort.survival is not None:
+        add([cohort.survival.time, cohort.survival.event], repr(float(cohort.survival.horizon)))
+    tables = [cohort.X]
+    if cohort.annotations is not None:
+        tables.append(
+            cohort.annotations[[name for name in (cohort.site, *cohort.subgroups) if name]]
+        )
+    for table in tables:
+        add([], *map(folded, table.columns))
+        numeric = table.select_dtypes("number").to_numpy()
+        for start in range(0, numeric.shape[1], 256):
+            add(numeric[:, start : start + 256].T)
+        for name, column in table.select_dtypes("category").items():
+            add(column.cat.codes, folded(name), *map(label_key, column.cat.categories))
+    return digest.hexdigest()[:32]

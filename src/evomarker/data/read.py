@@ -1,0 +1,118 @@
+"""The one gate through which every table enters."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from evomarker.data.cohort import Cohort
+from evomarker.data.columns import typed_columns
+from evomarker.data.labels import patient_ids
+from evomarker.data.matrix import join_clinical
+from evomarker.data.sources import Source, open_grid
+from evomarker.errors import ConfigError, DataError, listing
+
+# Settings and outcomes are imported on use: `evomarker predict` needs neither, nor pydantic.
+if TYPE_CHECKING:
+    from evomarker.data.settings import DatasetSettings
+
+
+def read_cohort(data: Source, target: str | None = None, **keys: Any) -> Cohort:
+    """Read a table of patients into a cohort.
+
+    The result has float64 or categorical inputs under the names as typed, no infinity, and at
+    least two classes. Every row or column left out and every cell reinterpreted is counted in
+    its `notes`. Whatever cannot be read safely raises a `DataError` with the place and remedy.
+
+    Args:
+        data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet file, GEO series matrix
+            or prepared cohort. A prepared cohort needs no other argument.
+        target: The outcome's column; with `time` and `horizon`, the event's.
+        **keys: Any other key of `DatasetSettings`, such as `positive`, `id`, `ignore`, `sheet`
+            or `clinical`. With three or more classes, `positive` sets one against the rest.
+    """
+    from pydantic import ValidationError
+
+    from evomarker.data.settings import DatasetSettings
+    from evomarker.settings import explain
+
+    clinical = keys.pop("clinical", None)
+    try:
+        settings = DatasetSettings(target=target, **keys)
+    except ValidationError as error:
+        raise ConfigError(explain(error)) from None
+    return _read(data, clinical, settings)
+
+
+def load_cohort(settings: "DatasetSettings") -> Cohort:
+    """The cohort that a `dataset` config describes."""
+    from evomarker.data import built_in
+
+    if settings.source == "nki70":
+        return built_in.nki70(settings)
+    if settings.source == "wdbc":
+        return built_in.wdbc(settings)
+    if settings.data is None:
+        raise ConfigError("Give a table with --data, or choose a cohort, as in dataset=wdbc.")
+    return _read(settings.data, settings.clinical, settings)
+
+
+def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Cohort:
+    from evomarker.data.prepared import reopened
+    from evomarker.data.roles import cohort_from_grid
+
+    expected = [name for name in (settings.target, settings.id) if name]
+    name = "table" if isinstance(data, pd.DataFrame) else Path(data).name.partition(".")[0]
+    if clinical is None:
+        grid = open_grid(data, settings.sheet, expected)
+    else:
+        # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
+        own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
+        matrix = open_grid(data, settings.sheet if own else None)
+        grid = join_clinical(
+            matrix, open_grid(clinical, None if own else settings.sheet, expected)
+        )
+    if grid.stored:
+        return reopened(grid, settings)
+    return cohort_from_grid(grid, settings, name)
+
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read_table(
+    path: Source,
+    *,
+    sheet: str | None = None,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    text: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read a table that has no outcome, by the rules of `read_cohort`.
+
+    Args:
+        id: A column to keep as plain text. It comes first in the result.
+        columns: The only other columns to read and check. They are found whatever their letter
+            case, and come back under the names given here.
+        text: Columns that are categories, whatever they hold.
+
+    Returns:
+        Columns of float64 or categories. `attrs["notes"]` holds a `Note` for whatever was left
+        out or reinterpreted.
+    """
+    grid = open_grid(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
+    id_column = grid.find(id, "--id") if id else None
+    if columns is None:
+        columns = [name for name in grid.names if name != id_column]
+    absent = [name for name in columns if grid.match(name) is None]
+    if len(absent) > 1:
+        raise DataError(f"{grid.source} has no columns {listing(absent)}. Add each of them.")
+    given = {grid.find(name, "it is needed"): name for name in columns}
+    worded = {found for name in text if (found := grid.match(name))}
+    frame, notes = typed_columns(grid, list(given), worded)
+    frame.columns = pd.Index(list(given.values()), dtype="str")
+    if id_column and id not in frame:
+        frame = pd.concat([patient_ids(grid, id_column).rename(id), frame], axis=1)
+    frame.attrs["notes"] = (*grid.notes, *notes)
+    return frame

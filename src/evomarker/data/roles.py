@@ -1,0 +1,121 @@
+"""Giving each column of a grid its role: outcome, id, input or annotation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cohort import Cohort, Note
+from evomarker.data.columns import typed_columns
+from evomarker.data.dates import holds_dates
+from evomarker.data.grid import Grid
+from evomarker.data.labels import MISSING, categories, label_key, patient_ids
+from evomarker.data.outcome import read_outcome
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import ConfigError, DataError, listing, suggest
+
+
+def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
+    if settings.target is None:
+        raise ConfigError(f"Name the outcome's column with --target. {suggest('', grid.names)}")
+    if (settings.time is None) != (settings.horizon is None):
+        raise ConfigError("A survival outcome needs both --time and --horizon.")
+    target = grid.find(settings.target, "--target")
+    time = settings.time and grid.find(settings.time, "--time")
+    id_column = settings.id and grid.find(settings.id, "--id")
+    fixed = [column for column in (target, time, id_column) if column]
+    if len(set(fixed)) < len(fixed):
+        raise ConfigError("--target, --time and --id must name different columns.")
+    grid, outcome = read_outcome(_without_excluded(grid, settings), target, time, settings)
+    site = settings.site and grid.find(settings.site, "dataset.site")
+    subgroups = grid.find_all(settings.subgroups, "dataset.subgroups")
+    covariates = grid.find_all(settings.covariates, "dataset.covariates")
+    markers = grid.find_all(settings.tumour_markers, "dataset.tumour_markers")
+    text = grid.find_all(settings.categories, "dataset.categories")
+    grouping = [*subgroups, *([site] if site else [])]
+    inputs, notes = _inputs(grid, settings, fixed, grouping, covariates)
+    X, read = typed_columns(grid, inputs, text)
+    X, emptied = _without_empty(X, grid.source)
+    taken = {*X.columns, *fixed} - set(grouping)
+    others = [column for column in grid.names if column not in taken]
+    annotations, _ = typed_columns(grid, others, [*text, *([site] if site else [])], lenient=True)
+    cohort = Cohort(
+        name=settings.name or name,
+        X=X,
+        y=outcome.y,
+        classes=outcome.classes,
+        target=target,
+        ids=patient_ids(grid, id_column).to_numpy(object) if id_column else None,
+        survival=outcome.survival,
+        annotations=annotations if others else None,
+        units={key: unit for key, unit in grid.stored.get("units", {}).items() if key in X},
+        notes=(*grid.notes, *(note for note in (*notes, *emptied, *read) if note.count)),
+        id_column=id_column,
+        time_column=time,
+        site=site,
+        subgroups=tuple(subgroups),
+        covariates=tuple(column for column in covariates if column in X),
+        tumour_markers=tuple(column for column in markers if column in X),
+    )
+    if settings.censored == "drop":
+        return cohort.keep(cohort.known, "censored before the horizon")
+    return cohort
+
+
+def _without_excluded(grid: Grid, settings: DatasetSettings) -> Grid:
+    for typed, values in settings.exclude.items():
+        column = grid.find(typed, "dataset.exclude")
+        labels = categories(grid[column])
+        keys = [label_key(label) for label in labels.categories]
+        unwanted = np.zeros(len(grid), bool)
+        for key in map(label_key, values):
+            key = key if key in keys else {"true": "yes", "false": "no"}.get(key, key)
+            if key not in keys and key not in MISSING:
+                raise DataError(
+                    f"{grid.source}, column {column!r}, never holds one of the values that "
+                    "dataset.exclude gives for it. Check their spelling."
+                )
+            unwanted |= labels.codes == (keys.index(key) if key in keys else -1)
+        if unwanted.all():
+            raise DataError(f"dataset.exclude leaves no row of {grid.source}.")
+        # The values are left out of the note, since they may be patients' ids.
+        grid = grid.keep(~unwanted, f"excluded by their value of {column!r}")
+    return grid
+
+
+def _inputs(
+    grid: Grid,
+    settings: DatasetSettings,
+    fixed: Sequence[str],
+    grouping: Sequence[str],
+    covariates: Sequence[str],
+) -> tuple[list[str], list[Note]]:
+    """The input columns in the file's order, and why each of the others is none."""
+    only = grid.find_all(settings.only, "dataset.only")
+    asked = {*only, *covariates}
+    if clash := asked.intersection(fixed):
+        raise ConfigError(f"{listing(clash)} is the outcome or the id, so it cannot be an input.")
+    inputs = [column for column in grid.names if column not in fixed]
+    reasons = {
+        "ignored": set(grid.find_all(settings.ignore, "--ignore")),
+        "a site or subgroup": set(grouping) - asked,
+        "not in dataset.only": set(inputs) - asked if only else set(),
+        "kept aside; dataset.covariates would make inputs of them": grid.aside - asked,
+        "dates": {column for column in inputs if holds_dates(grid[column])} - asked,
+    }
+    notes = []
+    for reason, unwanted in reasons.items():
+        gone = [column for column in inputs if column in unwanted]
+        inputs = [column for column in inputs if column not in unwanted]
+        # A prepared cohort's own notes already account for its annotations.
+        gone = [column for column in gone if not (grid.stored and column in grid.aside)]
+        notes.append(Note("columns removed", len(gone), f"{reason}: {listing(gone)}"))
+    return inputs, notes
+
+
+def _without_empty(X: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Note]]:
+    empty = X.columns[X.isna().all().to_numpy()]
+    if len(empty) == X.shape[1]:
+        raise DataError(f"{source} has no column left to use as an input.")
+    note = Note("columns removed", len(empty), f"empty: {listing(empty)}")
+    return X.drop(columns=empty) if len(empty) else X, [note]

@@ -1,0 +1,53 @@
+"""The `dataset` group of settings: where a cohort comes from, and what its columns mean."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evomarker.data.fields import Label, Labels, PathText
+from evomarker.settings import Settings
+
+
+class DatasetSettings(Settings):
+    """Column lists hold entries as typed; the cohort has them as resolved names.
+
+    Attributes:
+        positive: The outcome's value that means disease, or several with commas between.
+        negative: The values that make a control. Rows with any other value are left out.
+        censored: For patients censored before the horizon: `weight` the others, or `drop` them.
+        site: The column for leave-one-site-out splits. It is no input.
+        subgroups: Columns to report results by. They are inputs only if also `covariates`.
+        covariates: The clinical inputs, as opposed to the markers.
+        tumour_markers: The inputs that a "without tumour markers" run leaves out.
+        exclude: For a column, the values whose rows are left out.
+        only: The inputs, beside any `covariates`, where not every other column is one.
+        categories: Inputs that are categories, though some or all are written as numbers.
+    """
+
+    name: str | None = None
+    source: Literal["file", "nki70", "wdbc"] = "file"
+    data: PathText | None = None
+    sheet: Label | None = None
+    clinical: PathText | None = None
+    target: Label | None = None
+    positive: Label | None = None
+    negative: Labels = ()
+    id: Label | None = None
+    time: Label | None = None
+    horizon: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    censored: Literal["weight", "drop"] = "weight"
+    ignore: Labels = ()
+    confirm: Labels = ()
+    only: Labels = ()
+    categories: Labels = ()
+    exclude: dict[str, Labels] = Field(default_factory=dict)
+    site: Label | None = None
+    subgroups: Labels = ()
+    covariates: Labels = ()
+    tumour_markers: Labels = ()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.source != "file" and (self.data or self.clinical or self.sheet):
+            raise ValueError(f"{self.source} brings its own data. For a file, use dataset=file.")
+        return self

@@ -1,0 +1,109 @@
+"""Any supported file, or a DataFrame, into a grid. A file's content tells its format."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomarker.data import limits
+from evomarker.data.delimited import parse_delimited, read_text
+from evomarker.data.grid import Grid, is_text, tidy_text
+from evomarker.data.matrix import GEO_TABLE, parse_series_matrix
+from evomarker.data.workbook import cell_text, read_sheet
+from evomarker.errors import DataError
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+PREPARED_KEY = b"evomarker.cohort"
+PREPARED_VERSION = 1
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_grid(data: Source, sheet: str | None = None, expected: Sequence[str] = ()) -> Grid:
+    """The table in `data`. The `expected` column names help to tell its header from titles."""
+    if isinstance(data, pd.DataFrame):
+        return _from_frame(data)
+    path = Path(data).expanduser()
+    if not path.is_file():
+        problem = "is a folder" if path.is_dir() else "is not a file that exists"
+        raise DataError(f"{path} {problem}. Give the path of a table.")
+    limits.refuse_past(limits.MAX_BYTES, path.stat().st_size, "bytes", str(path))
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature in _WORKBOOK_SIGNATURES:
+        return read_sheet(path, sheet, expected)
+    if sheet is not None:
+        raise DataError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return _from_parquet(path)
+    text = read_text(path)
+    if text.lstrip(b'"').startswith((b"!Series_", b"!Sample_")) and GEO_TABLE in text:
+        return parse_series_matrix(text, str(path))
+    return parse_delimited(text, str(path), expected)
+
+
+def _from_frame(frame: pd.DataFrame) -> Grid:
+    limits.refuse_large_table(*frame.shape, "The table")
+    index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(index) if index else frame
+    columns = []
+    for _, column in frame.items():
+        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
+            cells = [
+                None if gone else cell_text(cell)
+                for cell, gone in zip(column, column.isna(), strict=True)
+            ]
+            columns.append(pa.chunked_array([cells], pa.string()))
+        else:
+            columns.append(pa.chunked_array(pa.array(column, from_pandas=True)))
+    names = [tidy_text(str(name)) for name in frame.columns]
+    coded = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
+    categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
+    grid = _typed_grid("The table", names, columns, len(frame))
+    return replace(grid, categories=categories, aside=frozenset(map(str, index)))
+
+
+def _from_parquet(path: Path) -> Grid:
+    import pyarrow.parquet as parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            shape = file.metadata.num_rows, file.metadata.num_columns
+            limits.refuse_large_table(*shape, str(path))
+            table = file.read(use_threads=False)
+        stored = json.loads((table.schema.metadata or {}).get(PREPARED_KEY, "{}"))
+    except (pa.ArrowException, OSError, json.JSONDecodeError):
+        raise DataError(f"{path} is a damaged Parquet file. Copy or prepare it again.") from None
+    if stored and stored.get("version") != PREPARED_VERSION:
+        raise DataError(
+            f"{path} is a prepared cohort of format {stored.get('version')}, and this release "
+            f"reads format {PREPARED_VERSION}. Run `evomarker prepare` again."
+        )
+    names = [tidy_text(name) for name in table.column_names]
+    coded = (pa.types.is_dictionary(kind) for kind in table.schema.types)
+    categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
+    index = frozenset(name for name in names if name.startswith("__index_level_"))
+    grid = _typed_grid(str(path), names, table.columns, len(table))
+    return replace(grid, categories=categories, aside=index, stored=stored)
+
+
+def _typed_grid(source: str, names: list[str], columns: list[pa.ChunkedArray], rows: int) -> Grid:
+    """Numbers stay numbers. Dates, flags and categories become text, as a CSV would hold them."""
+    if not rows or not names:
+        raise DataError(f"{source} is empty.")
+    plain = []
+    for name, column in zip(names, columns, strict=True):
+        numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        try:
+            plain.append(column if numeric or is_text(column) else pc.cast(column, pa.string()))
+        except pa.ArrowException:
+            raise DataError(
+                f"{source}, column {name!r}, holds {column.type}. Keep numbers, text and dates."
+            ) from None
+    return Grid(source, names, plain, np.arange(rows) + 1, "row", ".")
