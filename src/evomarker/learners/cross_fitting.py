@@ -1,11 +1,10 @@
 """Scores for the training rows from fits that did not see them, for honest calibration."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from evomarker.expression.model import Link
 from evomarker.learners.base import Learned
 from evomarker.learners.training import Training
 
@@ -25,7 +24,7 @@ def complete_folds(training: Training, n_folds: int, rng: np.random.Generator) -
 
 def out_of_fold(
     training: Training,
-    folds: Iterator[Fold] | list[Fold],
+    folds: Iterable[Fold],
     fit_and_score: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Gather what `fit_and_score(train, test)` gives for the test rows of each fold."""
@@ -34,10 +33,6 @@ def out_of_fold(
     for train, test in folds:
         scores[test] = fit_and_score(train, test)
     return scores
-
-
-def log_odds(link: Link, scores: np.ndarray) -> np.ndarray:
-    return link.slope * scores + np.array(link.intercepts)
 
 
 def learn_and_calibrate(
@@ -51,11 +46,10 @@ def learn_and_calibrate(
 
     def fold_log_odds(train: np.ndarray, test: np.ndarray) -> np.ndarray:
         found = learn(rows := training.take(train), rng)
-        return log_odds(found.fitted_link(rows), found.score(training.take(test)))
+        own = found.fitted_link(rows)
+        return own.slope * found.score(training.take(test)) + np.array(own.intercepts)
 
     learned = learn(training, rng)
-    if not n_folds:
-        return learned
     link = learned.fitted_link(training)
     held_out = out_of_fold(training, complete_folds(training, n_folds, rng), fold_log_odds)
     honest = (held_out - np.array(link.intercepts)) / link.slope

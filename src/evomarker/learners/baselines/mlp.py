@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from evomarker.compiled import VECTOR_MATH, kernel
+from evomarker.evolution.draws import INNER, PRIVATE
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import principal_axes, unit_range
 from evomarker.learners.black_boxes.network import Network
@@ -115,7 +116,7 @@ class MLPClassifier(Learner):
         )
 
 
-@kernel(fastmath=VECTOR_MATH, _nrt=False)
+@kernel(fastmath=VECTOR_MATH, **INNER)
 def _backpropagate(
     inputs: np.ndarray,
     y: np.ndarray,
@@ -165,7 +166,7 @@ def _backpropagate(
             sums[unit] = total
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _sigmoid(x: np.float32) -> np.float32:
     # Held short of 0 and 1, where errors would sink into slow subnormal numbers.
     bounded = np.float32(15) if x > 15 else np.float32(-15) if x < -15 else x

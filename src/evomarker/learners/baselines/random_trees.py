@@ -5,6 +5,7 @@ from math import log
 import numpy as np
 
 from evomarker.compiled import kernel
+from evomarker.evolution.draws import INNER, PRIVATE, below, stream
 from evomarker.learners.baselines.binning import MAX_BINS, Bins
 from evomarker.learners.black_boxes.tree_ensemble import Trees
 
@@ -30,7 +31,7 @@ def grow_trees(
         (bins.codes, bins.starts, np.flatnonzero(np.diff(bins.starts)), y.astype(np.uint32)),
         bags,
         per_split,
-        rng.integers(2**62),
+        stream(rng),
         (sizes, roots, tests, children, leaves),
         np.empty((2, len(y) + 1), np.uint32),
         np.empty((len(y) + 1, 4), np.int64),
@@ -41,12 +42,12 @@ def grow_trees(
     return Trees(sizes, roots, tests[:end].copy(), children[:end].copy(), leaves[:n_leaves].copy())
 
 
-@kernel(_nrt=False)
+@kernel(**INNER)
 def _grow(
     data: tuple,
     bags: np.ndarray,
     per_split: int,
-    state: int,
+    state: np.ndarray,
     grown: tuple,
     order: np.ndarray,
     pending: np.ndarray,
@@ -75,8 +76,7 @@ def _grow(
             best, column, cut, tried = _LEAST_GAIN * total, -1, 0, 0
             # Columns are drawn beyond `per_split` until one gains something.
             while n_present > 1 and tried < len(varying) and (tried < per_split or column < 0):
-                state = state * 6364136223846793005 + 1442695040888963407
-                drawn = tried + (((state >> 32) & 0xFFFFFFFF) * (len(varying) - tried) >> 32)
+                drawn = tried + below(state, len(varying) - tried)
                 one, varying[drawn] = varying[drawn], varying[tried]
                 varying[tried] = one
                 tried += 1
@@ -107,7 +107,7 @@ def _grow(
     return n_leaves
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _class_totals(
     rows: np.ndarray, y: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> tuple[float, int]:
@@ -123,7 +123,7 @@ def _class_totals(
     return total, n_present
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _best_cut(
     rows: np.ndarray,
     codes: np.ndarray,
@@ -135,22 +135,22 @@ def _best_cut(
 ) -> tuple[float, int]:
     """The greatest gain on one column, and the cut midway between the bins that it parts."""
     counts, flags = histogram
-    occupied, totals, below = flags[1], sums[0], sums[1]
+    occupied, totals, low = flags[1], sums[0], sums[1]
     n_occupied = _fill_bins(rows, codes, y, weights, counts, flags[0], occupied)
     for label in range(len(totals)):
-        below[label] = 0.0
+        low[label] = 0.0
     least, cut, left = np.inf, 0, 0.0
     for index in range(n_occupied):
         code = occupied[index]
         flags[0, code] = 0
         for label in range(len(totals)):
-            below[label] += counts[code, label]
+            low[label] += counts[code, label]
             left += counts[code, label]
             counts[code, label] = 0.0
         if index + 1 < n_occupied:
             entropy = _x_log_x(left) + _x_log_x(total - left)
             for label in range(len(totals)):
-                entropy -= _x_log_x(below[label]) + _x_log_x(totals[label] - below[label])
+                entropy -= _x_log_x(low[label]) + _x_log_x(totals[label] - low[label])
             if entropy < least:
                 least, cut = entropy, (np.int64(code) + np.int64(occupied[index + 1]) - 1) // 2
     if n_occupied < 2:
@@ -161,7 +161,7 @@ def _best_cut(
     return before - least, cut
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _fill_bins(
     rows: np.ndarray,
     codes: np.ndarray,
@@ -194,7 +194,7 @@ def _fill_bins(
     return n_occupied
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _partition(rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray) -> int:
     """Move the rows at or below the cut to the front, and count them."""
     n_low = n_high = 0
@@ -207,6 +207,6 @@ def _partition(rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray)
     return n_low
 
 
-@kernel(_nrt=False)
+@kernel(**PRIVATE)
 def _x_log_x(x: float) -> float:
     return x * log(x) if x > 0 else 0.0

@@ -1,0 +1,2 @@
+# Everyone gets the commonest class.
+_target_: evomarker.learners.baselines.trivial.MajorityClassifier

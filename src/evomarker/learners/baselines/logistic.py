@@ -1,0 +1,93 @@
+"""Ridge logistic regression on every marker, with skewed ones on a log scale."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from evomarker.expression.model import Link
+from evomarker.expression.nodes import Node, apply
+from evomarker.expression.rounding import significant
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
+from evomarker.learners.linear_terms import linear_expressions
+from evomarker.learners.training import Training, usual_ranges
+
+# A marker is logged where its skewness is above the first, and the log removes the second.
+_SKEWED = 0.75
+_WORTHWHILE = 0.25
+
+
+class LogisticClassifier(Learner):
+    """The score is the log odds, cut at 0. With more than two classes it is multinomial.
+
+    Args:
+        penalty: On the standardised slopes; it is 1 / C in scikit-learn. By default it is chosen
+            by log loss on five inner folds.
+        temper: Whether to clip each marker to its 1st and 99th percentiles, and take the
+            logarithm of those that are skewed to the right and never negative.
+    """
+
+    penalty: PositiveFloat | None = None
+    temper: bool = True
+
+    multiclass = True
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        if not self.temper:
+            return learn_logistic(training.features, training.X, training, self.penalty, rng)
+        terms, values, clips = _tempered(training)
+        return replace(learn_logistic(terms, values, training, self.penalty, rng), clips=clips)
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        return 0.02 + n_rows * (1e-5 + 3e-7 * n_features) + 5e-5 * n_features
+
+
+def learn_logistic(
+    terms: Sequence[Node],
+    values: np.ndarray,
+    training: Training,
+    penalty: float | None,
+    rng: np.random.Generator,
+) -> Learned:
+    """A ridge logistic model of these terms, whose training values are the columns of `values`."""
+    fit = fit_ridge_logistic(values, training, penalty, rng)
+    return Learned(
+        linear_expressions(terms, values, fit.slopes, fit.intercepts),
+        # A penalty that was tuned by log loss has calibrated the log odds already.
+        link=None if penalty else Link(1.0, (0.0,) * len(fit.intercepts)),
+        honest_scores=fit.held_out,
+        chosen={} if penalty else {"penalty": significant(fit.penalty, 3)},
+    )
+
+
+def _tempered(training: Training) -> tuple[list[Node], np.ndarray, dict[str, tuple[float, float]]]:
+    """Each feature's term, their values, and the bounds of the markers that are clipped."""
+    features = training.features
+    bounds = np.tile([-np.inf, np.inf], (len(features), 1))
+    clips = {}
+    for column, usual in enumerate(usual_ranges(training.X)):
+        if usual and usual[0] < usual[1] and features[column].level is None:
+            bounds[column] = clips[features[column].marker] = usual
+    values = np.clip(training.X, *bounds.T)
+    terms: list[Node] = list(features)
+    for column in np.flatnonzero((bounds[:, 0] >= 0) & (_skewness(values) > _SKEWED)):
+        raw = values[:, column]
+        shift = 0.0 if bounds[column, 0] > 0 else significant(np.median(raw[raw > 0]) / 10, 1)
+        logs = np.log(raw + shift)
+        if abs(_skewness(logs)) < _skewness(raw) - _WORTHWHILE:
+            values[:, column] = logs
+            shifted = apply("add", features[column], shift) if shift else features[column]
+            terms[column] = apply("log", shifted)
+    return terms, values, clips
+
+
+def _skewness(values: np.ndarray) -> np.ndarray:
+    """Of each column, and 0 for a constant one."""
+    width = np.ptp(values, axis=0)
+    centred = values - values.mean(axis=0)
+    centred /= np.where(width > 0, width, np.inf)
+    second = np.einsum("r...,r...->...", centred, centred) / len(values)
+    third = np.einsum("r...,r...,r...->...", centred, centred, centred) / len(values)
+    return third / np.where(width > 0, second, 1) ** 1.5

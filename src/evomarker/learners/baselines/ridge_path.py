@@ -1,0 +1,128 @@
+"""Ridge logistic regression over a path of penalties, with all inner folds solved at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from evomarker.learners.baselines.columns import principal_axes, standard_units
+from evomarker.learners.cross_fitting import complete_folds
+from evomarker.learners.training import Training
+
+_FOLDS = 5
+_STEP = 3.0
+_LEAST_PENALTY = 0.02
+# The path ends once the out-of-fold loss is this many times its least.
+_HOPELESS = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeFit:
+    """Slopes in the columns' own units, a column a score, and each row's out-of-fold log odds."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    held_out: np.ndarray
+    penalty: float
+
+
+def fit_ridge_logistic(
+    values: np.ndarray, training: Training, penalty: float | None, rng: np.random.Generator
+) -> RidgeFit:
+    """Minimise the weighted log loss plus `penalty` / 2 times the squared standardised slopes.
+
+    Weights are scaled to a mean of 1. The default `penalty` is that of least out-of-fold loss.
+    """
+    mean, scale = standard_units(values, training.weights)
+    standard = values - mean
+    standard *= scale
+    axes, squares = principal_axes(standard)
+    problem = _Problem(standard, axes, squares, training, rng)
+    path, least = [penalty] if penalty else _penalties(squares.max(initial=1.0)), np.inf
+    for one in path:
+        problem.solve(one)
+        held_out, loss = problem.out_of_fold()
+        if loss < least:
+            least, best = loss, (problem.coefficients[:, -1].T, held_out, one)
+        elif loss > _HOPELESS * least:
+            break
+    coefficients, held_out, chosen = best
+    slopes = scale[:, None] * (axes @ coefficients[1:])
+    held_out = held_out[0] if training.n_classes == 2 else held_out.T
+    return RidgeFit(slopes, coefficients[0] - mean @ slopes, held_out, float(chosen))
+
+
+def _penalties(widest: float) -> list[float]:
+    """From one that leaves almost nothing of the widest axis, down to almost none."""
+    powers = np.arange(np.log(widest) // np.log(_STEP) + 2, -9, -1)
+    return [one for one in (_STEP**powers).tolist() if one >= _LEAST_PENALTY]
+
+
+class _Problem:
+    """The fit of each fold and, last, of all rows, as one problem for L-BFGS.
+
+    Arrays have the shape (scores, fits, ...). On principal axes the Hessian is nearly diagonal,
+    so that rescaling the coefficients leaves few iterations to do.
+    """
+
+    def __init__(
+        self,
+        standard: np.ndarray,
+        axes: np.ndarray,
+        squares: np.ndarray,
+        training: Training,
+        rng: np.random.Generator,
+    ) -> None:
+        n_rows, n_classes = len(training), training.n_classes
+        self.design = np.ones((len(squares) + 1, n_rows))
+        np.matmul(axes.T, standard.T, out=self.design[1:])
+        self.squares = np.concatenate([[n_rows], squares])
+        folds = list(complete_folds(training, _FOLDS, rng))
+        self.row_weights = training.weights / training.weights.mean()
+        self.weights = np.zeros((len(folds) + 1, n_rows))
+        self.weights[-1], self.fold_of = self.row_weights, np.empty(n_rows, dtype=int)
+        for fold, (train, test) in enumerate(folds):
+            self.weights[fold, train], self.fold_of[test] = self.row_weights[train], fold
+        classes = np.arange(n_classes == 2, n_classes)
+        self.targets = (classes[:, None, None] == training.y).astype(float)
+        self.coefficients = np.zeros((len(classes), len(self.weights), len(self.squares)))
+
+    def solve(self, penalty: float) -> None:
+        """Move `coefficients` from where they stand to the optimum."""
+        penalties = np.where(np.arange(len(self.squares)) > 0, penalty, 0.0)
+        risks = self._losses_and_risks(self._logits(self.coefficients[:, -1:]))[1]
+        curvature = max(np.mean(self.row_weights * risks * (1 - risks)), 1e-4)
+        unit = 1 / np.sqrt(curvature * self.squares + penalties)
+
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            coefficients = flat.reshape(self.coefficients.shape) * unit
+            losses, risks = self._losses_and_risks(self._logits(coefficients))
+            risks -= self.targets
+            risks *= self.weights
+            slope = risks.reshape(-1, risks.shape[-1]) @ self.design.T
+            pull = penalties * coefficients
+            total = np.vdot(self.weights, losses) + np.vdot(pull, coefficients) / 2
+            return float(total), ((slope.reshape(pull.shape) + pull) * unit).ravel()
+
+        # A gradient in these units is about a distance from the optimum in standard errors.
+        options = {"gtol": 3e-3, "ftol": 0, "maxiter": 300}
+        start = (self.coefficients / unit).ravel()
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+        self.coefficients = found.x.reshape(self.coefficients.shape) * unit
+
+    def out_of_fold(self) -> tuple[np.ndarray, float]:
+        """Each row's log odds from the fit that left it out, and their loss."""
+        logits = self._logits(self.coefficients)[:, self.fold_of, np.arange(len(self.fold_of))]
+        return logits, float(self._losses_and_risks(logits[:, None])[0][0] @ self.row_weights)
+
+    def _logits(self, coefficients: np.ndarray) -> np.ndarray:
+        flat = coefficients.reshape(-1, len(self.design)) @ self.design
+        return flat.reshape(*coefficients.shape[:2], -1)
+
+    def _losses_and_risks(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        binary = len(logits) == 1
+        top = np.maximum(logits[0], 0) if binary else logits.max(axis=0)
+        odds = np.exp(logits - top)
+        total = odds[0] + np.exp(-top) if binary else odds.sum(axis=0)
+        odds /= total
+        return np.log(total) + top - (self.targets * logits).sum(axis=0), odds

@@ -1,0 +1,53 @@
+"""The baselines that any model worth publishing must beat."""
+
+import numpy as np
+
+from evomarker.expression.model import Link
+from evomarker.expression.nodes import Constant, Feature
+from evomarker.expression.scorer import Expressions
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logistic
+from evomarker.learners.filters import FilteredClassifier
+from evomarker.learners.training import Training
+
+
+class MajorityClassifier(Learner):
+    """Give everyone the commonest class, and the training prevalence as their risk."""
+
+    multiclass = True
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        logs = np.log(training.prevalence)
+        log_odds = np.diff(logs) if training.n_classes == 2 else logs
+        constants = tuple(Constant(round(one, 6) + 0.0) for one in log_odds.tolist())
+        return Learned(Expressions(constants), link=Link(1.0, (0.0,) * len(constants)))
+
+
+class BestMarkerClassifier(Learner):
+    """Logistic regression on the one marker of highest rank correlation with the outcome.
+
+    For two classes and a marker without ties, that is the marker of highest AUC.
+    """
+
+    multiclass = True
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        one_marker = FilteredClassifier(LogisticClassifier(1.0), "rank_correlation", keep=1)
+        return one_marker.learn(training, rng)
+
+
+class MissingnessClassifier(Learner):
+    """Ridge logistic regression on which markers were measured, and none of their values.
+
+    Where it predicts well, the ordering of tests gives the outcome away.
+    """
+
+    multiclass = True
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        missing = np.isnan(training.markers.values)
+        telling = np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
+        if not len(telling):
+            return MajorityClassifier().learn(training, rng)
+        terms = [Feature(training.markers.names[index], missing=True) for index in telling]
+        return learn_logistic(terms, missing[:, telling].astype(float), training, None, rng)

@@ -1,0 +1,104 @@
+"""Choosing markers on the training rows alone, before another learner sees them."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from pydantic import InstanceOf, PositiveInt
+
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.cross_fitting import learn_and_calibrate
+from evomarker.learners.relevance import Relevance, relevance, strongest
+from evomarker.learners.training import Training
+from evomarker.learners.wrapper import Wrapper
+from evomarker.settings import OpenShare
+
+_CALIBRATION_FOLDS = 3
+
+
+class FilteredClassifier(Wrapper):
+    """Fit `learner` on the `keep` markers that, each alone, go most strongly with the outcome.
+
+    A category counts as its strongest level. Risks are calibrated on inner folds that choose
+    their markers afresh.
+    """
+
+    measure: Relevance = "correlation"
+    keep: PositiveInt = 10
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        if self.keep >= len(training.markers.names):
+            return self.learner.learn(training, rng)
+        return learn_and_calibrate(self._filter_and_learn, training, _CALIBRATION_FOLDS, rng)
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        one_fit = self.learner.expected_seconds(n_rows, min(n_features, self.keep))
+        return _CALIBRATION_FOLDS * (one_fit + 5e-8 * n_rows * n_features)
+
+    def _filter_and_learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        by_feature = relevance(training.X, training.y, training.weights, self.measure)
+        by_marker = np.zeros(len(training.markers.names))
+        np.maximum.at(by_marker, training.marker_of, by_feature)
+        kept = strongest(by_marker, self.keep)
+        learned = self.learner.learn(training.select(kept), rng)
+        return _with_kept(learned, training, kept, self.measure, by_marker[kept].tolist())
+
+
+class RecurringMarkersClassifier(Wrapper):
+    """Fit `learner` on the markers that `selector` uses most often on resamples.
+
+    This is the ten-gene rerun of Vanneschi et al. (2011), with the genes counted inside the
+    training rows. Ties are broken at random, and a marker that is never used is never kept.
+    Risks are calibrated on inner folds that count afresh.
+
+    Args:
+        repeats: How many times `selector` is fitted for one count.
+        share: The share of each class's patients in a resample.
+    """
+
+    selector: InstanceOf[Learner]
+    keep: PositiveInt = 10
+    repeats: PositiveInt = 50
+    share: OpenShare = 0.7
+
+    @property
+    def multiclass(self) -> bool:  # type: ignore[override]
+        return self.learner.multiclass and self.selector.multiclass
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        self.selector.check_parameters()
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        return learn_and_calibrate(self._count_and_learn, training, _CALIBRATION_FOLDS, rng)
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        counting = self.repeats * self.selector.expected_seconds(n_rows, n_features)
+        one_fit = self.learner.expected_seconds(n_rows, min(n_features, self.keep))
+        return _CALIBRATION_FOLDS * (counting + one_fit)
+
+    def _count_and_learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        rows = training
+        if self.selector.filling != training.filling:
+            given = training.markers, training.y, training.weights, training.groups
+            rows = Training.build(*given, self.selector.filling)
+        uses: Counter[str] = Counter()
+        n_evaluations = 0
+        for _ in range(self.repeats):
+            left_out = rows.hold_out(1 - self.share, rng)
+            left_out &= np.isin(rows.y, rows.y[~left_out])  # No class may vanish.
+            found = self.selector.learn(rows.take(np.flatnonzero(~left_out)), rng)
+            uses.update({feature.marker for feature in found.scorer.features})
+            n_evaluations += found.n_evaluations
+        counts = np.array([uses[name] for name in training.markers.names])
+        kept = strongest(counts + rng.random(len(counts)), min(self.keep, max(len(uses), 1)))
+        learned = self.learner.learn(training.select(kept), rng)
+        learned = replace(learned, n_evaluations=learned.n_evaluations + n_evaluations)
+        return _with_kept(learned, training, kept, "uses", counts[kept].tolist())
+
+
+def _with_kept(
+    learned: Learned, training: Training, kept: np.ndarray, merit: str, merits: list[float]
+) -> Learned:
+    table = {"marker": [training.markers.names[index] for index in kept], merit: merits}
+    return replace(learned, tables={**learned.tables, f"markers_by_{merit}": table})

@@ -1,0 +1,50 @@
+"""How strongly each column, taken alone, goes with the outcome."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import rel_entr
+from scipy.stats import rankdata
+
+Relevance = Literal["correlation", "rank_correlation", "mutual_information", "chi2"]
+
+_QUANTILES = 4
+_BLOCK_CELLS = 2**20
+
+
+def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Relevance) -> np.ndarray:
+    """A weighted measure for each column: 0 for none, and more for a stronger association.
+
+    `correlation` is the absolute value of Pearson's for two classes, and the correlation ratio
+    for more. `rank_correlation` is the same on ranks. `mutual_information` (in nats) and `chi2`
+    (Pearson's statistic) come from the table of classes by quartiles, with ties kept together.
+    """
+    shares = np.eye(y.max() + 1)[y].T * (weights / weights.sum())
+    of_block = _correlation if measure.endswith("correlation") else _association
+    step = max(_BLOCK_CELLS // len(X), 1)
+    blocks = (X[:, start : start + step] for start in range(0, X.shape[1], step))
+    return np.concatenate([of_block(block, shares, measure) for block in blocks])
+
+
+def strongest(measured: np.ndarray, keep: int) -> np.ndarray:
+    """The positions of the highest values, highest first, and the earlier of equals."""
+    return np.argsort(-measured, kind="stable")[:keep]
+
+
+def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
+    values = rankdata(X, axis=0) if measure == "rank_correlation" else X
+    centred = values - shares.sum(axis=0) @ values
+    between = (1 / shares.sum(axis=1)) @ np.square(shares @ centred)
+    total = shares.sum(axis=0) @ np.square(centred)
+    varies = (np.ptp(X, axis=0) > 0) & (total > 0)
+    return np.sqrt(np.divide(between, total, out=np.zeros_like(total), where=varies))
+
+
+def _association(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
+    quartile = ((rankdata(X, axis=0) - 0.5) * _QUANTILES / len(X)).astype(np.int8)
+    observed = np.array([shares @ (quartile == one) for one in range(_QUANTILES)])
+    expected = observed.sum(axis=0) * observed.sum(axis=1, keepdims=True)
+    if measure == "mutual_information":
+        return rel_entr(observed, expected).sum(axis=(0, 1))
+    gaps = np.square(observed - expected) / np.where(expected > 0, expected, 1)
+    return len(X) * gaps.sum(axis=(0, 1))

@@ -1,0 +1,24 @@
+"""The base of learners that prepare for another learner, and then hand over to it."""
+
+from pydantic import InstanceOf
+
+from evomarker.learners.base import Learner
+from evomarker.learners.training import Filling
+
+
+class Wrapper(Learner):
+    """Takes the data that `learner` takes. The wrapper's `random_state` seeds both."""
+
+    learner: InstanceOf[Learner]
+
+    @property
+    def multiclass(self) -> bool:  # type: ignore[override]
+        return self.learner.multiclass
+
+    @property
+    def filling(self) -> Filling:  # type: ignore[override]
+        return self.learner.filling
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        self.learner.check_parameters()
