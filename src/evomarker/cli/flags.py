@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from evomarker.errors import ConfigError
+
 _ONE_VALUE = {
     "data": ("FILE", "CSV, TSV, Excel, Parquet, GEO series matrix or a prepared cohort"),
     "target": ("COL", "the outcome; with --time, the event"),
@@ -45,3 +47,11 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="your own config groups, which win over the shipped ones (default: ./conf)",
     )
+
+
+def refuse_overwriting(out: Path, *inputs: Path) -> None:
+    """`--out` must be a plain file, and none that the command reads, under whatever name."""
+    if out.exists() and not out.is_file():
+        raise ConfigError(f"--out {out} is a folder or a device. Give the name of a file.")
+    if out.exists() and any(one.exists() and out.samefile(one) for one in inputs):
+        raise ConfigError(f"--out {out} is also an input, which would be lost. Give another name.")
