@@ -129,7 +129,7 @@ def _body(
         # One block: with thousands of columns, each further block costs more than its parsing.
         arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(text) + 1),
         arrow_csv.ParseOptions(
-            separator,
+            delimiter=separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,

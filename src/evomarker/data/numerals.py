@@ -35,7 +35,7 @@ class Reading:
         values: NaN where the cell is missing or is a word.
         words: The rows that hold neither a number nor a mark for a missing one.
         counts: How many cells were reinterpreted, by reason.
-        bands: Whether the cells are classes on either side of a bound, such as <50 and >=50.
+        bands: Whether the cells are classes, such as <=20, 20-50 and >50.
     """
 
     values: np.ndarray
@@ -149,7 +149,8 @@ def read_numbers(grid: Grid, name: str, mark: str | None) -> Reading:
     }
     counts = Counter({reason: int(sizes[where].sum()) for reason, where in reasons.items()})
     below, above = (values[np.isin(signs, list(side))] for side in ("<≤", ">≥"))
-    bands = bool((bounded | missing | words).all() and np.isin(below, above).any())
+    only_bounds = bounded.any() and (bounded | missing | words).all()
+    bands = bool(only_bounds and (words.any() or np.isin(below, above).any()))
     return Reading(values[codes], np.flatnonzero(words[codes]), +counts, bands)
 
 
@@ -181,7 +182,8 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
 def is_mostly_numbers(reading: Reading) -> bool:
     """Whether the column's words are strays, as opposed to categories beside "1" and "2"."""
     numbers = reading.values[~np.isnan(reading.values)]
-    return len(numbers) >= len(reading.words) or len(pd.unique(numbers)) > 10
+    many = len(numbers) >= len(reading.words) or len(pd.unique(numbers)) > 10
+    return many and not reading.bands
 
 
 def stray_word(grid: Grid, name: str, rows: np.ndarray, otherwise: str = "") -> DataError:
