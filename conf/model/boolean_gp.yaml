@@ -1,0 +1,18 @@
+# Vanneschi et al. (2011), with GPLAB's defaults where the paper is silent.
+_target_: evomarker.learners.boolean_gp.BooleanGPClassifier
+population_size: 500
+generations: 5  # after the random first one
+tournament_size: 10
+parsimony: true  # the smaller of two equally fit rules wins a tournament
+crossover_rate: 0.9
+mutation_rate: 0.1
+reproduction_rate: 0.1  # steps that copy a parent; the two rates above share the rest
+initial_depth: 6
+dynamic_depth: true  # a rule deeper than any before must be the best so far
+max_depth: 17
+max_size: 255
+elitism: false
+space:
+  generations: {low: 1, high: 50, log: true}
+  tournament_size: {low: 2, high: 20, log: true}
+  max_depth: {low: 2, high: 8, log: false}

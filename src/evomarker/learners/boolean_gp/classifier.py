@@ -1,0 +1,110 @@
+"""The Boolean GP as a scikit-learn classifier."""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from evomarker.errors import ConfigError
+from evomarker.evolution.bitwise import bit_table
+from evomarker.evolution.trees import Depth, Size, check_room, depths, grammar, sizes, to_node
+from evomarker.expression.printing import lisp
+from evomarker.expression.scorer import Expressions
+from evomarker.expression.simplify import simplify_rule
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.boolean_gp.conditions import learn_conditions
+from evomarker.learners.boolean_gp.search import Breeding, evolve
+from evomarker.learners.training import Training
+from evomarker.settings import Share
+
+Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class BooleanGPClassifier(Learner):
+    """Evolve a rule of AND, OR and NOT. The score is 1 where it holds, and 0 otherwise.
+
+    The defaults are those of Vanneschi et al. (2011), and GPLAB's where the paper is silent. A
+    column of zeros and ones is read as it is. Any other is compared with a threshold, which is
+    learned from the training rows.
+
+    Args:
+        generations: Generations bred after the random first one.
+        parsimony: Whether the smaller of two equally fit rules wins a tournament.
+        reproduction_rate: The chance that a step copies a parent. Other steps are crossovers or
+            mutations, in the proportion of `crossover_rate` to `mutation_rate`.
+        initial_depth: The depth of the deepest first rules, and of a mutation's new branch.
+        dynamic_depth: Whether a rule deeper than any before must be the best so far to survive.
+        elitism: Whether the best rule so far is kept in each generation.
+        false_negative_cost: What a missed case adds to the fitness, times its row's weight.
+        false_positive_cost: The same for a false alarm.
+
+    Attributes:
+        formula_: The simplified rule.
+        lisp_: The same rule in prefix form.
+    """
+
+    population_size: Annotated[int, Field(ge=2)] = 500
+    generations: NonNegativeInt = 5
+    tournament_size: PositiveInt = 10
+    parsimony: bool = True
+    crossover_rate: Share = 0.9
+    mutation_rate: Share = 0.1
+    reproduction_rate: Share = 0.1
+    initial_depth: Depth = 6
+    dynamic_depth: bool = True
+    max_depth: Depth = 17
+    max_size: Size = 255
+    elitism: bool = False
+    false_negative_cost: Cost = 1.0
+    false_positive_cost: Cost = 1.0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_room(self.population_size, self.max_size)
+        if not self.crossover_rate + self.mutation_rate:
+            raise ConfigError("crossover_rate and mutation_rate are both 0. Raise one of them.")
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        n_trees = self.population_size * (self.generations + 1)
+        return 2e-8 * n_rows * n_features + n_trees * (3e-7 + 1e-10 * n_rows)
+
+    @property
+    def lisp_(self) -> str:
+        assert isinstance(self.model_.scorer, Expressions)
+        return lisp(self.model_.scorer.scores[0])
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        X, y = training.X, training.y
+        costs = training.weights * np.where(y, self.false_negative_cost, self.false_positive_cost)
+        conditions = learn_conditions(X, y, costs)
+        rules = grammar(
+            ("and", "or", "not"), X.shape[1], max_size=self.max_size, max_depth=self.max_depth
+        )
+        table = bit_table(conditions.truth(X), y, costs)
+        population_size, generations = int(self.population_size), int(self.generations)
+        found = evolve(rules, self._breeding(), table, population_size, generations, rng)
+        rule = simplify_rule(to_node(found.tree, partial(conditions.leaf, training.features)))
+        return Learned(
+            Expressions((rule,)),
+            threshold=0.5,
+            n_evaluations=found.n_evaluations,
+            curves={
+                "best_fitness": found.best_cost.tolist(),
+                "mean_fitness": found.mean_cost.tolist(),
+                "mean_size": found.mean_size.tolist(),
+            },
+            chosen={"tree_size": int(sizes(found.tree)), "tree_depth": int(depths(found.tree))},
+        )
+
+    def _breeding(self) -> Breeding:
+        """Plain types, so that one compiled loop serves whatever kind of number was given."""
+        return Breeding(
+            int(self.tournament_size),
+            bool(self.parsimony),
+            float(self.reproduction_rate),
+            float(self.crossover_rate / (self.crossover_rate + self.mutation_rate)),
+            int(min(self.initial_depth, self.max_depth)),
+            bool(self.dynamic_depth),
+            bool(self.elitism),
+        )

@@ -1,0 +1,167 @@
+"""GPLAB's generational loop, compiled."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evomarker.compiled import kernel
+from evomarker.evolution.bitwise import BitTable, bit_stack, cost_of
+from evomarker.evolution.creation import fill_ramped, grow, leaf_odds
+from evomarker.evolution.draws import INNER, PRIVATE, below, stream, uniform
+from evomarker.evolution.trees import Grammar, copy_tree, splice
+
+# The kernel hands back to Python, which can hear Ctrl-C, after at most this many word operations.
+_WORK_AT_A_TIME = 2**30
+
+_PROGRESS = np.dtype([("best_cost", "f8"), ("depth_limit", "i8"), ("n_evaluations", "i8")])
+
+
+class Breeding(NamedTuple):
+    """The parameters of `BooleanGPClassifier` that the loop reads."""
+
+    tournament_size: int
+    parsimony: bool
+    reproduction_rate: float
+    crossover_share: float
+    initial_depth: int
+    dynamic_depth: bool
+    elitism: bool
+
+
+class _Run(NamedTuple):
+    """A search's memory. Generation g is `trees[g % 2]`, with `costs[g % 2]`."""
+
+    trees: np.ndarray
+    costs: np.ndarray
+    best: np.ndarray
+    branch: np.ndarray
+    stack: np.ndarray
+    progress: np.ndarray
+    history: np.ndarray
+    state: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Evolved:
+    """The best tree on the training rows. The curves have a value a generation."""
+
+    tree: np.ndarray
+    n_evaluations: int
+    best_cost: np.ndarray
+    mean_cost: np.ndarray
+    mean_size: np.ndarray
+
+
+def evolve(
+    grammar: Grammar,
+    breeding: Breeding,
+    table: BitTable,
+    population_size: int,
+    generations: int,
+    rng: np.random.Generator,
+) -> Evolved:
+    """Breed `generations` after the first, or stop at a rule without errors."""
+    limit = breeding.initial_depth if breeding.dynamic_depth else grammar.max_depth
+    run = _Run(
+        trees=grammar.empty(2 * population_size).reshape(2, population_size, -1),
+        costs=np.empty((2, population_size)),
+        best=grammar.empty(1)[0],
+        branch=grammar.empty(1)[0],
+        stack=bit_stack(table, grammar.max_depth),
+        progress=np.array([(np.inf, limit, 0)], _PROGRESS),
+        history=np.empty((3, generations + 1)),
+        state=stream(rng),
+    )
+    fill_ramped(grammar, run.trees[0], breeding.initial_depth, run.state)
+    work = population_size * grammar.max_size * (len(table.target) + 16)
+    done = 0
+    while done <= generations and run.progress["best_cost"][0] > 0:
+        until = min(done + _WORK_AT_A_TIME // work, generations) + 1
+        done = _advance(grammar, breeding, table, run, done, until)
+    return Evolved(run.best, int(run.progress["n_evaluations"][0]), *run.history[:, :done])
+
+
+@kernel(**INNER)
+def _advance(
+    grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, start: int, until: int
+) -> int:
+    """Make generations from `start` on, and return the number of the next."""
+    for generation in range(start, until):
+        trees, costs = run.trees[generation % 2], run.costs[generation % 2]
+        if generation:
+            _breed(grammar, breeding, table, run, generation % 2)
+        else:
+            for index in range(len(trees)):
+                costs[index] = cost_of(trees[index], table, run.stack)
+            run.progress[0].n_evaluations = len(trees)
+        best, total_cost, total_size = 0, 0.0, 0
+        for index in range(len(trees)):
+            total_cost += costs[index]
+            total_size += trees[index, 0].size
+            shallower = trees[index, 0].depth < trees[best, 0].depth
+            if costs[index] < costs[best] or (costs[index] == costs[best] and shallower):
+                best = index
+        if not generation or costs[best] < run.history[0, generation - 1]:
+            copy_tree(trees[best], run.best)
+        run.progress[0].best_cost = min(run.progress[0].best_cost, costs[best])
+        run.history[0, generation] = run.progress[0].best_cost
+        run.history[1, generation] = total_cost / len(trees)
+        run.history[2, generation] = total_size / len(trees)
+        if costs[best] == 0:
+            return generation + 1
+    return until
+
+
+@kernel(**PRIVATE)
+def _breed(grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, side: int) -> None:
+    """Fill one side of the run with children of the other."""
+    parents, parent_costs = run.trees[1 - side], run.costs[1 - side]
+    children, costs = run.trees[side], run.costs[side]
+    state, progress = run.state, run.progress[0]
+    if breeding.elitism:
+        copy_tree(run.best, children[0])
+        costs[0] = progress.best_cost
+    first = cut = second = other_cut = 0
+    twin_is_due = False
+    for index in range(int(breeding.elitism), len(children)):
+        # A crossover gives two children, the second with the parents' parts exchanged.
+        if twin_is_due:
+            first, cut, second, other_cut = second, other_cut, first, cut
+            branch, copies, twin_is_due = parents[second][other_cut:], False, False
+        else:
+            first = _tournament(breeding, parents, parent_costs, state)
+            cut = below(state, np.int64(parents[first, 0].size))
+            branch, copies = run.branch, uniform(state) < breeding.reproduction_rate
+            if not copies and uniform(state) < breeding.crossover_share:
+                second = _tournament(breeding, parents, parent_costs, state)
+                other_cut = below(state, np.int64(parents[second, 0].size))
+                branch, twin_is_due = parents[second][other_cut:], True
+            elif not copies:
+                grow(grammar, breeding.initial_depth, leaf_odds(grammar), branch, state)
+        parent, child = parents[first], children[index]
+        if not copies and parent[0].size - parent[cut].size + branch[0].size <= grammar.max_size:
+            splice(parent, cut, branch, child)
+            if child[0].depth <= grammar.max_depth:
+                costs[index] = cost_of(child, table, run.stack)
+                progress.n_evaluations += 1
+                if costs[index] < progress.best_cost:
+                    progress.best_cost = costs[index]
+                    progress.depth_limit = max(progress.depth_limit, child[0].depth)
+                if child[0].depth <= progress.depth_limit:
+                    continue
+        copy_tree(parent, child)
+        costs[index] = parent_costs[first]
+
+
+@kernel(**PRIVATE)
+def _tournament(
+    breeding: Breeding, trees: np.ndarray, costs: np.ndarray, state: np.ndarray
+) -> int:
+    winner = below(state, len(trees))
+    for _ in range(breeding.tournament_size - 1):
+        rival = below(state, len(trees))
+        tied = breeding.parsimony and costs[rival] == costs[winner]
+        if costs[rival] < costs[winner] or (tied and trees[rival, 0].size < trees[winner, 0].size):
+            winner = rival
+    return winner
