@@ -56,6 +56,7 @@ METRICS = {
     "c_index_uno": Metric("Uno's C", True),
     "n_markers": Metric("Markers", False, high=np.inf),
 }
+COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
 
 
 def score_predictions(
@@ -105,7 +106,7 @@ def score_predictions(
         "false_positives": int(counts[0, 1]) if binary else nan,
         "accuracy": ratio(confusion.trace(), total),
         "classwise_accuracy": _macro(by_class["recall"][present]),
-        "auc": auc(y, scores, weights) if binary else _macro(_aucs(y, risks, weights)[present]),
+        "auc": overall_auc(y, scores, risks, weights),
         # Halved, which gives the usual score for two classes, and 0 to 1 for any number.
         "brier": ratio(weights @ squared_errors / 2, total),
         "kappa": ratio(confusion.trace() * total - by_chance, total**2 - by_chance),
@@ -118,6 +119,16 @@ def score_predictions(
     return metrics | over_time
 
 
+def overall_auc(
+    y: np.ndarray, scores: np.ndarray, risks: np.ndarray, weights: np.ndarray
+) -> float:
+    """Of two classes, the AUC of the scores. Of more, the mean of each present class's AUC."""
+    if scores.ndim == 1:
+        return auc(y, scores, weights)
+    by_class = _aucs(y, risks, weights)
+    return _macro(by_class[~np.isnan(by_class)])
+
+
 def _clinical(
     y: np.ndarray,
     risks: np.ndarray,
@@ -127,7 +138,7 @@ def _clinical(
     benefit_at: float,
 ) -> dict[str, float]:
     (true_negative, false_positive), (false_negative, true_positive) = (
-        confusion * class_shares(confusion.sum(axis=1), prevalence)[:, None]
+        confusion * _class_shares(confusion.sum(axis=1), prevalence)[:, None]
     )
     fit = calibration(y, risks, weights)
     return {
@@ -144,7 +155,7 @@ def _clinical(
     }
 
 
-def class_shares(totals: np.ndarray, prevalence: float | None) -> np.ndarray:
+def _class_shares(totals: np.ndarray, prevalence: float | None) -> np.ndarray:
     """The share of the population that a unit of weight stands for, in controls and in cases."""
     if prevalence is None:
         return np.full(2, ratio(1, totals.sum()))
@@ -167,7 +178,7 @@ def net_benefit(
     steps = len(thresholds) + 1
     at_step = np.bincount(y * steps + passed, weights, 2 * steps).reshape(2, steps)
     treated = np.cumsum(at_step[:, ::-1], axis=1)[:, ::-1]
-    controls, cases = treated[:, 1:] * class_shares(treated[:, 0], prevalence)[:, None]
+    controls, cases = treated[:, 1:] * _class_shares(treated[:, 0], prevalence)[:, None]
     return cases - controls * thresholds / (1 - thresholds)
 
 

@@ -1,0 +1,157 @@
+"""ROC, calibration and decision curves of two classes, or of one class against the rest.
+
+Repeated splits hold a patient out several times. Averaging those predictions would score an
+ensemble that nobody will use, and counting them all would overstate the evidence. So:
+
+- ROC curves are drawn a split at a time and averaged (`mean_roc`), as scores of different fits
+  share no scale.
+- Calibration and decision curves pool the risks, with weights multiplied by `counted_once`.
+- Kaplan-Meier groups and exact tests take a single prediction a patient (`first_of_each`).
+"""
+
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from evomarker.evaluation.calibration import fit_logistic, log_odds
+from evomarker.evaluation.discrimination import tally
+from evomarker.evaluation.intervals import corrected_mean, weighted_share
+from evomarker.evaluation.metrics import net_benefit
+
+_GRID = np.arange(101) / 100
+_PATIENTS_A_BIN = 20
+_MOST_BINS = 10
+_KNOTS = np.array([0.1, 0.5, 0.9])
+
+
+def counted_once(rows: np.ndarray) -> np.ndarray:
+    """For each held-out prediction, 1 / the number of times that its row was held out."""
+    return 1 / np.bincount(rows)[rows]
+
+
+def first_of_each(patients: np.ndarray) -> np.ndarray:
+    """The position of each patient's first prediction."""
+    return np.sort(np.unique(patients, return_index=True)[1])
+
+
+def roc_curve(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """`false_positive_rate` and `sensitivity`, from (0, 0) to (1, 1). Empty for one class."""
+    return pd.DataFrame(_roc(y, scores, weights).T, columns=["false_positive_rate", "sensitivity"])
+
+
+def _roc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    found = tally(y, scores, weights)
+    if not (found.cases.any() and found.controls.any()):
+        return np.empty((2, 0))
+    called = np.zeros((2, len(found.scores) + 1))
+    called[:, 1:] = np.cumsum([found.controls[::-1], found.cases[::-1]], axis=1)
+    return called / called[:, -1:]
+
+
+def mean_roc(
+    y: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray,
+    splits: np.ndarray,
+    test_over_train: float,
+) -> pd.DataFrame:
+    """The splits' mean `sensitivity` at each `false_positive_rate`, with a corrected band.
+
+    The area under it is close to the mean AUC. `low` and `high` are pointwise.
+    """
+    curves = [_roc(y[rows], scores[rows], weights[rows]) for rows in rows_of_each(splits)]
+    heights = np.array([np.interp(_GRID, *curve) for curve in curves if curve.size])
+    points = [
+        (rate, *astuple(corrected_mean(at_rate, test_over_train).within(0, 1)))
+        for rate, at_rate in zip(_GRID, heights.T, strict=False)
+    ]
+    origin = [(0.0, 0.0, np.nan, np.nan)] if points else []
+    columns = ["false_positive_rate", "sensitivity", "low", "high"]
+    return pd.DataFrame(origin + points, columns=columns)
+
+
+def rows_of_each(labels: np.ndarray) -> list[np.ndarray]:
+    """The positions of each distinct label, in the labels' ascending order."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.unique(labels[order], return_index=True)[1])[1:]
+
+
+def calibration_bins(
+    y: np.ndarray, risks: np.ndarray, weights: np.ndarray, patients: np.ndarray
+) -> pd.DataFrame:
+    """Up to ten bins of equal weight: mean `risk`, `observed` share, `low`, `high` and `patients`.
+
+    Equal risks stay in one bin. The interval counts a patient once, however often held out.
+    """
+    y, risks, weights, patients = (one[weights > 0] for one in (y, risks, weights, patients))
+    n_bins = np.clip(np.count_nonzero(np.bincount(patients)) // _PATIENTS_A_BIN, 2, _MOST_BINS)
+    position = np.unique(risks, return_inverse=True)[1]
+    mass = np.bincount(position, weights / weights.sum())
+    if len(mass) > n_bins:
+        position = (n_bins * (np.cumsum(mass) - mass / 2)).astype(int)[position]
+    bins = [
+        (
+            np.average(risks[rows], weights=weights[rows]),
+            *astuple(weighted_share(y[rows], weights[rows], patients[rows])),
+            np.count_nonzero(np.bincount(patients[rows])),
+        )
+        for rows in rows_of_each(position)
+    ]
+    return pd.DataFrame(bins, columns=["risk", "observed", "low", "high", "patients"])
+
+
+def smooth_calibration(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """`observed` against `risk`, by a logistic fit on a three-knot spline of the log-odds.
+
+    It spans the middle 98% of the risks. It is empty where they take too few values, as a rule's
+    do, or separate the classes.
+    """
+    # Rounding lets the fit run on a few hundred sums, however many predictions there are.
+    found = tally(y, log_odds(risks).round(2), weights)
+    nothing = pd.DataFrame(columns=["risk", "observed"], dtype=float)
+    if min(np.count_nonzero(found.cases), np.count_nonzero(found.controls)) < 2 * len(_KNOTS):
+        return nothing
+    low, *knots, high = np.quantile(
+        found.scores,
+        [0.01, *_KNOTS, 0.99],
+        weights=found.cases + found.controls,
+        method="inverted_cdf",
+    )
+    if len(set(knots)) < len(knots):
+        return nothing
+    coefficients = fit_logistic(
+        _spline(np.tile(found.scores, 2), *knots),
+        np.repeat([0, 1], len(found.scores)),
+        np.concatenate([found.controls, found.cases]),
+    )
+    grid = low + _GRID * (high - low)
+    observed = expit(_spline(grid, *knots) @ coefficients)
+    return pd.DataFrame({"risk": expit(grid), "observed": observed}).dropna()
+
+
+def _spline(x: np.ndarray, first: float, middle: float, last: float) -> np.ndarray:
+    """The basis of a cubic spline that is straight beyond its outer knots."""
+
+    def bend(knot: float) -> np.ndarray:
+        return (np.maximum(x - knot, 0) ** 3 - np.maximum(x - last, 0) ** 3) / (last - knot)
+
+    return np.column_stack([np.ones(len(x)), x - middle, bend(first) - bend(middle)])
+
+
+def decision_curve(
+    y: np.ndarray, risks: np.ndarray, weights: np.ndarray, prevalence: float | None = None
+) -> pd.DataFrame:
+    """Net benefit at each `threshold` from 1% to 99%: of the `model`, and of `treat_all`.
+
+    Treating nobody has a net benefit of zero. Case-control data need a `prevalence`.
+    """
+    thresholds = _GRID[1:-1]
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            "model": net_benefit(y, risks, weights, thresholds, prevalence),
+            "treat_all": net_benefit(y, np.ones(len(y)), weights, thresholds, prevalence),
+        }
+    )

@@ -1,0 +1,183 @@
+"""Frozen models on patients that they never saw: an external cohort, or a single hold-out.
+
+These intervals and tests describe the fitted models, not the procedure that made them. They are
+not for predictions pooled over splits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
+from math import nan, sqrt
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from scipy.stats import MonteCarloMethod, fisher_exact
+
+from evomarker.evaluation.comparison import Difference
+from evomarker.evaluation.curves import first_of_each
+from evomarker.evaluation.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_share
+from evomarker.evaluation.metrics import COUNTS, confusion_matrix, overall_auc
+from evomarker.evaluation.predictions import Predictions
+from evomarker.expression.model import Link
+from evomarker.learners.calibration import fit_link
+from evomarker.learners.folds import deal_folds
+
+LEAST_TO_RECALIBRATE = 10
+# A metric that is undefined in more of the resamples than this gets no interval.
+_MOST_UNDEFINED = 0.2
+
+
+def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.DataFrame:
+    """A row a `metric`: `value`, `low` and `high`.
+
+    Plain shares get Wilson's interval, counts none, and the rest the percentile bootstrap of
+    patients. Censoring weights stay as they are in each resample, which errs on the wide side.
+    """
+    values, shares = predictions.metrics(), _shares(predictions)
+    resampled = pd.DataFrame(
+        [predictions.take(rows).metrics() for rows in resample_patients(predictions.patients, rng)]
+    )
+    rows = []
+    for name, value in values.items():
+        if name in COUNTS or np.isnan(value):
+            found = Estimate(value)
+        else:
+            found = shares.get(name) or _percentiles(value, resampled[name].to_numpy(float))
+        rows.append((name, *astuple(found)))
+    return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
+
+
+def resample_patients(patients: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The rows of 1,000 bootstrap samples of whole patients; as few as 200 in a large cohort."""
+    patient = np.unique(patients, return_inverse=True)[1]
+    n_patients = patient.max() + 1
+    for _ in range(np.clip(2_000_000 // len(patients), 200, 1000)):
+        drawn = np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients)
+        yield np.repeat(np.arange(len(patients)), drawn[patient])
+
+
+def _percentiles(value: float, resampled: np.ndarray) -> Estimate:
+    defined = resampled[~np.isnan(resampled)]
+    if len(defined) < (1 - _MOST_UNDEFINED) * len(resampled) or np.ptp(defined) < ROUNDING:
+        return Estimate(value)
+    return Estimate(value, *np.quantile(defined, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
+
+
+def _shares(predictions: Predictions) -> dict[str, Estimate]:
+    """The metrics that are the share of right answers among some of the rows."""
+    case, called = predictions.y == 1, predictions.predicted == 1
+    among = {"accuracy": np.ones(len(case), bool)}
+    if len(predictions.classes) == 2:
+        among |= {"sensitivity": case, "recall": case, "specificity": ~case, "precision": called}
+        if predictions.prevalence is None:
+            among |= {"ppv": called, "npv": ~called}
+    right = predictions.y == predictions.predicted
+    return {
+        name: weighted_share(right, predictions.weights * rows, predictions.patients)
+        for name, rows in among.items()
+    }
+
+
+def delong_applies(predictions: Predictions) -> bool:
+    """It takes two classes, equal weights and a row a patient."""
+    known = predictions.take(predictions.weights > 0)
+    independent = len(np.unique(known.patients)) == len(known)
+    return len(known.classes) == 2 and len(np.unique(known.weights)) == 1 and independent
+
+
+def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generator) -> Difference:
+    """Two models' AUCs on the same rows: by DeLong where it applies, else by paired bootstrap."""
+    if delong_applies(first):
+        known = first.weights > 0
+        return delong(first.y[known], first.scores[known], second.scores[known])
+
+    def difference(rows: np.ndarray | slice) -> float:
+        y, weights = first.y[rows], first.weights[rows]
+        one, other = (
+            overall_auc(y, p.scores[rows], p.risks[rows], weights) for p in (first, second)
+        )
+        return one - other
+
+    resampled = pd.Series([difference(rows) for rows in resample_patients(first.patients, rng)])
+    return _z_test(difference(slice(None)), resampled.std())
+
+
+def delong(y: np.ndarray, first: np.ndarray, second: np.ndarray) -> Difference:
+    """The test of DeLong et al. (1988) that two scores of the same patients have equal AUCs."""
+    case = y == 1
+    if min(case.sum(), (~case).sum()) < 2:
+        return _z_test(nan, nan)
+    of_cases, of_controls = (
+        _placements(first[rows], first[~rows]) - _placements(second[rows], second[~rows])
+        for rows in (case, ~case)
+    )
+    variance = sum(part.var(ddof=1) / len(part) for part in (of_cases, of_controls))
+    return _z_test(float(of_cases.mean()), sqrt(variance))
+
+
+def _placements(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The share of `others` below each score, with ties as half."""
+    others = np.sort(others)
+    below = np.searchsorted(others, scores) + np.searchsorted(others, scores, side="right")
+    return below / (2 * len(others))
+
+
+def _z_test(difference: float, error: float) -> Difference:
+    if error > ROUNDING:
+        z, margin = difference / error, Z * error
+        p = float(2 * ndtr(-abs(z)))
+        return Difference(difference, difference - margin, difference + margin, z, p)
+    same = abs(difference) < ROUNDING
+    return Difference(difference, nan, nan, 0.0 if same else nan, 1.0 if same else nan)
+
+
+def fisher_p(predictions: Predictions, rng: np.random.Generator) -> float:
+    """Fisher's two-sided exact test that predicted and true classes are unrelated.
+
+    It counts each patient's first row of known outcome. Tables beyond 2 x 2 are sampled 9,999
+    times. A small p shows an association, which may also be the wrong way round.
+    """
+    known = predictions.take(predictions.weights > 0)
+    once = known.take(first_of_each(known.patients))
+    table = confusion_matrix(once.y, once.predicted, once.weights, once.classes).to_numpy()
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    if min(table.shape) < 2:
+        return 1.0 if len(table) > 1 else nan
+    method = None if table.shape == (2, 2) else MonteCarloMethod(rng=rng)
+    return float(fisher_exact(table, method=method).pvalue)
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration:
+    """A model with a new link and the same scores.
+
+    Attributes:
+        link: Fitted on the whole new cohort, for its future patients.
+        predictions: For judging that link. Each patient's risks come from a link fitted without
+            them, and they are positive above the risk `benefit_at`.
+    """
+
+    link: Link
+    predictions: Predictions
+
+
+def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration | None:
+    """Refit the link on the new cohort. None where a class has under ten patients there."""
+    known = frozen.weights > 0
+    for one in range(len(frozen.classes)):
+        if len(np.unique(frozen.patients[known & (frozen.y == one)])) < LEAST_TO_RECALIBRATE:
+            return None
+
+    def link_on(rows: np.ndarray) -> Link:
+        return fit_link(frozen.scores[rows], frozen.y[rows], frozen.weights[rows])
+
+    strata = np.where(known, frozen.y, len(frozen.classes))
+    risks = np.empty(frozen.risks.shape)
+    fold = deal_folds(strata, frozen.patients, LEAST_TO_RECALIBRATE, rng)
+    for one in range(LEAST_TO_RECALIBRATE):
+        risks[fold == one] = link_on(known & (fold != one)).probabilities(
+            frozen.scores[fold == one]
+        )
+    binary = len(frozen.classes) == 2
+    predicted = (risks[:, 1] > frozen.benefit_at).astype(int) if binary else risks.argmax(axis=1)
+    return Recalibration(link_on(known), replace(frozen, risks=risks, predicted=predicted))
