@@ -15,6 +15,7 @@ COMMANDS = {
     "validate": "test frozen models on an independent cohort",
     "export": "write a readable model as text, code, a workbook or a calculator",
     "ui": "open the MLflow UI on this folder's runs",
+    "server": "start a team MLflow server with PostgreSQL, on loopback",
     "init": "set up a project folder of your own",
 }
 

@@ -16,6 +16,7 @@ from evomarker.data.check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import read_cohort
 from evomarker.errors import StudyFolderError, suggest
+from evomarker.evaluation.comparison import summarise
 from evomarker.expression.model import Model
 from evomarker.learners.storage import load_model
 from evomarker.results import layout
@@ -82,6 +83,29 @@ class StudyFolder:
         return results_table(self.fits)
 
     @cached_property
+    def front_results(self) -> pd.DataFrame:
+        """As `results`, for the Nth model on each method's front, under the name METHOD-N.
+
+        Where a split's front ended sooner than another's, its last model stands in.
+        """
+        fits = [fit for fit in self.fits if fit.front]
+        refits = (self.fit(method, None) for method in {fit.method for fit in fits})
+        longest = max((len(fit.front) for fit in (*fits, *refits) if fit), default=0)
+        return results_table([_on_front(fit, place) for place in range(longest) for fit in fits])
+
+    @cached_property
+    def performance(self) -> dict[str, dict[str, dict[str, float]]]:
+        """By method (or METHOD-N) and metric: the `mean` and, where defined, `low` and `high`."""
+        found: dict[str, dict[str, dict[str, float]]] = {}
+        for results in (self.results, self.front_results):
+            for row in summarise(results).itertuples() if len(results) else ():
+                ends = {"mean": row.value, "low": row.low, "high": row.high}
+                if np.isfinite(row.value):
+                    defined = {end: float(at) for end, at in ends.items() if np.isfinite(at)}
+                    found.setdefault(row.method, {})[row.metric] = defined
+        return found
+
+    @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row for each method, split and held-out `row` of the cohort.
 
@@ -102,7 +126,9 @@ class StudyFolder:
     def model_file(self, method: str, split: int | None = None) -> Path | None:
         """The model of one split or, by default, the one refitted on all patients."""
         if method not in self.methods:
-            raise StudyFolderError(f"{self.path} has no method {method!r}. {suggest(method, self.methods)}")
+            raise StudyFolderError(
+                f"{self.path} has no method {method!r}. {suggest(method, self.methods)}"
+            )
         if split is None:
             return model_file_at(self.path / layout.MODELS / method)
         return model_file_at(self.path / layout.fit_folder(method, split) / layout.MODEL)
@@ -130,12 +156,22 @@ def read_record(path: Path, kind: type[Stored]) -> Stored:
     try:
         content = json.loads(path.read_bytes())
         if kind is StudyRecord and content["version"] > FORMAT_VERSION:
-            raise StudyFolderError(f"{path.parent} comes from a newer evomarker. Upgrade to open it.")
+            raise StudyFolderError(
+                f"{path.parent} comes from a newer evomarker. Upgrade to open it."
+            )
         return kind.model_validate(content)
     except (ValidationError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         raise StudyFolderError(
             f"{path} is damaged. Delete {path.parent} and run the study again."
         ) from None
+
+
+def _on_front(fit: FitRecord, place: int) -> FitRecord:
+    point = fit.front[min(place, len(fit.front) - 1)]
+    name = layout.front_name(fit.method, place)
+    return fit.model_copy(
+        update={"method": name, "metrics": point.metrics, "markers": point.markers}
+    )
 
 
 def results_table(fits: Sequence[FitRecord]) -> pd.DataFrame:

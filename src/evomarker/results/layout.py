@@ -3,6 +3,7 @@
 from pathlib import Path
 
 STUDY = "study.json"
+SWEEP = "sweep.json"
 CONFIG = "config.yaml"
 COHORT = "cohort.parquet"
 CHECK = "check.json"
@@ -25,7 +26,19 @@ LOCK = ".lock"
 PARTIAL = ".partial"
 
 CONTENTS = (
-    *(STUDY, CONFIG, COHORT, CHECK, SPLITS, RESULTS, PREDICTIONS, METRICS, FAILURES, REPORT),
+    *(
+        STUDY,
+        SWEEP,
+        CONFIG,
+        COHORT,
+        CHECK,
+        SPLITS,
+        RESULTS,
+        PREDICTIONS,
+        METRICS,
+        FAILURES,
+        REPORT,
+    ),
     *(MODELS, SPLIT_FITS, REFITS, PERMUTATIONS, FIGURES, TABLES),
 )
 
@@ -38,5 +51,6 @@ def permutation_folder(method: str, shuffle: int) -> Path:
     return Path(PERMUTATIONS, method, str(shuffle))
 
 
-def front_model(position: int) -> str:
-    return f"front_{position + 1}"
+def front_name(stem: str, place: int) -> str:
+    """The name of a model on a front, counted from 1."""
+    return f"{stem}-{place + 1}"

@@ -1,0 +1,43 @@
+"""`evomarker study`"""
+
+import argparse
+
+from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
+
+_EXAMPLES = """examples:
+  evomarker study --data my.xlsx --target diagnosis --positive cancer --id patient
+  evomarker study experiment=vanneschi2011
+  evomarker study -m model=panel_linear,panel_knn fitness.alpha=0,0.1,0.2
+
+config groups: dataset, model, fitness, split, search, tracking, compute, experiment"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = _EXAMPLES
+    add_config_arguments(parser)
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,C")
+    parser.add_argument("--out", metavar="DIR", help="the study folder (default: under studies/)")
+    parser.add_argument("--jobs", metavar="N", type=int, help="workers (default: all cores)")
+    parser.add_argument("--show-config", action="store_true", help="print the settings and stop")
+    add_data_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from evomarker.config.compose import compose_study
+    from evomarker.study.run import conduct, plain_console, show
+    from evomarker.study.sweep import run_sweep
+
+    flags = {f"dataset.{name}": value for name, value in data_flags(arguments).items()}
+    given = {"out": arguments.out, "compute.jobs": arguments.jobs}
+    flags |= {key: value for key, value in given.items() if value is not None}
+    console = plain_console()
+    if arguments.multirun and not arguments.show_config:
+        return 0 if run_sweep(arguments.overrides, flags, arguments.config_dir, console) else 1
+    settings = compose_study(arguments.overrides, flags, arguments.config_dir)
+    if arguments.show_config:
+        print(settings.as_yaml(), end="")
+        return 0
+    folder = conduct(settings, console)
+    show(folder, console)
+    return 1 if folder.failures else 0

@@ -1,0 +1,23 @@
+"""`evomarker ui`"""
+
+import argparse
+
+from evomarker.errors import ConfigError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from evomarker.tracking.serving import require_free_port, serve
+    from evomarker.tracking.settings import TrackingSettings
+    from evomarker.tracking.store import database_file
+
+    store = TrackingSettings().store()
+    if store.startswith(("http://", "https://")):
+        raise ConfigError("MLFLOW_TRACKING_URI names a server. Open that address in a browser.")
+    if (database := database_file(store)) and not database.exists():
+        raise ConfigError(f"There is no {database}. Run a study first, or go to its folder.")
+    require_free_port(arguments.port)
+    return serve(store, arguments.port)

@@ -1,0 +1,67 @@
+"""Hydra's `key=value` words: checking them, and expanding a sweep."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override
+from hydra.errors import HydraException
+
+from evomarker.config.library import GROUPS, Library, open_library
+from evomarker.errors import ConfigError
+
+
+def parse(word: str) -> Override:
+    try:
+        return OverridesParser.create().parse_overrides([word])[0]
+    except HydraException:
+        raise ConfigError(
+            f"Cannot read {word!r}. Write KEY=VALUE, with inner quotes around a value that has "
+            """commas, brackets or accents: "dataset.site='Zürich (1)'"."""
+        ) from None
+
+
+def for_hydra(words: Sequence[str], library: Library) -> list[str]:
+    """Let any key be set, so that our own schema, which can suggest a name, is the judge."""
+    ready = []
+    for word in words:
+        override = parse(word)
+        key = override.key_or_group
+        if override.is_sweep_override():
+            raise ConfigError(
+                f"{word!r} lists several values. Add -m to sweep, or [...] for a list."
+            )
+        if override.is_delete():
+            ready.append(word)
+        elif key in GROUPS:
+            library.require(key, str(override.value()))
+            ready.append(word.lstrip("+"))
+        else:
+            ready.append("++" + word.lstrip("+"))
+    return ready
+
+
+def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[tuple[str, list[str]]]:
+    """Each job's label, which lists what varies, and its overrides."""
+    choices = [_choices(word, config_dir) for word in words]
+    return [
+        (" ".join(w for w, among in zip(job, choices, strict=True) if len(among) > 1), list(job))
+        for job in product(*choices)
+    ]
+
+
+def _choices(word: str, config_dir: Path | None) -> list[str]:
+    override = parse(word)
+    if not override.is_sweep_override():
+        return [word]
+    if not override.is_discrete_sweep():
+        raise ConfigError(
+            f"{word!r} is not a list of values. Use a,b,c or range(start,stop,step)."
+        )
+    if isinstance(pattern := override.value(), Glob):
+        with open_library(config_dir) as library:
+            values = pattern.filter(library.options(override.key_or_group))
+    else:
+        values = list(override.sweep_string_iterator())
+    return [f"{override.get_key_element()}={value}" for value in values]

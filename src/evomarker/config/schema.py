@@ -1,0 +1,148 @@
+"""The settings of a study, once Hydra has composed them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, field_validator
+
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import suggest
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.splits import SplitSettings
+from evomarker.settings import Settings, Share
+from evomarker.tracking.settings import TrackingSettings
+
+Binarising = Literal["zero", "median", "auto"]
+# A method's name becomes a folder and a file.
+MethodName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class FitnessSettings(Settings):
+    """Passed to each learner that has a parameter of the same name; `name` is its `fitness`."""
+
+    name: str | None = None
+    pick_by: str | None = None
+    alpha: Share | None = None
+    specificity: Share | None = None
+    false_negative_cost: float | None = None
+    false_positive_cost: float | None = None
+
+    def parameters(self) -> dict[str, Any]:
+        given = self.model_dump(exclude_none=True)
+        return {"fitness" if key == "name" else key: value for key, value in given.items()}
+
+
+class SearchSettings(Settings):
+    name: Literal["ga", "optuna"] = "ga"
+    trials: PositiveInt | None = None
+
+
+class ComputeSettings(Settings):
+    backend: Literal["local", "dask"] = "local"
+    jobs: PositiveInt | None = None
+    address: str | None = None
+
+
+class FilterSettings(Settings):
+    measure: Literal["correlation", "mutual_information", "chi2"] = "correlation"
+    keep: PositiveInt = 10
+
+
+class TopMarkers(Settings):
+    """Keep the markers that another method of the study uses most often."""
+
+    of: str
+    keep: PositiveInt = 10
+    leaky: bool = False
+
+
+class PublishedFigure(Settings):
+    mean: float
+    sem: float | None = None
+    best: float | None = None
+
+
+class Published(Settings):
+    """A paper's figures, by metric and method. They are shown for a cohort of `rows` rows."""
+
+    rows: PositiveInt
+    figures: dict[str, dict[str, PublishedFigure]] = Field(default_factory=dict)
+    markers: dict[str, int] = Field(default_factory=dict)
+
+
+class ReportSettings(Settings):
+    paper: Literal["vanneschi", "winkler"] | None = None
+    published: Published | None = None
+
+
+class Method(Settings):
+    """One row of a study: a learner with its parameters, and what it may see.
+
+    Attributes:
+        space: Parameters that Optuna tunes, by `tuning`, inside each split.
+    """
+
+    name: MethodName
+    model: str
+    learner: str
+    parameters: dict[str, Any]
+    space: dict[str, Any] | None = None
+    tuning: dict[str, Any] | None = None
+    inputs: Literal["all", "covariates", "no_tumour_markers"] = "all"
+    binarise: Binarising | None = None
+    filter: FilterSettings | None = None
+    top_markers: TopMarkers | None = None
+
+    @property
+    def leaky(self) -> bool:
+        return self.top_markers is not None and self.top_markers.leaky
+
+
+class Choices(Settings):
+    """The composed config, with each method still as it was written."""
+
+    dataset: DatasetSettings
+    model: dict[str, Any] = Field(default_factory=dict)
+    methods: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    fitness: FitnessSettings
+    split: SplitSettings
+    search: SearchSettings
+    decision: DecisionSettings
+    tracking: TrackingSettings
+    compute: ComputeSettings
+    report: ReportSettings = ReportSettings()
+    seed: NonNegativeInt
+    out: Path | None
+    primary_metric: str
+    refit: Literal["readable", "all", "none"]
+    permutations: NonNegativeInt
+    filter: FilterSettings | None
+    binarise: Binarising | None
+    skip_unsuitable: bool = False
+    also_without_tumour_markers: bool = False
+
+    @field_validator("primary_metric")
+    @classmethod
+    def _is_a_metric(cls, name: str) -> str:
+        if name not in METRICS:
+            raise ValueError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
+        if METRICS[name].higher_is_better is None:
+            raise ValueError(f"methods cannot be ranked by {name}. Choose another, such as auc.")
+        return name
+
+
+class StudySettings(Choices):
+    """A study, ready to run."""
+
+    name: str
+    methods: tuple[Method, ...]  # type: ignore[assignment]
+    remarks: tuple[str, ...] = ()
+
+    def as_yaml(self) -> str:
+        """The settings as they are shown and stored. A store's address may hold a password."""
+        hidden: Any = {"model": True, "remarks": True, "tracking": {"uri"}}
+        return yaml.safe_dump(
+            self.model_dump(mode="json", exclude=hidden), sort_keys=False, allow_unicode=True
+        )

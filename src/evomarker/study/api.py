@@ -1,0 +1,73 @@
+"""Running a study from Python."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evomarker.config.compose import compose_study
+from evomarker.config.methods import as_entry
+from evomarker.data.cohort import Cohort
+from evomarker.data.prepared import save_cohort
+from evomarker.data.read import load_cohort
+from evomarker.data.settings import DatasetSettings
+from evomarker.learners.base import Learner
+from evomarker.results.folder import StudyFolder
+from evomarker.study.run import conduct, plain_console, show
+
+
+def run_study(
+    cohort: Cohort | None = None,
+    *,
+    experiment: str | None = None,
+    model: str | Learner | Sequence[str] | Mapping[str, str | Learner] | None = None,
+    overrides: Sequence[str] = (),
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    config_dir: str | PathLike[str] | None = None,
+    quiet: bool = False,
+) -> StudyFolder:
+    """Do what `evomarker study` does, and return the study's folder.
+
+    Args:
+        cohort: From `read_cohort`. By default, the config's `dataset`.
+        model: A config's name or an unfitted learner; or several, by name. The study seeds them.
+        overrides: Hydra's words, such as `["split=kfold", "seed=3"]`.
+
+    The folder has `results` and `predictions` as DataFrames, `model(method)` and `report`.
+    """
+    words = [f"experiment={experiment}"] if experiment else []
+    flags: dict[str, Any] = {"out": out, "compute.jobs": jobs}
+    if isinstance(model, str):
+        words.append(f"model={model}")
+    elif model is not None:
+        flags["methods"] = _entries(model)
+    if cohort is not None:
+        words.append("dataset=file")
+    flags = {key: value for key, value in flags.items() if value is not None}
+    settings = compose_study([*words, *overrides], flags, Path(config_dir) if config_dir else None)
+    console = plain_console(quiet)
+    folder = conduct(settings, console, cohort and _configured(cohort, settings.dataset))
+    if not quiet:
+        show(folder, console)
+    return folder
+
+
+def _configured(cohort: Cohort, dataset: DatasetSettings) -> Cohort:
+    """A cohort with the config's own dataset keys applied, such as an experiment's horizon."""
+    if dataset == DatasetSettings():
+        return cohort
+    with TemporaryDirectory() as scratch:
+        save_cohort(cohort, prepared := Path(scratch, "cohort.parquet"))
+        return load_cohort(dataset.model_copy(update={"data": str(prepared)}))
+
+
+def _entries(model: Learner | Sequence[str] | Mapping[str, str | Learner]) -> dict[str, Any]:
+    if isinstance(model, Learner):
+        model = {type(model).__name__.removesuffix("Classifier").lower(): model}
+    named = model if isinstance(model, Mapping) else {name: name for name in model}
+    return {
+        name: {"model": one} if isinstance(one, str) else as_entry(one)
+        for name, one in named.items()
+    }

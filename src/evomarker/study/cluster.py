@@ -1,0 +1,83 @@
+"""Tasks on a Dask cluster. The plan goes once to each worker, and results come back as bytes."""
+
+import logging
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from evomarker.errors import ConfigError
+from evomarker.results.records import Failure
+from evomarker.study.fitting import Files, Task, perform
+from evomarker.study.plan import Plan
+from evomarker.study.workers import ONE_THREAD, WORKER_DIED, Outcome, Workers, count_workers
+
+try:
+    import distributed
+except ImportError:
+    raise ConfigError('compute=dask needs the "dask" extra: pip install ".[dask]"') from None
+
+# Left to itself, Dask's dashboard listens on every interface.
+_LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "worker_dashboard_address": "127.0.0.1:0",
+}
+
+
+class _Delivery(distributed.WorkerPlugin):
+    """Holds the plan on every worker, also on those that join or restart later."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+
+class _Cluster:
+    def __init__(self, client: Any, delivery: str) -> None:
+        self._client = client
+        self._delivery = delivery
+
+    def start(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
+        submit = self._client.submit
+        return self._outcomes(
+            {submit(_perform_delivered, self._delivery, task, pure=False): task for task in tasks}
+        )
+
+    def _outcomes(self, futures: dict[Any, Task]) -> Iterator[Outcome]:
+        for future in distributed.as_completed(futures, loop=self._client.loop):
+            task = futures.pop(future)
+            try:
+                yield task, future.result()
+            except distributed.KilledWorker:
+                yield task, task.failure(WORKER_DIED)
+
+
+@contextmanager
+def open_cluster(plan: Plan) -> Iterator[Workers]:
+    compute = plan.settings.compute
+    with ExitStack() as stack:
+        scheduler = compute.address or stack.enter_context(
+            distributed.LocalCluster(
+                n_workers=count_workers(compute),
+                threads_per_worker=1,
+                env=ONE_THREAD,
+                silence_logs=logging.CRITICAL,
+                **_LOOPBACK,
+            )
+        )
+        try:
+            client = stack.enter_context(
+                distributed.Client(scheduler, timeout=15, set_as_default=False)
+            )
+        except (OSError, ValueError):
+            raise ConfigError(
+                f"No Dask scheduler answers at {scheduler}. Start one, or drop compute.address."
+            ) from None
+        delivery = f"evomarker-{uuid.uuid4().hex}"
+        client.register_plugin(_Delivery(plan), name=delivery)
+        stack.callback(client.unregister_worker_plugin, delivery)
+        yield _Cluster(client, delivery)
+
+
+def _perform_delivered(delivery: str, task: Task) -> Files | Failure:
+    return perform(distributed.get_worker().plugins[delivery].plan, task)

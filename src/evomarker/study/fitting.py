@@ -1,0 +1,220 @@
+"""A worker's job: fit one method on one split, score it, and hand back the files."""
+
+import json
+import sys
+import time
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from evomarker.config.methods import build_learner
+from evomarker.data.cohort import Cohort
+from evomarker.errors import EvomarkerError
+from evomarker.evaluation.censoring import censoring_weights, reaches_horizon
+from evomarker.evaluation.decision import choose_threshold
+from evomarker.evaluation.metrics import score_predictions
+from evomarker.evaluation.permutation import shuffle_outcome
+from evomarker.expression.model import Model
+from evomarker.learners.base import Learned
+from evomarker.learners.storage import save_model
+from evomarker.results import layout
+from evomarker.results.records import Failure, FitRecord, FrontPoint
+from evomarker.study.binarising import binarise
+from evomarker.study.plan import Plan
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A method on one split, on all patients (no `split`), or on a shuffle of the outcomes.
+
+    Attributes:
+        markers: Narrows the method's inputs.
+    """
+
+    method: str
+    split: int | None = None
+    shuffle: int | None = None
+    markers: tuple[str, ...] | None = None
+
+    @property
+    def folder(self) -> Path:
+        if self.shuffle is not None:
+            return layout.permutation_folder(self.method, self.shuffle)
+        return layout.fit_folder(self.method, self.split)
+
+    def failure(self, reason: str) -> Failure:
+        shuffled = "" if self.shuffle is None else f"on shuffle {self.shuffle}: "
+        return Failure(method=self.method, split=self.split, reason=shuffled + reason)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    model: Model
+    front: list[Model]
+    learned: Learned
+    seed: int
+    n_train: int
+    seconds: float
+
+
+def perform(plan: Plan, task: Task) -> Files | Failure:
+    """Never raises, so that one failing fit does not lose the others."""
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            return (
+                _fit_files(plan, task)
+                if task.shuffle is None
+                else _shuffle_files(plan, task, task.shuffle)
+            )
+    except EvomarkerError as error:
+        return task.failure(str(error))
+    except Exception as error:
+        return task.failure(f"{type(error).__name__}: {error}")
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules_loaded: int) -> ThreadpoolController:
+    """Finding BLAS and OpenMP takes milliseconds, so it is repeated only after a new import."""
+    return ThreadpoolController()
+
+
+def _fit_files(plan: Plan, task: Task) -> Files:
+    fitted = _fit(plan, task)
+    model, learned = fitted.model, fitted.learned
+    files = _model_files(
+        {
+            layout.MODEL: model,
+            **{layout.front_name(layout.MODEL, i): one for i, one in enumerate(fitted.front)},
+        }
+    )
+    metrics, predictions = _held_out(plan, task, model)
+    if predictions is not None:
+        files[layout.PREDICTIONS] = predictions.to_csv(index=False).encode()
+    front = tuple(
+        FrontPoint(
+            markers=tuple(one.markers_),
+            formula=one.formula_,
+            chosen=dict(source.chosen),
+            metrics=_held_out(plan, task, one)[0],
+        )
+        for one, source in zip(fitted.front, learned.front, strict=True)
+    )
+    record = FitRecord(
+        method=task.method,
+        split=task.split,
+        seed=fitted.seed,
+        seconds=round(fitted.seconds, 4),
+        n_train=fitted.n_train,
+        metrics=metrics,
+        markers=tuple(model.markers_),
+        formula=model.formula_ if model.readable else None,
+        holds_rows=getattr(model.scorer, "holds_rows", False),
+        n_evaluations=int(learned.n_evaluations),
+        chosen=dict(learned.chosen),
+        curves=dict(learned.curves),
+        tables={name: dict(table) for name, table in learned.tables.items()},
+        front=front,
+    )
+    return files | {layout.FIT: record.model_dump_json().encode()}
+
+
+def _shuffle_files(plan: Plan, task: Task, shuffle: int) -> Files:
+    """The whole procedure again, splits included, on outcomes shuffled between patients."""
+    rng = np.random.default_rng([plan.settings.seed, shuffle, 1])
+    shuffled = plan.resplit(shuffle_outcome(plan.cohort, rng))
+    tasks = [replace(task, split=split.index) for split in shuffled.splits]
+    metrics = pd.DataFrame(_held_out(shuffled, one, _fit(shuffled, one).model)[0] for one in tasks)
+    return {layout.METRICS: json.dumps(metrics.mean().to_dict()).encode()}
+
+
+def _fit(plan: Plan, task: Task) -> _Fitted:
+    cohort, settings, method = plan.cohort, plan.settings, plan.method(task.method)
+    rows = np.arange(len(cohort)) if task.split is None else plan.splits[task.split].train
+    weights = _weights(cohort, rows, own_censoring=True)
+    rows, weights = rows[weights > 0], weights[weights > 0]
+    y = cohort.y[rows]
+    raw = plan.table(method, task.markers).iloc[rows]
+    coded = binarise(raw, method.binarise) if method.binarise else None
+    position = 0 if task.split is None else task.split + 1
+    seed = int(np.random.SeedSequence([settings.seed, position]).generate_state(1)[0])
+    learner = build_learner(method, settings.methods).set_params(random_state=seed)
+    began = time.process_time()
+    learner.fit(coded.X if coded else raw, y, weights, cohort.groups[rows])
+    seconds = time.process_time() - began
+
+    def finished(model: Model, learned: Learned) -> Model:
+        model = coded.reading_raw_values(model) if coded else model
+        threshold = model.threshold
+        if settings.decision.rule != "own":
+            scores = model.scores(raw) if learned.honest_scores is None else learned.honest_scores
+            threshold = choose_threshold(
+                settings.decision, threshold, model.link, scores, y, weights
+            )
+        inputs = model.inputs
+        if cohort.units:
+            inputs = tuple(replace(one, unit=cohort.units.get(one.name)) for one in inputs)
+        card = {
+            "method": method.name,
+            "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
+        }
+        return replace(
+            model, inputs=inputs, classes=cohort.classes, threshold=threshold, card=card
+        )
+
+    learned = learner.learned_
+    front = [finished(*pair) for pair in zip(learner.front_, learned.front, strict=True)]
+    return _Fitted(finished(learner.model_, learned), front, learned, seed, len(rows), seconds)
+
+
+def _held_out(
+    plan: Plan, task: Task, model: Model
+) -> tuple[dict[str, float], pd.DataFrame | None]:
+    if task.split is None:
+        return {}, None
+    cohort, rows = plan.cohort, plan.splits[task.split].test
+    follow_up = cohort.survival and cohort.survival.take(rows)
+    # A site has its own pattern of follow-up. A random test set shares the whole cohort's.
+    own_censoring = plan.settings.split.kind == "site" and follow_up and reaches_horizon(follow_up)
+    weights = _weights(cohort, rows, bool(own_censoring))
+    scores = model.scores(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
+    risks, predicted = model.link.probabilities(scores), model.decide(scores)
+    metrics = score_predictions(
+        cohort.y[rows],
+        predicted,
+        scores,
+        risks,
+        weights,
+        cohort.classes,
+        survival=follow_up,
+        prevalence=plan.settings.decision.prevalence,
+        benefit_at=plan.settings.decision.acting_risk,
+    )
+    columns = {"row": rows, "outcome": cohort.y[rows], "weight": weights, "predicted": predicted}
+    if scores.ndim == 1:
+        columns |= {"score": scores, "risk": risks[:, 1]}
+    else:
+        columns |= {f"score_{index}": one for index, one in enumerate(scores.T)}
+        columns |= {f"risk_{index}": one for index, one in enumerate(risks.T)}
+    return metrics, pd.DataFrame(columns)
+
+
+def _weights(cohort: Cohort, rows: np.ndarray, own_censoring: bool) -> np.ndarray:
+    """Censoring weights, estimated on these rows alone or on the whole cohort."""
+    if cohort.survival is None:
+        return np.ones(len(rows))
+    return censoring_weights(
+        cohort.survival.take(rows), None if own_censoring else cohort.survival
+    )
+
+
+def _model_files(models: dict[str, Model]) -> Files:
+    with TemporaryDirectory() as scratch:
+        paths = [save_model(model, Path(scratch, name)) for name, model in models.items()]
+        return {path.name: path.read_bytes() for path in paths}

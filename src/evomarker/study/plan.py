@@ -1,0 +1,150 @@
+"""Everything that is settled, and may be refused, before the first fit."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomarker.config.methods import build_learner
+from evomarker.config.schema import Method, StudySettings
+from evomarker.data.cohort import Cohort
+from evomarker.data.prepared import cohort_hash
+from evomarker.errors import ConfigError, listing
+from evomarker.evaluation.censoring import censoring_weights
+from evomarker.evaluation.splits import Split, make_splits
+from evomarker.study.binarising import are_log_ratios
+
+_LONG_SECONDS = 1800
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A study's settings with only the methods that suit its cohort. Each worker gets it once."""
+
+    settings: StudySettings
+    cohort: Cohort
+    splits: list[Split]
+
+    def method(self, name: str) -> Method:
+        return next(method for method in self.settings.methods if method.name == name)
+
+    def columns(self, method: Method) -> list[str]:
+        """The inputs that a method may see."""
+        if method.inputs == "covariates":
+            return list(self.cohort.covariates)
+        hidden = set(self.cohort.tumour_markers if method.inputs == "no_tumour_markers" else ())
+        return [name for name in self.cohort.X.columns.tolist() if name not in hidden]
+
+    def table(self, method: Method, markers: Sequence[str] | None = None) -> pd.DataFrame:
+        """The method's inputs, or just `markers`. A published score has its own column."""
+        X, annotations = self.cohort.X, self.cohort.annotations
+        score = method.parameters.get("column")
+        if annotations is not None and score in annotations and score not in X:
+            return annotations[[score]]
+        if markers is None and method.inputs == "all":
+            return X
+        return X[self.columns(method) if markers is None else list(markers)]
+
+    def resplit(self, cohort: Cohort) -> "Plan":
+        return replace(self, cohort=cohort, splits=_splits(cohort, self.settings))
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the results, as plain JSON."""
+        settings, splits = self.settings, hashlib.sha256()
+        for split in self.splits:
+            splits.update(np.r_[split.train, -1, split.test, -2].astype("<i8").tobytes())
+        return {
+            "release": version("evomarker"),
+            "data": cohort_hash(self.cohort),
+            "splits": splits.hexdigest(),
+            "seed": settings.seed,
+            "decision": settings.decision.model_dump(mode="json"),
+            "methods": [method.model_dump(mode="json") for method in settings.methods],
+            "marker groups": [list(self.cohort.covariates), list(self.cohort.tumour_markers)],
+        }
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:8]
+
+    def long_methods(self, n_workers: int) -> list[str]:
+        """A warning for each method that may take half an hour or more."""
+        warnings = []
+        for method in self.settings.methods:
+            learner = build_learner(method, self.settings.methods)
+            one_fit = learner.expected_seconds(
+                len(self.splits[0].train), len(self.columns(method))
+            )
+            n_fits = len(self.splits) * (1 + self.settings.permutations)
+            if (seconds := one_fit * np.ceil(n_fits / n_workers)) > _LONG_SECONDS:
+                warnings.append(
+                    f"{method.name} may take about {seconds / 3600:.1f} hours for {n_fits:,} fits. "
+                    "Fewer splits, a smaller budget or filter.keep=N would shorten it."
+                )
+        return warnings
+
+
+def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
+    if cohort.survival is not None:
+        censoring_weights(cohort.survival)  # Refuses a horizon past the end of follow-up.
+    if len(cohort.classes) > 2 and settings.decision.rule != "own":
+        raise ConfigError(
+            "decision.rule needs two classes. Name one with --positive, or drop the rule."
+        )
+    plan = Plan(settings, cohort, _splits(cohort, settings))
+    methods, remarks = _suitable_methods(plan)
+    if any(method.binarise == "auto" for method in methods):
+        cut = "zero" if are_log_ratios(cohort.X) else "median"
+        methods = [
+            m.model_copy(update={"binarise": cut}) if m.binarise == "auto" else m for m in methods
+        ]
+        if cut == "median":
+            remarks.append(
+                "The markers are not log ratios, so each is binarised at its training median."
+            )
+    settled = {"methods": tuple(methods), "remarks": (*settings.remarks, *remarks)}
+    return replace(plan, settings=settings.model_copy(update=settled))
+
+
+def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:
+    site, annotations = cohort.site, cohort.annotations
+    if settings.split.kind == "site" and site is None:
+        raise ConfigError("split=site needs dataset.site=COLUMN.")
+    sites = (
+        annotations[site].to_numpy() if annotations is not None and site in annotations else None
+    )
+    return make_splits(cohort, settings.split, settings.seed, sites=sites)
+
+
+def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
+    suitable: list[Method] = []
+    unsuitable: dict[str, list[str]] = {}
+    for method in plan.settings.methods:
+        if reason := _objection(method, plan):
+            unsuitable.setdefault(reason, []).append(method.name)
+        else:
+            suitable.append(method)
+    objections = [f"{listing(names, most=3)}: {reason}" for reason, names in unsuitable.items()]
+    if objections and not (suitable and plan.settings.skip_unsuitable):
+        raise ConfigError(f"Cannot run {objections[0]}")
+    return suitable, [f"Left out {objection}" for objection in objections]
+
+
+def _objection(method: Method, plan: Plan) -> str | None:
+    n_classes = len(plan.cohort.classes)
+    if n_classes > 2 and not build_learner(method, plan.settings.methods).multiclass:
+        return f"binary by nature, and the outcome has {n_classes} classes. --positive names one."
+    if method.inputs == "covariates" and not plan.cohort.covariates:
+        return "dataset.covariates names no clinical columns."
+    if method.inputs == "no_tumour_markers":
+        n_left = len(plan.columns(method))
+        if n_left in (0, plan.cohort.X.shape[1]):
+            return f"dataset.tumour_markers names {'none' if n_left else 'all'} of the inputs."
+    return None

@@ -1,0 +1,36 @@
+"""Where a study's results come from: code, libraries and data."""
+
+import hashlib
+import platform
+import shutil
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+from evomarker.study.plan import Plan
+
+_LIBRARIES = ("evomarker", "numpy", "numba", "pandas", "scikit-learn")
+
+
+def provenance(plan: Plan) -> dict[str, str]:
+    facts = {
+        "cohort": plan.cohort.name,
+        "data_hash": plan.identity["data"],
+        "split_hash": plan.identity["splits"],
+        "config_hash": plan.digest,
+        "git_commit": _git_commit(),
+        "python": platform.python_version(),
+        **{name: version(name) for name in _LIBRARIES},
+    }
+    if (data := plan.settings.dataset.data) and Path(data).is_file():
+        with Path(data).open("rb") as file:
+            facts["dvc_md5"] = hashlib.file_digest(file, "md5").hexdigest()  # As in dvc.lock.
+    return facts
+
+
+def _git_commit() -> str:
+    """The commit of the working folder's repository, marked where it has uncommitted edits."""
+    if not shutil.which("git"):
+        return "none"
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "none"

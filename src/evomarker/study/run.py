@@ -1,0 +1,110 @@
+"""One study, from settings to a finished folder."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from evomarker.config.schema import StudySettings
+from evomarker.data.check import check_cohort
+from evomarker.data.cohort import Cohort
+from evomarker.data.read import load_cohort
+from evomarker.errors import EvomarkerError
+from evomarker.results.folder import StudyFolder
+from evomarker.results.records import Failure
+from evomarker.study.collecting import collect
+from evomarker.study.plan import Plan, make_plan
+from evomarker.study.stages import stages
+from evomarker.study.workers import count_workers, open_workers
+from evomarker.study.writing import claim_folder, save_failures, save_task
+from evomarker.tracking.mirror import Mirror, Sweep
+
+STUDIES = Path("studies")
+
+
+def plain_console(quiet: bool = False) -> Console:
+    """Users' column names pass through here, so nothing is read as markup."""
+    return Console(markup=False, emoji=False, highlight=False, quiet=quiet)
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r"[^\w.=+-]+", "_", text)[:100]
+
+
+def conduct(
+    settings: StudySettings,
+    console: Console,
+    cohort: Cohort | None = None,
+    sweep: Sweep | None = None,
+) -> StudyFolder:
+    """Run whatever the study's folder still lacks. Fits that fail are in its `failures`."""
+    cohort = load_cohort(settings.dataset) if cohort is None else cohort
+    check = check_cohort(cohort, settings.dataset.confirm)
+    if sweep is None or check not in sweep.checks_shown:
+        console.print(*check.lines(), sep="\n")
+    if sweep:
+        sweep.checks_shown.append(check)
+    check.refuse_leaks()
+    plan = make_plan(settings, cohort)
+    for remark in (*plan.settings.remarks, *plan.long_methods(count_workers(settings.compute))):
+        console.print(remark, style="yellow")
+    path = settings.out or STUDIES / folder_name(f"{settings.name}-{cohort.name}-{plan.digest}")
+    with (
+        claim_folder(path, plan, check) as folder,
+        Mirror(folder, settings.tracking, sweep) as mirror,
+    ):
+        failures = _perform_stages(plan, folder, mirror, console)
+        save_failures(path, failures)
+        if not folder.fits:
+            raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
+        collect(folder, plan)
+        from evomarker.report.page import write_report  # Slow to import, so not before the fits.
+
+        write_report(folder)
+        mirror.complete()
+    if mirror.problem:
+        console.print(mirror.problem, style="yellow")
+    return folder
+
+
+def show(folder: StudyFolder, console: Console) -> None:
+    """Print a finished study's tables, what failed, and where the report is."""
+    from evomarker.report.terminal import print_study
+
+    print_study(folder, console)
+    for (method, reason), count in Counter(
+        (one.method, one.reason) for one in folder.failures
+    ).items():
+        console.print(f"{method} failed in {count} of its fits: {reason}", style="red")
+    if folder.failures:
+        console.print("The same command tries them again, and keeps the rest.", style="red")
+    console.print(f"\nReport: {folder.report}", soft_wrap=True)
+
+
+def _perform_stages(
+    plan: Plan, folder: StudyFolder, mirror: Mirror, console: Console
+) -> list[Failure]:
+    failures = []
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
+    with (
+        open_workers(plan) as workers,
+        Progress(*columns, console=console, refresh_per_second=2) as progress,
+    ):
+        for title, tasks in stages(plan, folder):
+            if not tasks:
+                continue
+            pending = [task for task in tasks if not (folder.path / task.folder).exists()]
+            bar = progress.add_task(title, total=len(tasks), completed=len(tasks) - len(pending))
+            outcomes = workers.start(pending)
+            mirror.connect()
+            for task, outcome in outcomes:
+                if isinstance(outcome, Failure):
+                    failures.append(outcome)
+                else:
+                    save_task(folder.path, task, outcome)
+                    if task.split is not None:
+                        mirror.add(task.method, task.split)
+                progress.advance(bar)
+    return sorted(failures, key=lambda one: (one.method, one.split is None, one.split or 0))

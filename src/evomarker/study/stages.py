@@ -1,0 +1,53 @@
+"""The order of a study's tasks. Each stage may depend on what the earlier ones found."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from evomarker.config.schema import Method
+from evomarker.results.folder import StudyFolder
+from evomarker.study.fitting import Task
+from evomarker.study.plan import Plan
+
+
+def stages(plan: Plan, folder: StudyFolder) -> Iterator[tuple[str, list[Task]]]:
+    """Each stage's title and tasks. Ask for the next only once the last is saved."""
+    settings, splits = plan.settings, range(len(plan.splits))
+    sound = [method for method in settings.methods if not method.leaky]
+    yield "Fitting", [Task(method.name, split) for split in splits for method in sound]
+
+    leaked = {
+        method.name: markers
+        for method in settings.methods
+        if (markers := _most_used_over_all_splits(method, plan, folder))
+    }
+    tasks = [
+        Task(name, split, markers=markers) for split in splits for name, markers in leaked.items()
+    ]
+    yield "Fitting the leaky way", tasks
+
+    refits = [Task(method.name) for method in sound if _is_refitted(method, plan, folder)]
+    yield "Refitting on all patients", refits
+
+    shuffles = range(settings.permutations)
+    yield "Shuffling outcomes", [Task(m.name, shuffle=one) for one in shuffles for m in sound]
+
+
+def _most_used_over_all_splits(method: Method, plan: Plan, folder: StudyFolder) -> tuple[str, ...]:
+    """A leaky method's markers, once every fit that they are counted over is there."""
+    if not (method.leaky and (top := method.top_markers)):
+        return ()
+    fits = [fit for split in plan.splits if (fit := folder.fit(top.of, split.index))]
+    counts = Counter(marker for fit in fits for marker in fit.markers)
+    complete = len(fits) == len(plan.splits)
+    return tuple(marker for marker, _ in counts.most_common(top.keep)) if complete else ()
+
+
+def _is_refitted(method: Method, plan: Plan, folder: StudyFolder) -> bool:
+    """Whoever runs a single method wants its model, readable or not."""
+    settings = plan.settings
+    first = next(
+        filter(None, (folder.fit(method.name, split.index) for split in plan.splits)), None
+    )
+    if first is None or settings.refit == "none":
+        return False
+    return first.formula is not None or settings.refit == "all" or len(settings.methods) == 1

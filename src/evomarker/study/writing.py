@@ -1,0 +1,129 @@
+"""Writing a study folder, so that a study stopped at any moment can go on."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from evomarker.data.check import CohortCheck
+from evomarker.data.csv_out import write_csv
+from evomarker.data.prepared import save_cohort
+from evomarker.errors import StudyFolderError, listing
+from evomarker.files import write_atomically
+from evomarker.results import layout
+from evomarker.results.folder import StudyFolder
+from evomarker.results.records import Failure, MethodRecord, StudyRecord
+from evomarker.study.fitting import Files, Task
+from evomarker.study.plan import Plan
+from evomarker.study.provenance import provenance
+
+
+@contextmanager
+def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFolder]:
+    """Start this study in a folder or resume it there, as the folder's only writer."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / layout.LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise StudyFolderError(
+            f"A study is running in {path}. Wait, or choose another --out."
+        ) from None
+    try:
+        if (path / layout.STUDY).exists():
+            _refuse_another_study(StudyFolder(path), plan)
+        else:
+            _begin(path, plan)
+        shutil.rmtree(path / layout.PARTIAL, ignore_errors=True)
+        _write_inputs(path, plan, check)
+        yield StudyFolder(path)
+    finally:
+        lock.release()
+
+
+def save_task(path: Path, task: Task, files: Files) -> None:
+    """A task's folder appears whole or not at all."""
+    partial, final = path / layout.PARTIAL, path / task.folder
+    partial.mkdir()
+    for name, content in files.items():
+        (partial / name).write_bytes(content)
+    final.parent.mkdir(parents=True, exist_ok=True)
+    partial.rename(final)
+
+
+def save_failures(path: Path, failures: Sequence[Failure]) -> None:
+    if failures:
+        write_json(path / layout.FAILURES, [failure.model_dump() for failure in failures])
+    else:
+        (path / layout.FAILURES).unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def _refuse_another_study(folder: StudyFolder, plan: Plan) -> None:
+    stored = folder.record.identity
+    if different := [key for key, value in plan.identity.items() if stored.get(key) != value]:
+        raise StudyFolderError(
+            f"{folder.path} holds another study, which differs in its {' and '.join(different)}. "
+            "Choose another --out, or delete that folder."
+        )
+
+
+def _begin(path: Path, plan: Plan) -> None:
+    if taken := [name for name in layout.CONTENTS if (path / name).exists()]:
+        raise StudyFolderError(
+            f"{path} is not a study folder, and a study would replace its {listing(taken)}. "
+            "Choose another --out."
+        )
+    methods = tuple(
+        MethodRecord(
+            name=method.name,
+            model=method.model,
+            settings=method.model_dump(mode="json", exclude={"name", "model"}, exclude_none=True),
+            leaky=method.leaky,
+        )
+        for method in plan.settings.methods
+    )
+    record = StudyRecord(
+        id=uuid.uuid4().hex,
+        name=plan.settings.name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        identity=plan.identity,
+        methods=methods,
+        split_labels=tuple(split.label for split in plan.splits),
+        remarks=plan.settings.remarks,
+        provenance=provenance(plan),
+    )
+    write_json(path / layout.STUDY, record.model_dump(mode="json"))
+
+
+def _write_inputs(path: Path, plan: Plan, check: CohortCheck) -> None:
+    # The folder holds patients' rows, so it keeps itself out of git wherever it lies.
+    ignore = path / ".gitignore"
+    present = ignore.read_bytes() if ignore.exists() else b""
+    ours = "".join(
+        f"\n/{name}" for name in (*layout.CONTENTS, layout.LOCK, layout.PARTIAL)
+    ).encode()
+    if ours not in present:
+        write_atomically(ignore, present + ours + b"\n")
+    write_atomically(path / layout.CONFIG, plan.settings.as_yaml().encode())
+    write_json(path / layout.CHECK, check.model_dump(mode="json"))
+    save_cohort(plan.cohort, path / layout.COHORT)
+    parts = {}
+    for split in plan.splits:
+        part = np.full(len(plan.cohort), -1)
+        part[split.train], part[split.test] = 0, 1
+        parts[f"split_{split.index}"] = pd.Categorical.from_codes(part, ["train", "test"])
+    ids = {} if plan.cohort.ids is None else {"id": plan.cohort.ids}
+    write_csv(
+        pd.DataFrame({"row": np.arange(len(plan.cohort)), **ids, **parts}), path / layout.SPLITS
+    )

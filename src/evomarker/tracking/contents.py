@@ -1,0 +1,116 @@
+"""What MLflow is told about a study. Users' names go in values, as MLflow restricts its keys."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Any
+
+from evomarker.results.folder import StudyFolder
+from evomarker.results.records import FitRecord, MethodRecord
+
+_LONGEST_VALUE = 5000
+_MOST_CURVE_POINTS = 500
+_STUDY_PARAMS = {
+    "dataset": ("target", "positive", "horizon"),
+    "split": ("kind", "repeats", "folds", "test_share", "stratified"),
+    "decision": ("rule", "value"),
+}
+
+
+@dataclass(frozen=True)
+class Entries:
+    """A run's params, tags and metrics. Each metric is a name, a value and a step."""
+
+    params: Mapping[str, Any] = field(default_factory=dict)
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    metrics: list[tuple[str, float, int]] = field(default_factory=list)
+
+    def log(self, client: Any, run_id: str, timestamp: int) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        client.log_batch(
+            run_id,
+            [
+                Metric(key, value, timestamp, step)
+                for key, value, step in self.metrics
+                if isfinite(value)
+            ],
+            [
+                Param(key, as_text(value))
+                for key, value in self.params.items()
+                if value is not None
+            ],
+            [RunTag(key, as_text(value)) for key, value in self.tags.items() if value is not None],
+        )
+
+
+def as_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+
+
+def identifying_tags(folder: StudyFolder, method: str, split: int | None) -> dict[str, str]:
+    """Given as a run is created, so that a rerun always finds it again."""
+    record = folder.record
+    facts = {
+        key: value for key, value in record.provenance.items() if key.endswith(("_hash", "_md5"))
+    }
+    return {
+        "level": "method" if split is None else "split",
+        "method": method,
+        "study": record.name,
+        "study_id": record.id,
+        **({} if split is None else {"split": str(split)}),
+        **facts,
+        "git_commit": record.provenance["git_commit"],
+        "mlflow.source.name": "evomarker study",
+        "mlflow.source.type": "LOCAL",
+    }
+
+
+def method_params(folder: StudyFolder, method: MethodRecord) -> dict[str, Any]:
+    settings = dict(method.settings)
+    parameters = settings.pop("parameters")
+    del settings["learner"]
+    study = {
+        f"{group}.{key}": folder.config[group].get(key)
+        for group, keys in _STUDY_PARAMS.items()
+        for key in keys
+    }
+    named = {"model": method.model, "dataset": folder.record.provenance["cohort"]}
+    return {**named, "seed": folder.config["seed"], **study, **settings, **parameters}
+
+
+def split_entries(fit: FitRecord, params: Mapping[str, Any]) -> Entries:
+    measured = {
+        **fit.metrics,
+        "n_markers": len(fit.markers),
+        "n_evaluations": fit.n_evaluations,
+        "fit_seconds": fit.seconds,
+    }
+    metrics = [(name, float(value), 0) for name, value in measured.items()]
+    for name, curve in fit.curves.items():
+        stride = len(curve) // _MOST_CURVE_POINTS + 1
+        metrics += [
+            (f"search/{name}", curve[step], step) for step in range(len(curve) - 1, -1, -stride)
+        ]
+    chosen = {f"chosen.{name}": value for name, value in fit.chosen.items()}
+    return Entries({**params, **chosen}, _model_tags(fit), metrics)
+
+
+def summary_entries(folder: StudyFolder, method: str) -> Entries:
+    """Means under the splits' own metric names, so that one column serves both levels."""
+    estimates = folder.performance.get(method, {})
+    metrics = [(name, estimate["mean"], 0) for name, estimate in estimates.items()]
+    primary = folder.config["primary_metric"]
+    ends = estimates.get(primary, {})
+    metrics += [(f"{primary}_{end}", ends[end], 0) for end in ("low", "high") if end in ends]
+    refit = folder.fit(method, None)
+    failures = [failure.reason for failure in folder.failures if failure.method == method]
+    tags = {"failure": failures[0] if failures else None, **(_model_tags(refit) if refit else {})}
+    return Entries(tags=tags, metrics=metrics)
+
+
+def _model_tags(fit: FitRecord) -> dict[str, str | None]:
+    return {"formula": fit.formula, "markers": ", ".join(fit.markers) or None}

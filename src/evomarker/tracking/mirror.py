@@ -1,0 +1,200 @@
+"""Keeping MLflow in step with a study folder: a run a method, and under it a run a split.
+
+A run is marked finished last, and is found again by its tags. So mirroring can stop anywhere, and
+the next attempt adds just what is missing.
+"""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from evomarker.data.check import CohortCheck
+from evomarker.results import layout
+from evomarker.results.folder import StudyFolder
+from evomarker.results.records import FitRecord
+from evomarker.tracking import contents
+from evomarker.tracking.pyfunc import write_mlflow_model
+from evomarker.tracking.settings import TrackingSettings
+from evomarker.tracking.store import (
+    database_file,
+    experiment_id,
+    failure_reason,
+    find_runs,
+    open_client,
+)
+
+_PARENT = "mlflow.parentRunId"
+
+
+@dataclass
+class Sweep:
+    """Studies that belong under one run."""
+
+    id: str
+    name: str
+    checks_shown: list[CohortCheck] = field(default_factory=list)
+
+
+class Mirror:
+    """Mirrors a study as it runs. The first error ends the mirroring, never the study.
+
+    Attributes:
+        problem: What went wrong, for the user.
+    """
+
+    def __init__(
+        self, folder: StudyFolder, settings: TrackingSettings, sweep: Sweep | None
+    ) -> None:
+        self.problem: str | None = None
+        self._open = lambda: _Runs(folder, settings, sweep)
+        self._enabled = settings.enabled
+        self._runs: _Runs | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and self._runs:
+            with self._guarded():
+                self._runs.abandon("KILLED" if kind is KeyboardInterrupt else "FAILED")
+
+    def connect(self) -> None:
+        if self._enabled and not (self._runs or self.problem):
+            with self._guarded():
+                self._runs = self._open()
+
+    def add(self, method: str, split: int) -> None:
+        if self._runs:
+            with self._guarded():
+                self._runs.add(method, split)
+
+    def complete(self) -> None:
+        if self._runs:
+            with self._guarded():
+                self._runs.complete()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._runs = None
+            self.problem = (
+                f"MLflow does not have this study in full ({failure_reason(error)}). The study "
+                "folder does, and the same command uploads what is missing."
+            )
+
+
+class _Runs:
+    def __init__(
+        self, folder: StudyFolder, settings: TrackingSettings, sweep: Sweep | None
+    ) -> None:
+        self._folder = folder
+        self._client = open_client(store := settings.store())
+        self._may_upload_rows = settings.upload_rows or database_file(store) is not None
+        name = settings.experiment or folder.record.provenance["cohort"]
+        self._experiment = experiment_id(self._client, name)
+        self._known = {
+            (run.data.tags["method"], run.data.tags.get("split")): run
+            for run in find_runs(self._client, [self._experiment], study_id=folder.record.id)
+        }
+        self._mirrored = {key for key, run in self._known.items() if run.info.status == "FINISHED"}
+        self._params = {
+            one.name: contents.method_params(folder, one) for one in folder.record.methods
+        }
+        self._group = self._sweep_tags(sweep) if sweep else {}
+        self._started = int(time.time() * 1000)
+        for position, method in enumerate(folder.methods):
+            self._open_method(method, self._started - position)
+
+    def add(self, method: str, split: int) -> None:
+        key = method, str(split)
+        if key in self._mirrored or not (fit := self._folder.fit(method, split)):
+            return
+        parent = self._known[method, None].info
+        # The UI lists the hundred newest runs. Dated before the methods, splits never hide them.
+        start = parent.start_time - 1000 - split
+        tags = {
+            **contents.identifying_tags(self._folder, method, split),
+            **self._group,
+            _PARENT: parent.run_id,
+        }
+        run = self._known.get(key) or self._client.create_run(
+            self._experiment, start, tags, f"{method} split {split}"
+        )
+        contents.split_entries(fit, self._params[method]).log(self._client, run.info.run_id, start)
+        for name, table in fit.tables.items():
+            if f"{name}.json" not in run.data.tags.get("mlflow.loggedArtifacts", ""):
+                self._client.log_table(run.info.run_id, table, f"{name}.json")
+        predictions = self._folder.path / layout.fit_folder(method, split) / layout.PREDICTIONS
+        self._upload(run, fit, [predictions] if self._may_upload_rows else [])
+        self._client.set_terminated(run.info.run_id, "FINISHED", start + int(fit.seconds * 1000))
+        self._mirrored.add(key)
+
+    def complete(self) -> None:
+        folder = self._folder
+        for fit in folder.fits:
+            self.add(fit.method, fit.split or 0)
+        documents = [folder.path / name for name in (layout.CONFIG, layout.RESULTS, layout.REPORT)]
+        for method in folder.methods:
+            run, entries = self._known[method, None], contents.summary_entries(folder, method)
+            changed = [one for one in entries.metrics if run.data.metrics.get(one[0]) != one[1]]
+            replace(entries, metrics=changed).log(self._client, run.info.run_id, self._started)
+            self._upload(run, folder.fit(method, None), documents)
+            if entries.tags["failure"] is None and "failure" in run.data.tags:
+                self._client.delete_tag(run.info.run_id, "failure")
+            status = "FAILED" if entries.tags["failure"] else "FINISHED"
+            if run.info.status != status:
+                self._client.set_terminated(run.info.run_id, status)
+
+    def abandon(self, status: str) -> None:
+        for run in find_runs(self._client, [self._experiment], study_id=self._folder.record.id):
+            if run.info.status == "RUNNING":
+                self._client.set_terminated(run.info.run_id, status)
+
+    def _open_method(self, method: str, start: int) -> None:
+        if (method, None) not in self._known:
+            tags = {**contents.identifying_tags(self._folder, method, None), **self._group}
+            job = self._folder.record.name
+            name = (
+                method
+                if not self._group
+                else job
+                if f"model={method}" in job
+                else f"{method} {job}"
+            )
+            self._known[method, None] = self._client.create_run(
+                self._experiment, start, tags, name
+            )
+        run = self._known[method, None]
+        if not run.data.params:
+            contents.Entries(self._params[method]).log(self._client, run.info.run_id, start)
+
+    def _sweep_tags(self, sweep: Sweep) -> dict[str, str]:
+        tags = {"level": "sweep", "sweep_id": sweep.id}
+        found = find_runs(self._client, [self._experiment], **tags)
+        run = (
+            found[0]
+            if found
+            else self._client.create_run(self._experiment, None, tags, sweep.name)
+        )
+        self._client.set_terminated(run.info.run_id)
+        return {_PARENT: run.info.run_id, "sweep": sweep.name, "sweep_id": sweep.id}
+
+    def _upload(self, run: Any, fit: FitRecord | None, files: list[Path]) -> None:
+        with TemporaryDirectory() as scratch:
+            for file in files:
+                shutil.copyfile(file, Path(scratch, file.name))
+            shareable = fit and (self._may_upload_rows or not fit.holds_rows)
+            if (
+                fit
+                and shareable
+                and (model_file := self._folder.model_file(fit.method, fit.split))
+            ):
+                write_mlflow_model(model_file, Path(scratch, "model"), run.info.run_id)
+            self._client.log_artifacts(run.info.run_id, scratch)

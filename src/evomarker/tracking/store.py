@@ -1,0 +1,94 @@
+"""Opening an MLflow store: silently, offline, and safely beside other studies."""
+
+import logging
+import os
+import re
+import textwrap
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import unquote
+
+from filelock import FileLock
+
+from evomarker.files import write_atomically
+from evomarker.tracking.settings import SQLITE, sqlite_uri
+
+# MLflow reads these on import. Without them it contacts hosts that the user never chose.
+OFFLINE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SKIP_PIP_REQUIREMENTS_CHECK": "true",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+_QUIET_AND_PROMPT = {
+    "MLFLOW_DISABLE_AGENT_HINT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    # MLflow's own retries would hold a study for minutes when the server is down.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+}
+
+
+def silence_mlflow() -> None:
+    """Call this before MLflow is first imported."""
+    os.environ.update(OFFLINE)
+    for name, value in _QUIET_AND_PROMPT.items():
+        os.environ.setdefault(name, value)
+
+
+def database_file(uri: str) -> Path | None:
+    """The file of an embedded store. Any other store counts as somebody else's."""
+    return Path(unquote(uri.removeprefix(SQLITE))).absolute() if uri.startswith(SQLITE) else None
+
+
+def open_client(uri: str) -> Any:
+    silence_mlflow()
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+    if (database := database_file(uri)) and not database.exists():
+        database.parent.mkdir(parents=True, exist_ok=True)
+        # Built aside, since a migration that is interrupted or raced leaves a store unusable.
+        with FileLock(f"{database}.lock"), TemporaryDirectory(ignore_cleanup_errors=True) as aside:
+            if not database.exists():
+                MlflowClient(sqlite_uri(Path(aside, database.name))).search_experiments()
+                write_atomically(database, Path(aside, database.name).read_bytes())
+    return MlflowClient(uri)
+
+
+def experiment_id(client: Any, name: str) -> str:
+    """Find or create an experiment. An embedded store keeps its artifacts beside it."""
+    from mlflow.exceptions import MlflowException
+
+    if client.get_experiment_by_name(name) is None:
+        database = database_file(client.tracking_uri)
+        artifacts = database and (database.parent / "mlruns").as_uri()
+        try:
+            client.create_experiment(
+                name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+            )
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another study got there first.
+                raise
+    return str(client.get_experiment_by_name(name).experiment_id)
+
+
+def find_runs(client: Any, experiments: list[str], **tags: str) -> list[Any]:
+    """Every run with these tags, whose values are ids of our own making and never users' text."""
+    condition = " and ".join(f"tags.{key} = '{value}'" for key, value in tags.items())
+    runs = page = client.search_runs(experiments, condition)
+    while page.token:
+        page = client.search_runs(experiments, condition, page_token=page.token)
+        runs = [*runs, *page]
+    return list(runs)
+
+
+def failure_reason(error: Exception) -> str:
+    """The gist of an error, without the password that a store's address may hold."""
+    first_line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return textwrap.shorten(re.sub(r"//[^/@\s]+@", "//", first_line), 160)
