@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from evomarker.data.labels import label_key
 from evomarker.errors import DataError, listing
 from evomarker.expression.nodes import Feature
 
@@ -33,8 +34,17 @@ class Input:
 
 def level_key(label: object) -> str:
     """Categories match whatever their letter case and outer spaces, and 2.0 matches "2"."""
-    whole = isinstance(label, float) and label.is_integer()
-    return str(int(label) if whole else label).strip().casefold()  # type: ignore[call-overload]
+    return label_key(str(label))
+
+
+def level_spellings(levels: Sequence[str]) -> dict[str, str]:
+    """The trimmed, lower-case texts by which an export knows each category."""
+    spellings = {}
+    for level in levels:
+        key = level_key(level)
+        whole = [f"{key}.0"] if key.removeprefix("-").isdecimal() else []
+        spellings |= dict.fromkeys([level.strip().lower(), key, *whole], level)
+    return spellings
 
 
 def level_codes(column: pd.Series, levels: Sequence[str]) -> np.ndarray:

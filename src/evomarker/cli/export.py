@@ -1,0 +1,45 @@
+"""`evomarker export`: a readable model in a form that works without evomarker."""
+
+import argparse
+from pathlib import Path
+
+from evomarker.cli.flags import refuse_overwriting
+from evomarker.errors import ConfigError
+from evomarker.expression.export import FORMATS, export_model
+from evomarker.files import write_atomically
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a study's models/METHOD.json")
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        metavar="FORMAT",
+        help=f"{', '.join(FORMATS)} (default: by the suffix of --out, or else text)",
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="(default: print it)")
+    parser.add_argument("--table", metavar="NAME", help="sql: the table (default: patients)")
+    parser.add_argument("--id", metavar="COL", help="sql: the patient (default: the row's number)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from evomarker.learners.storage import load_model
+
+    out = arguments.out
+    by_suffix = {suffix: name for name, (_, suffix) in FORMATS.items()}
+    format = arguments.format or by_suffix.get(out.suffix.lower() if out else "", "text")
+    options = {"table": arguments.table, "id_column": arguments.id}
+    if format != "sql" and any(options.values()):
+        raise ConfigError("--table and --id are only for --format sql. Leave them out.")
+    if out is None and format == "xlsx":
+        raise ConfigError("A workbook cannot be printed. Give --out FILE.xlsx.")
+    if out:
+        refuse_overwriting(out, arguments.model)
+    model = load_model(arguments.model)
+    exported = export_model(model, format, **(options if format == "sql" else {}))
+    if out is None:
+        print(exported.decode(), end="")
+    else:
+        write_atomically(out, exported)
+        print(f"Wrote {out}.")
+    return 0
