@@ -27,7 +27,7 @@ REGRESSORS: dict[str, type[Regressor]] = {
     "ann": NeuralNetwork,
     "svm": SupportVectors,
 }
-_DEFAULT_TRIALS = 500
+_DEFAULT_TRIALS = 1000
 _USUAL_EVALUATIONS = 3000
 _BATCH_SIZE = 32
 
@@ -46,7 +46,7 @@ class PanelClassifier(Learner):
         specificity: Where the `sensitivity` measure is read.
         forced: Markers that every panel holds. They count towards `max_markers`.
         max_evaluations: The most candidates. Without it the GA runs until it reaches
-            `max_pressure`, and Optuna runs 500 trials.
+            `max_pressure`, and Optuna runs 1,000 trials.
         initial_share: The chance that a marker is in one of the first panels.
         mutation_rate: The chance that a child is mutated.
         success_ratio, comparison_factor, max_pressure, elites: See `offspring_selection.Rules`.
@@ -99,7 +99,7 @@ class PanelClassifier(Learner):
             "svm": 1e-8 * n_rows**2,
         }[self.learner]
         if self.search == "optuna":
-            return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 5e-3)
+            return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 2e-3)
         return (self.max_evaluations or _USUAL_EVALUATIONS) * (a_candidate + 3e-5)
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

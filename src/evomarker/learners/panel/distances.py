@@ -5,7 +5,7 @@ import numpy as np
 from evomarker.compiled import VECTOR_MATH, kernel
 
 
-@kernel(fastmath=VECTOR_MATH)
+@kernel(fastmath=VECTOR_MATH, _nrt=False)
 def squared_distances(
     values: np.ndarray, columns: np.ndarray, row: int, distances: np.ndarray
 ) -> None:

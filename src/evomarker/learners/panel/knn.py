@@ -74,7 +74,7 @@ def _vote(
             votes[row - start, label] /= total
 
 
-@kernel()
+@kernel(_nrt=False)
 def _shortlist(
     distances: np.ndarray, k: int, least: np.ndarray, near: np.ndarray, positions: np.ndarray
 ) -> int:
@@ -96,7 +96,7 @@ def _shortlist(
     return count
 
 
-@kernel()
+@kernel(_nrt=False)
 def _kth_least(numbers: np.ndarray, count: int, k: int) -> float:
     """The k-th least of the first `count` numbers, by counting those below each."""
     kth, too_large = np.float32(-1), np.float32(np.inf)

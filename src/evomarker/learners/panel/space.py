@@ -1,14 +1,14 @@
 """The candidates that a search may propose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from evomarker.errors import ConfigError
-from evomarker.learners.fitness import class_targets
 from evomarker.learners.panel.regressor import Hyperparameter
+from evomarker.learners.relevance import relevance, strongest
 from evomarker.learners.training import Training
 
 MAX_PANEL = 1000
@@ -29,6 +29,7 @@ class Space:
     of a few thousand small panels would never meet most of 20,000 genes.
     """
 
+    names: tuple[str, ...]
     forced: tuple[int, ...]
     optional: tuple[int, ...]
     room: int
@@ -52,7 +53,8 @@ class Space:
         forced = np.unique(training.find_markers(forced_names))
         ranked = _by_promise(training) if largest < n_markers else np.arange(n_markers)
         optional = ranked[~np.isin(ranked, forced)].tolist()
-        return cls(tuple(forced.tolist()), tuple(optional), largest - len(forced), hyperparameters)
+        names, room = training.markers.names, largest - len(forced)
+        return cls(names, tuple(forced.tolist()), tuple(optional), room, hyperparameters)
 
     @property
     def capped(self) -> bool:
@@ -63,7 +65,7 @@ class Space:
         rank = int((len(self.optional) + 1) ** position) - 1
         return self.optional[min(rank, len(self.optional) - 1)]
 
-    def candidate(self, chosen: Sequence[int], positions: Sequence[float]) -> Candidate:
+    def candidate(self, chosen: Iterable[int], positions: Sequence[float]) -> Candidate:
         """The panel with these optional markers, and hyperparameters at these positions."""
         settings = tuple(map(Hyperparameter.at, self.hyperparameters, positions))
         return Candidate(tuple(sorted((*self.forced, *chosen))), settings)
@@ -73,10 +75,8 @@ class Space:
 
 
 def _by_promise(training: Training) -> np.ndarray:
-    """Markers in order of the variance of the outcome that each explains alone."""
-    weights, targets = training.weights / training.weights.sum(), class_targets(training.y)
-    centred = training.X - weights @ training.X
-    covariances = centred.T @ (weights[:, None] * (targets - weights @ targets))
-    variances = weights @ np.square(centred, out=centred)
-    explained = np.square(covariances).sum(axis=1) / np.where(variances > 0, variances, np.inf)
-    return np.argsort(-np.bincount(training.marker_of, explained), kind="stable")
+    """Markers in order of their correlation with the outcome, each taken alone."""
+    best = np.zeros(len(training.markers.names))
+    measured = relevance(training.X, training.y, training.weights, "correlation")
+    np.maximum.at(best, training.marker_of, measured)
+    return strongest(best, len(best))

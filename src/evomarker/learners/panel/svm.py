@@ -108,7 +108,8 @@ def _optimise(
     multiplier of highest gradient to another. `levels` gets the gradient at which each side rests.
     """
     # Added to a gradient, these rule out the multipliers that cannot fall, or cannot rise.
-    at_zero, at_limit = np.empty((2, 2, len(errors)), np.float32)
+    at_zero = np.empty(multipliers.shape, np.float32)
+    at_limit = np.empty(multipliers.shape, np.float32)
     for side in range(2):
         for row in range(len(errors)):
             at_zero[side, row] = 0 if multipliers[side, row] > 0 else -np.inf
@@ -147,7 +148,7 @@ def _ordered(number: float) -> np.int32:
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@kernel()
+@kernel(_nrt=False)
 def _steepest(errors: np.ndarray, sign: float, barred: np.ndarray) -> int:
     best = -(2**63)
     for row in range(len(errors)):
@@ -155,7 +156,7 @@ def _steepest(errors: np.ndarray, sign: float, barred: np.ndarray) -> int:
     return best & 0xFFFFFFFF
 
 
-@kernel()
+@kernel(_nrt=False)
 def _best_partner(
     errors: np.ndarray, sign: float, barred: np.ndarray, highest: float, similarity: np.ndarray
 ) -> tuple[int, float]:

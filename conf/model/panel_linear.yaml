@@ -1,0 +1,16 @@
+# A search for the markers that suit least squares, as a readable formula.
+_target_: evomarker.learners.panel.PanelClassifier
+learner: linear
+search: ga
+forced: []  # markers that every panel holds
+max_markers: null  # needed with more than 1,000 markers
+max_evaluations: null  # null: until max_pressure is reached
+inner_folds: 5
+population_size: 10
+initial_share: 0.3  # the chance that a marker is in one of the first panels
+mutation_rate: 0.3
+success_ratio: 1.0
+comparison_factor: 1.0
+max_pressure: 100
+elites: 1
+max_generations: 1000
