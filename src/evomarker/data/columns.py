@@ -32,7 +32,7 @@ def typed_columns(
     worded = {*text, *grid.categories}
     tried = [name for name in names if name not in worded]
     block, notes, not_numbers = _numbers(grid, tried, None if lenient else _OTHERWISE)
-    worded |= not_numbers
+    worded |= not_numbers.keys()
     numeric = np.array([name not in worded for name in tried], bool)
     frame = pd.DataFrame(
         (block if numeric.all() else block[numeric]).T,
@@ -45,25 +45,30 @@ def typed_columns(
     return frame, notes
 
 
-def number_block(grid: Grid, names: Sequence[str]) -> tuple[np.ndarray, list[Note]]:
-    """Columns that must hold numbers, a row of the result each."""
-    block, notes, not_numbers = _numbers(grid, names, "")
-    for name in names:
-        if name in not_numbers:
-            reading = read_numbers(grid, name, decimal_mark(grid))
-            if len(reading.words):
-                raise stray_word(grid, name, reading.words)
-    return block, notes
+def number_block(
+    grid: Grid, names: Sequence[str], other_remedy: str | None = ""
+) -> tuple[np.ndarray, list[Note]]:
+    """Columns that must hold numbers, a row of the result each.
+
+    A word is an error, which ends in `other_remedy`. With None it is missing, and counted.
+    """
+    block, notes, words = _numbers(grid, names, other_remedy)
+    strays = {name: rows for name, rows in words.items() if len(rows)}
+    if strays and other_remedy is not None:
+        raise stray_word(grid, *next(iter(strays.items())), other_remedy)
+    count = sum(map(len, strays.values()))
+    reason = f"that are not numbers, read as missing, in {listing(strays, 5)}"
+    return block, [*notes, Note("values read", count, reason)] if count else notes
 
 
 def _numbers(
     grid: Grid, names: Sequence[str], other_remedy: str | None
-) -> tuple[np.ndarray, list[Note], set[str]]:
-    """The numbers, notes, and the columns of words. With no remedy to offer, strays are words."""
+) -> tuple[np.ndarray, list[Note], dict[str, np.ndarray]]:
+    """The numbers, notes, and the rows of words by column. With no remedy, nothing is an error."""
     mark = decimal_mark(grid)
     block = np.empty((len(names), len(grid)))
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    worded = set()
+    worded = {}
     for position in fill_plain(block, [grid[name] for name in names], mark):
         name = names[position]
         reading = read_numbers(grid, name, mark)
@@ -71,12 +76,15 @@ def _numbers(
         if len(reading.words) and other_remedy is not None and is_mostly_numbers(reading):
             raise stray_word(grid, name, reading.words, other_remedy)
         if len(reading.words) or reading.bands:
-            worded.add(name)
+            worded[name] = reading.words
+        if name in worded and not is_mostly_numbers(reading):
             continue
         for reason, count in reading.counts.items():
             counts[reason][name] = count
     infinite = np.isinf(block)
-    if infinite.any() and other_remedy is not None:
+    if other_remedy is None:
+        block[infinite] = np.nan
+    elif infinite.any():
         position, row = np.argwhere(infinite)[0]
         raise DataError(
             f"{grid.place(names[position], row)}: the number is infinite. "

@@ -26,7 +26,9 @@ def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
         # Arrow quotes either all text or none.
         texts = (cells for cells in block if pa.types.is_string(cells.type))
         quoted = any(pc.any(pc.match_substring_regex(t, _NEEDS_QUOTES)).as_py() for t in texts)
-        options = arrow_csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+        options = arrow_csv.WriteOptions(
+            include_header=False, quoting_style="needed" if quoted else "none"
+        )
         arrow_csv.write_csv(pa.table(block, names=names.to_pylist()), sink, options)
     write_atomically(Path(path), sink.getvalue().to_pybytes())
 

@@ -13,15 +13,21 @@ import pyarrow.parquet as parquet
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.grid import Grid, folded
 from evomarker.data.labels import label_key
-from evomarker.data.roles import cohort_from_grid
+from evomarker.data.roles import CENSORED, cohort_from_grid
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION
+from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION, arrow_grid
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
 
 
 def save_cohort(cohort: Cohort, path: Path | str) -> None:
     """Write a file that `read_cohort(path)` reads back whole. Equal cohorts give equal bytes."""
+    sink = pa.BufferOutputStream()
+    parquet.write_table(_table(cohort), sink, use_dictionary=False, write_statistics=False)
+    write_atomically(Path(path), sink.getvalue().to_pybytes())
+
+
+def _table(cohort: Cohort) -> pa.Table:
     columns: dict[str, object] = {}
     roles: dict[str, object] = {"name": cohort.name, "target": cohort.target}
     if cohort.ids is not None:
@@ -48,10 +54,14 @@ def save_cohort(cohort: Cohort, path: Path | str) -> None:
         "units": dict(cohort.units),
         "notes": [asdict(note) for note in cohort.notes],
     }
-    table = pa.table(columns, metadata={PREPARED_KEY: json.dumps(stored)})
-    sink = pa.BufferOutputStream()
-    parquet.write_table(table, sink, use_dictionary=False, write_statistics=False)
-    write_atomically(Path(path), sink.getvalue().to_pybytes())
+    return pa.table(columns, metadata={PREPARED_KEY: json.dumps(stored)})
+
+
+def adjusted(cohort: Cohort, settings: DatasetSettings) -> Cohort:
+    """The cohort as it would be read from its prepared file with these settings."""
+    if not settings.model_dump(exclude_defaults=True, exclude={"confirm"}):
+        return cohort
+    return reopened(arrow_grid(_table(cohort), f"Cohort {cohort.name}"), settings)
 
 
 def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
@@ -66,10 +76,21 @@ def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
         # Another outcome: the one that the file was prepared for must not become an input.
         grid = replace(grid, aside=grid.aside | {str(saved.target), str(saved.time)})
         saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
+    elif settings.horizon not in (None, saved.horizon) and CENSORED in (n.reason for n in notes):
+        raise DataError(
+            f"{grid.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
+            "serve another horizon. Prepare it again with dataset.censored=weight."
+        )
     if settings.id is not None and saved.id is not None:
         grid = replace(grid, aside=grid.aside | {saved.id})
     given = {key: value for key, value in settings if value not in (None, (), {})}
     return cohort_from_grid(grid, saved.model_copy(update=given), "")
+
+
+def dvc_hash(path: Path | str) -> str:
+    """The hash that DVC 3 records for a file: the MD5 of its bytes."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def cohort_hash(cohort: Cohort) -> str:

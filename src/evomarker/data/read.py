@@ -17,6 +17,8 @@ from evomarker.errors import ConfigError, DataError, listing
 if TYPE_CHECKING:
     from evomarker.data.settings import DatasetSettings
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
 
 def read_cohort(data: Source, target: str | None = None, **keys: Any) -> Cohort:
     """Read a table of patients into a cohort.
@@ -45,10 +47,16 @@ def read_cohort(data: Source, target: str | None = None, **keys: Any) -> Cohort:
     return _read(data, clinical, settings)
 
 
-def load_cohort(settings: "DatasetSettings") -> Cohort:
-    """The cohort that a `dataset` config describes."""
+def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Cohort:
+    """The cohort that a `dataset` config describes, or else the `given` one under that config."""
     from evomarker.data import built_in
+    from evomarker.data.laboratory.assemble import assemble
+    from evomarker.data.prepared import adjusted
 
+    if given is not None:
+        return adjusted(given, settings)
+    if settings.source == "laboratory":
+        return assemble(settings)
     if settings.source == "nki70":
         return built_in.nki70(settings)
     if settings.source == "wdbc":
@@ -76,9 +84,6 @@ def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") ->
     if grid.stored:
         return reopened(grid, settings)
     return cohort_from_grid(grid, settings, name)
-
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_table(

@@ -14,6 +14,8 @@ from evomarker.data.outcome import read_outcome
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing, suggest
 
+CENSORED = "censored before the horizon"
+
 
 def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
     if settings.target is None:
@@ -58,7 +60,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
         tumour_markers=tuple(column for column in markers if column in X),
     )
     if settings.censored == "drop":
-        return cohort.keep(cohort.known, "censored before the horizon")
+        return cohort.keep(cohort.known, CENSORED)
     return cohort
 
 

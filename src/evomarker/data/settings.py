@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from evomarker.data.fields import Label, Labels, PathText
+from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.settings import Settings
 
 
@@ -25,7 +26,7 @@ class DatasetSettings(Settings):
     """
 
     name: str | None = None
-    source: Literal["file", "nki70", "wdbc"] = "file"
+    source: Literal["file", "nki70", "wdbc", "laboratory"] = "file"
     data: PathText | None = None
     sheet: Label | None = None
     clinical: PathText | None = None
@@ -45,9 +46,16 @@ class DatasetSettings(Settings):
     subgroups: Labels = ()
     covariates: Labels = ()
     tumour_markers: Labels = ()
+    laboratory: LaboratorySettings | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.source != "file" and (self.data or self.clinical or self.sheet):
+        if self.source in ("nki70", "wdbc") and (self.data or self.clinical or self.sheet):
             raise ValueError(f"{self.source} brings its own data. For a file, use dataset=file.")
+        if self.laboratory is not None and self.source != "laboratory":
+            raise ValueError(
+                "the laboratory keys need dataset=laboratory, or a config built on it."
+            )
+        if self.clinical and self.source == "laboratory":
+            raise ValueError("a laboratory export has no --clinical. Use laboratory.patients.")
         return self

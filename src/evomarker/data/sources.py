@@ -52,21 +52,20 @@ def _from_frame(frame: pd.DataFrame) -> Grid:
     limits.refuse_large_table(*frame.shape, "The table")
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame
-    columns = []
-    for _, column in frame.items():
-        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
-            cells = [
-                None if gone else cell_text(cell)
-                for cell, gone in zip(column, column.isna(), strict=True)
-            ]
-            columns.append(pa.chunked_array([cells], pa.string()))
-        else:
-            columns.append(pa.chunked_array(pa.array(column, from_pandas=True)))
+    columns = [pa.chunked_array(_arrow_column(column)) for _, column in frame.items()]
     names = [tidy_text(str(name)) for name in frame.columns]
     coded = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
     grid = _typed_grid("The table", names, columns, len(frame))
     return replace(grid, categories=categories, aside=frozenset(map(str, index)))
+
+
+def _arrow_column(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+    if not isinstance(column.dtype, pd.CategoricalDtype) and column.dtype != object:
+        return pa.array(column, from_pandas=True)
+    codes, cells = pd.factorize(column)
+    texts = pa.array([cell_text(cell) for cell in cells], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
 
 
 def _from_parquet(path: Path) -> Grid:
@@ -77,19 +76,23 @@ def _from_parquet(path: Path) -> Grid:
             shape = file.metadata.num_rows, file.metadata.num_columns
             limits.refuse_large_table(*shape, str(path))
             table = file.read(use_threads=False)
-        stored = json.loads((table.schema.metadata or {}).get(PREPARED_KEY, "{}"))
+        return arrow_grid(table, str(path))
     except (pa.ArrowException, OSError, json.JSONDecodeError):
         raise DataError(f"{path} is a damaged Parquet file. Copy or prepare it again.") from None
+
+
+def arrow_grid(table: pa.Table, source: str) -> Grid:
+    stored = json.loads((table.schema.metadata or {}).get(PREPARED_KEY, "{}"))
     if stored and stored.get("version") != PREPARED_VERSION:
         raise DataError(
-            f"{path} is a prepared cohort of format {stored.get('version')}, and this release "
+            f"{source} is a prepared cohort of format {stored.get('version')}, and this release "
             f"reads format {PREPARED_VERSION}. Run `evomarker prepare` again."
         )
     names = [tidy_text(name) for name in table.column_names]
     coded = (pa.types.is_dictionary(kind) for kind in table.schema.types)
     categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
     index = frozenset(name for name in names if name.startswith("__index_level_"))
-    grid = _typed_grid(str(path), names, table.columns, len(table))
+    grid = _typed_grid(source, names, table.columns, len(table))
     return replace(grid, categories=categories, aside=index, stored=stored)
 
 

@@ -1,0 +1,291 @@
+"""The steps from an export's tables to a cohort. None of them learns from the outcome."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data import limits
+from evomarker.data.cohort import Cohort, Note
+from evomarker.data.columns import typed_columns
+from evomarker.data.dates import holds_dates
+from evomarker.data.grid import Grid, folded
+from evomarker.data.laboratory.diagnoses import definitions, label_samples, match_patients
+from evomarker.data.laboratory.results import KEYS, Results, column, read_results, read_times
+from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
+from evomarker.data.laboratory.windows import merge_samples
+from evomarker.data.roles import cohort_from_grid
+from evomarker.data.settings import DatasetSettings
+from evomarker.data.sources import Source, open_grid
+from evomarker.errors import ConfigError, DataError, listing
+
+_CLASSES = np.array(["control", "case"])
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """For each merged sample, its first result; and the results whose values it keeps."""
+
+    first: np.ndarray
+    winners: np.ndarray
+    winner_sample: np.ndarray
+
+
+def assemble(settings: DatasetSettings) -> Cohort:
+    """The cohort of a laboratory export. Its notes count what each step removed, in order."""
+    rules = settings.laboratory or LaboratorySettings()
+    if settings.id:
+        rules = rules.model_copy(
+            update={"columns": rules.columns.model_copy(update={"patient": settings.id})}
+        )
+    grid, diagnoses, patients = _open(settings, rules)
+    wanted = [*rules.facts, *filter(None, (settings.target, settings.time))]
+    results = read_results(grid, rules, [name for typed in wanted if (name := grid.match(typed))])
+    samples, merging = _merge(results, rules)
+    notes = [*results.grid.notes, *merging]
+    patient, day = results.patient[samples.first], np.floor(results.time[samples.first])
+    label = np.zeros(len(day), int)
+    if diagnoses is not None:
+        label, joining = label_samples(
+            diagnoses, results.ids, patient, day.astype(np.int64), rules
+        )
+        notes += [*diagnoses.notes, *joining]
+    variables, kept, thinning = _variables(results, samples, label >= 0, rules)
+    notes += thinning
+    if not len(kept) or (diagnoses is not None and len(np.unique(label[kept])) < 2):
+        raise _too_few(label[kept], notes)
+    facts, joining = _facts(results, samples.first[kept], patients, wanted, rules)
+    table = {column(grid, rules, "patient"): results.ids[patient[kept]]}
+    roles = {
+        "id": next(iter(table)),
+        "tumour_markers": _markers_present(settings, results, variables),
+    }
+    if diagnoses is not None:
+        table["diagnosis"] = _CLASSES[label[kept]]
+        roles |= {"target": "diagnosis", "positive": "case"}
+        for index, definition in enumerate(definitions(rules)):
+            joining.append(
+                Note(
+                    "values read",
+                    int((label[kept] == index).sum()),
+                    f"of 'diagnosis' are {definition}",
+                )
+            )
+    frame = pd.concat([pd.DataFrame(table), facts, variables], axis=1)
+    assembled = replace(open_grid(frame), source="The assembled table")
+    cohort = cohort_from_grid(
+        assembled.noting(*notes, *joining), settings.model_copy(update=roles), "laboratory"
+    )
+    return _labelled(_scaled(cohort, results.units, rules))
+
+
+def _open(
+    settings: DatasetSettings, rules: LaboratorySettings
+) -> tuple[Grid, Grid | None, Grid | None]:
+    tables: tuple[Source | None, ...] = (settings.data, rules.diagnoses, rules.patients)
+    if rules.synthetic and any(tables):
+        raise ConfigError(f"{KEYS}.synthetic makes up its own tables. Leave it out, or the files.")
+    results, diagnoses, patients = synthetic_export(rules.analytes) if rules.synthetic else tables
+    if results is None:
+        raise ConfigError("Give the laboratory's results with --data, or try dataset=synthetic.")
+    if (diagnoses is None) == (settings.target is None) or (diagnoses is None) == bool(
+        rules.cases
+    ):
+        raise ConfigError(
+            f"The outcome comes from either {KEYS}.diagnoses with the codes in {KEYS}.cases, or "
+            "a column named by --target. Give exactly one of the two."
+        )
+    return (
+        open_grid(results, settings.sheet, [rules.columns.patient, rules.columns.date]),
+        None if diagnoses is None else open_grid(diagnoses, expected=[rules.columns.code]),
+        None if patients is None else open_grid(patients, expected=rules.facts),
+    )
+
+
+def _merge(results: Results, rules: LaboratorySettings) -> tuple[Samples, list[Note]]:
+    """The earliest value of each analyte wins; at equal times, the one higher in the file."""
+    day = np.floor(results.time).astype(np.int64)
+    order = np.argsort(results.time, kind="stable")
+    sample = merge_samples(results.patient, day, rules.merge_days)[order]
+    first = order[np.unique(sample, return_index=True)[1]]
+    earliest = np.unique(sample * len(results.names) + results.analyte[order], return_index=True)[
+        1
+    ]
+    merged = (
+        f"of {len(results.ids):,} patients, merged into {len(first):,} samples "
+        f"(up to {rules.merge_days} day{'s' * (rules.merge_days != 1)} after a sample's first)"
+    )
+    return Samples(first, order[earliest], sample[earliest]), [
+        Note("values read", len(order), merged),
+        Note(
+            "rows removed", len(order) - len(earliest), "later results of an analyte in a sample"
+        ),
+    ]
+
+
+def _variables(
+    results: Results, samples: Samples, labelled: np.ndarray, rules: LaboratorySettings
+) -> tuple[pd.DataFrame, np.ndarray, list[Note]]:
+    """The table of values, the samples that are its rows, and what was too empty to keep."""
+    names = np.array(results.names, object)
+    analyte, sample = results.analyte[samples.winners], samples.winner_sample
+    ranged = [name in rules.analytes and bool(rules.analytes[name].range) for name in names]
+    listed = np.array(ranged, bool) | (rules.without_range != "drop")
+    full = np.bincount(sample[listed[analyte]], minlength=len(labelled)) >= max(
+        rules.min_values, 1
+    )
+    rows = labelled & full
+    filled = np.bincount(analyte[rows[sample]], minlength=len(names))
+    columns = listed & (filled / max(rows.sum(), 1) >= rules.min_filled) & (filled > 0)
+    limits.refuse_large_table(int(rows.sum()), int(columns.sum()), "The assembled table")
+    values = np.full((rows.sum(), columns.sum()), np.nan)
+    used = rows[sample] & columns[analyte]
+    cells = (np.cumsum(rows) - 1)[sample[used]], (np.cumsum(columns) - 1)[analyte[used]]
+    values[cells] = results.value[samples.winners[used]]
+    unlisted, sparse = names[~listed], names[listed & ~columns & rows.any()]
+    notes = [
+        Note("columns removed", len(unlisted), f"no plausible range: {listing(unlisted)}"),
+        Note(
+            "rows removed",
+            int((labelled & ~full).sum()),
+            f"samples with under {rules.min_values} values",
+        ),
+        Note(
+            "columns removed",
+            len(sparse),
+            f"under {rules.min_filled:.0%} filled: {listing(sparse)}",
+        ),
+    ]
+    return pd.DataFrame(values, columns=names[columns]), np.flatnonzero(rows), notes
+
+
+def _too_few(labels: np.ndarray, notes: list[Note]) -> DataError:
+    steps = "".join(f"\n  {note}" for note in notes if note.count)
+    return DataError(
+        f"{(labels == 1).sum():,} cases and {(labels == 0).sum():,} controls are left:{steps}\n"
+        f"Loosen the rule that removed them, under {KEYS}: min_values, window_days or controls."
+    )
+
+
+def _facts(
+    results: Results,
+    first: np.ndarray,
+    patients: Grid | None,
+    wanted: list[str],
+    rules: LaboratorySettings,
+) -> tuple[pd.DataFrame, list[Note]]:
+    """Each fact from the patients' table, or else from the row of the sample's first result."""
+    facts, notes = {}, []
+    row = np.full(len(results.ids), -1)
+    if patients is not None:
+        key = column(patients, rules, "facts_patient", "patient")
+        owner = match_patients(patients, key, results.ids)
+        if (again := pd.Index(owner).duplicated() & (owner >= 0)).any():
+            place = patients.place(key, np.argmax(again))
+            raise DataError(f"{place}: this patient has an earlier row too. Keep one a patient.")
+        row[owner[owner >= 0]] = np.flatnonzero(owner >= 0)
+        absent = int((row[results.patient[first]] < 0).sum())
+        notes += [
+            *patients.notes,
+            Note("rows read", absent, "lack facts: the patients' table has no row for them"),
+        ]
+
+    def locate(typed: str) -> tuple[Grid, str, np.ndarray]:
+        if patients is None or (not patients.match(typed) and results.grid.match(typed)):
+            grid, rows = results.grid, results.row[first]
+        else:
+            grid, rows = patients, row[results.patient[first]]
+        return grid, grid.find(typed, f"{KEYS}.facts, or --target"), rows
+
+    if rules.columns.birth:
+        grid, name, rows = locate(rules.columns.birth)
+        facts["AGE"] = _age(grid, name, rows, results.time[first], rules)
+    for typed in wanted:
+        if not (rules.columns.birth and folded(typed) == "age"):
+            grid, name, rows = locate(typed)
+            table, read = typed_columns(grid, [name])
+            facts[name] = table[name].array.take(rows, allow_fill=True)
+            notes += read
+    return pd.DataFrame(facts, index=range(len(first))), notes
+
+
+def _age(
+    grid: Grid, name: str, rows: np.ndarray, time: np.ndarray, rules: LaboratorySettings
+) -> np.ndarray:
+    """Whole years at the sample, from a date of birth, or from the middle of a year of birth."""
+    if rules.dates == "offsets" or holds_dates(grid[name]):
+        born = read_times(grid, name, rules)
+    else:
+        years = read_times(grid, name, rules.model_copy(update={"dates": "offsets"}))
+        born = (years + 0.5 - 1970) * 365.25
+    # Half a day's grace, so that leap days do not put a birthday off.
+    age = (np.floor(time) + 0.5 - np.append(born, np.nan)[rows]) / 365.25
+    if (unborn := age < -0.6).any():
+        raise DataError(
+            f"{grid.place(name, rows[np.argmax(unborn)])}: the birth comes after a sample. "
+            "Give a date or a year of birth, with four digits for the year."
+        )
+    return np.floor(np.maximum(age, 0))
+
+
+def _markers_present(
+    settings: DatasetSettings, results: Results, variables: pd.DataFrame
+) -> tuple[str, ...]:
+    """A listed marker may be too rare here to be an input. Only a name known nowhere is an error."""
+    listed = settings.laboratory.analytes if settings.laboratory else {}
+    known = {folded(name): name for name in results.names}
+    known |= {
+        folded(alias): name for name, one in listed.items() for alias in (*one.aliases, name)
+    }
+    names = (known.get(folded(typed), typed) for typed in settings.tumour_markers)
+    return tuple(name for name in names if name in variables or folded(name) not in known)
+
+
+def _scaled(cohort: Cohort, units: dict[str, str], rules: LaboratorySettings) -> Cohort:
+    """Each plausible range becomes 0 to 1. The unit says so, since a model's user must know."""
+    listed = {
+        folded(alias): one
+        for name, one in rules.analytes.items()
+        for alias in (*one.aliases, name)
+    }
+    columns, units, unranged = {}, dict(units), []
+    clipped: dict[str, int] = {}
+    for name, values in cohort.X.select_dtypes("number").items():
+        one = listed.get(folded(name))
+        if one and one.unit:
+            units[name] = one.unit
+        if one is None or one.range is None:
+            unranged.append(name)
+        elif rules.scale:
+            low, high = one.range
+            clipped[name] = int(((values < low) | (values > high)).sum())
+            columns[name] = (values.clip(low, high) - low) / (high - low)
+            units[name] = f"scaled 0 to 1 from {low:g} to {high:g} {units.get(name, '')}".strip()
+    if unranged and rules.scale and rules.without_range == "error":
+        raise DataError(
+            f"There is no plausible range for {listing(unranged)}. Add each to {KEYS}.analytes, "
+            f"as a name or an alias, or set {KEYS}.without_range to drop or keep."
+        )
+    most = sorted(filter(clipped.get, clipped), key=lambda name: -clipped[name])
+    by_name = ", ".join(f"{name} {clipped[name]:,}" for name in most)
+    notes = [
+        Note("values read", sum(clipped.values()), f"clipped to their plausible range: {by_name}")
+    ]
+    if columns:
+        notes.append(
+            Note("columns read", len(columns), "scaled to 0 to 1 by their plausible range")
+        )
+    X = pd.DataFrame({name: columns.get(name, values) for name, values in cohort.X.items()})
+    units = {name: unit for name, unit in units.items() if name in X}
+    return replace(
+        cohort, X=X, units=units, notes=(*cohort.notes, *(note for note in notes if note.count))
+    )
+
+
+def _labelled(cohort: Cohort) -> Cohort:
+    """The synthetic export is known by its ids, so its label survives a trip through files."""
+    if cohort.ids is None or not cohort.ids[0].startswith(ID_PREFIX):
+        return cohort
+    note = Note("rows read", len(cohort), "are synthetic: made up, with planted effects")
+    return replace(cohort, name=f"synthetic-{cohort.name}", notes=(note, *cohort.notes))

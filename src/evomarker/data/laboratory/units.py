@@ -1,0 +1,59 @@
+"""One unit for each analyte."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evomarker.data.grid import Grid, folded, tidy_text
+from evomarker.data.labels import MISSING, distinct
+from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.errors import DataError, listing
+
+_SHOWN = 8
+
+
+def _spelling(unit: str) -> str:
+    return folded(unit).replace("μ", "u").replace("mcg", "ug").replace(" ", "")
+
+
+def unify_units(
+    grid: Grid, column: str, analyte: np.ndarray, names: Sequence[str], rules: LaboratorySettings
+) -> tuple[np.ndarray, dict[str, str]]:
+    """The factor that brings each result to its analyte's unit, and those units.
+
+    A result with no unit is taken to be in its analyte's.
+    """
+    same = {_spelling(unit): _spelling(group[0]) for group in rules.same_units for unit in group}
+
+    def key(unit: str) -> str:
+        return same.get(_spelling(unit), _spelling(unit))
+
+    codes, texts = distinct(grid[column])
+    pairs, first_rows, pair = np.unique(
+        analyte.astype(np.int64) * len(texts) + codes, return_index=True, return_inverse=True
+    )
+    factors, units = np.ones(len(pairs)), {}
+    clashes: dict[str, str] = {}
+    for index in np.argsort(first_rows):
+        name, unit = names[pairs[index] // len(texts)], texts[pairs[index] % len(texts)].as_py()
+        if folded(unit) in MISSING:
+            continue
+        listed = rules.analytes.get(name)
+        units.setdefault(name, (listed and listed.unit) or tidy_text(unit))
+        known = {key(other): by for other, by in listed.factors.items()} if listed else {}
+        known[key(units[name])] = 1.0
+        if key(unit) in known:
+            factors[index] = known[key(unit)]
+        else:
+            origin = "the config" if listed and listed.unit else "earlier rows"
+            where = f"{grid.line_word} {grid.lines[first_rows[index]]}"
+            clashes.setdefault(name, f"{unit!r} on {where}, but {units[name]!r} in {origin}")
+    if clashes:
+        shown = "".join(f"\n  {name!r}: {clash}" for name, clash in list(clashes.items())[:_SHOWN])
+        rest = f"\n  and {listing(list(clashes)[_SHOWN:])}" if len(clashes) > _SHOWN else ""
+        raise DataError(
+            f"{grid.source} has mixed units for one analyte:{shown}{rest}\nUnder "
+            "dataset.laboratory, list units that mean the same in same_units, give a conversion "
+            "in analytes.NAME.factors, or leave the analyte out with skip."
+        )
+    return factors[pair], units
