@@ -44,7 +44,7 @@ def censoring_weights(survival: Survival, reference: Survival | None = None) -> 
     if not reaches_horizon(reference):
         raise DataError(
             f"No patient was followed to the horizon of {survival.horizon:g}: the longest "
-            f"follow-up is {reference.time.max(initial=0):.3g}. Choose an earlier horizon, in the "
+            f"follow-up is {reference.time.max(initial=0):g}. Choose an earlier horizon, in the "
             "unit of the time column."
         )
     table = life_table(reference.time, reference.event)
