@@ -203,6 +203,11 @@ def test_workbook_agrees_in_libreoffice(tmp_path, monkeypatch):
         )
         assert heading[1:first] == model.markers_ and not any(empty[results])
         tables.append(pd.DataFrame([row[results] for row in rows], columns=heading[results]))
+        flags, notes = model.flags(PATIENTS), pd.Series([row[results.stop] for row in rows])
+        gaps, unusual = (flags.filled | flags.unseen).any(axis=1), flags.out_of_range.any(axis=1)
+        assert (notes.str.contains("filled") == gaps).all()
+        assert (notes.str.contains("outside") == unusual).all()
+        assert notes[model.undefined(PATIENTS)].str.contains("fallback").all()
     assert_agree(batch, tables)
     assert set(pd.read_csv(tmp_path / "mistyped.csv").risk.dropna()) == {"check values"}
 

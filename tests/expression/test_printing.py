@@ -18,8 +18,17 @@ from evomarker.expression.scorer import Expressions, evaluate
 
 A, B, C = MARKERS = [Feature(name) for name in "abc"]
 SYNTAX = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.USub: "neg",
-    ast.Gt: "gt", ast.Lt: "lt", ast.LtE: "le", ast.And: "and", ast.Or: "or", ast.Not: "not",
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.USub: "neg",
+    ast.Gt: "gt",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.And: "and",
+    ast.Or: "or",
+    ast.Not: "not",
 }
 CALLS = {"ln": "log", "choose": "if"}
 

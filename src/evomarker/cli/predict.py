@@ -88,4 +88,4 @@ def _cautions(model: "Model", table: "pd.DataFrame") -> Iterator[str]:
     if markers and (n_empty := gaps.all(axis=1).sum()):
         yield f"Warning: rows with no usable value at all, whose risk says nothing: {n_empty:,}."
     if n_undefined := model.undefined(table).sum():
-        yield f"Warning: rows with the fallback score, as the formula is undefined: {n_undefined:,}."
+        yield f"Warning: rows given the fallback, as the formula is undefined: {n_undefined:,}."

@@ -21,7 +21,8 @@ from evomarker.expression.scorer import Expressions, Scorer
 FORMAT = "evomarker model"
 VERSION = 1
 MAX_DEPTH = 200
-_MOST_LINES_IN_A_LIST = 500
+# Nobody reads a formula or a list of more markers, and laying them out is slow.
+_MOST_TO_READ = 500
 _LARGEST = sys.float_info.max
 
 Document = dict[str, Any]
@@ -67,10 +68,11 @@ class _Document(_Part):
 
 def model_json(model: Model, scorer: Document) -> bytes:
     """The whole document, given the part that describes the scorer."""
+    printed = model.readable and len(model.inputs) <= _MOST_TO_READ
     document = {
         "format": FORMAT,
         "version": VERSION,
-        **({"formula": model.formula_.split("\n")} if model.readable else {}),
+        **({"formula": model.formula_.split("\n")} if printed else {}),
         "classes": model.classes,
         "prevalence": model.prevalence,
         "link": {"slope": model.link.slope, "intercepts": model.link.intercepts},
@@ -209,7 +211,7 @@ def _input(part: _Input) -> Input:
 
 def _laid_out(value: Any) -> str:
     """An item a line, so that a person can read the file and compare two of them."""
-    if isinstance(value, list) and 0 < len(value) <= _MOST_LINES_IN_A_LIST:
+    if isinstance(value, list) and 0 < len(value) <= _MOST_TO_READ:
         return "[\n    " + ",\n    ".join(map(_encode, value)) + "\n  ]"
     if isinstance(value, dict) and value:
         lines = (f"{_encode(key)}: {_encode(item)}" for key, item in value.items())

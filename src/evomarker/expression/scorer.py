@@ -73,9 +73,21 @@ class Expressions:
 
 def evaluate(node: Node, leaves: Mapping[Node, np.ndarray]) -> np.ndarray:
     """Compute an expression in float64, from the values of its features and defined names."""
-    if isinstance(node, Constant):
-        return np.asarray(node.value, dtype=float)
-    if isinstance(node, Apply):
-        arguments = [evaluate(argument, leaves) for argument in node.arguments]
-        return OPERATORS[node.operator].compute(*arguments)
-    return leaves[node]
+    if not isinstance(node, Apply):
+        return np.asarray(node.value, dtype=float) if isinstance(node, Constant) else leaves[node]
+    operator = OPERATORS[node.operator]
+    if not operator.propagates:
+        return operator.compute(*[evaluate(argument, leaves) for argument in node.arguments])
+    with np.errstate(all="ignore"):
+        result = _arithmetic(node, leaves)
+    return np.where(np.isfinite(result), result, np.nan)
+
+
+def _arithmetic(node: Node, leaves: Mapping[Node, np.ndarray]) -> np.ndarray:
+    """Sums and products pass an overflow on, so a long one is checked once, at its end."""
+    if not (isinstance(node, Apply) and (operator := OPERATORS[node.operator]).propagates):
+        return evaluate(node, leaves)
+    result = _arithmetic(node.arguments[0], leaves)
+    for argument in node.arguments[1:]:
+        result = operator.function(result, _arithmetic(argument, leaves))
+    return operator.function(result) if operator.arity == 1 else result

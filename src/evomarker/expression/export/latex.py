@@ -15,6 +15,10 @@ _SPECIAL = {
     **{letter: "\\" + letter for letter in "#$%&_{}"},
     **{letter: f"{{{letter}}}" for letter in "[]*"},
     "\\": r"\textbackslash{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r'\texttt{"}',
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
 }

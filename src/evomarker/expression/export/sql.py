@@ -16,6 +16,7 @@ from evomarker.expression.operators import OPERATORS
 MAX_COLUMNS = 2000
 _LARGEST = 1.79e308
 _GUARDED = {name for name, operator in OPERATORS.items() if not operator.propagates}
+_NOTATION = code_notation({})
 
 Columns = Mapping[str, str]
 
@@ -26,18 +27,23 @@ def write(model: Model, table: str | None = None, id_column: str | None = None) 
     A row with text where a number belongs gets NULL, where a database would read the text as 0.
     """
     program = lay_out(model, own_arguments=_GUARDED)
+    given = {one.name: f"given{index}" for index, one in enumerate(model.inputs, 1)}
     raw = {one.name: f"raw{index}" for index, one in enumerate(model.inputs, 1)}
-    checks = [_is_sound(one) for one in model.inputs if not one.levels] or ["1 = 1"]
-    read = {
-        "id": f"p.{_name(id_column)}" if id_column else "ROW_NUMBER() OVER ()",
-        "unreadable": "\n      + ".join(f"CASE WHEN {ok} THEN 0 ELSE 1 END" for ok in checks),
-        **{raw[one.name]: _raw(one) for one in model.inputs},
-    }
+    read = {"id": f"p.{_name(id_column)}" if id_column else "ROW_NUMBER() OVER ()"}
+    read |= {column: f"p.{_name(marker)}" for marker, column in given.items()}
+    parsed = {raw[one.name]: _raw(one, given[one.name]) for one in model.inputs}
+    checks = [
+        f"CASE WHEN {raw[one.name]} IS NULL AND {_as_text(given[one.name])} NOT IN ('', 'na') "
+        "THEN 1 ELSE 0 END"
+        for one in model.inputs
+        if not one.levels
+    ]
     features = {
         variable: _feature(feature, one, raw[one.name])
         for feature, (variable, one) in program.features.items()
     }
-    stages = [stage for stage in (features, *_stages(program), *_link(model, program)) if stage]
+    features["unreadable"] = "\n      + ".join(checks) or "0"
+    stages = list(filter(None, [parsed, features, *_stages(program), *_link(model, program)]))
     if len(read) + sum(map(len, stages)) > MAX_COLUMNS or len(checks) > MAX_COLUMNS // 4:
         raise EvomarkerError(
             f"This model needs more than the {MAX_COLUMNS:,} columns that a query may have, or "
@@ -48,7 +54,8 @@ def write(model: Model, table: str | None = None, id_column: str | None = None) 
         f"step0 AS MATERIALIZED (\n  SELECT\n    {_listed(read)}\n"
         f"  FROM {'.'.join(map(_name, (table or 'patients').split('.')))} AS p\n)",
         *(
-            f"step{at + 1} AS MATERIALIZED (\n  SELECT *,\n    {_listed(stage)}\n  FROM step{at}\n)"
+            f"step{at + 1} AS MATERIALIZED (\n  SELECT *,\n    {_listed(stage)}\n"
+            f"  FROM step{at}\n)"
             for at, stage in enumerate(stages)
         ),
     ]
@@ -76,30 +83,20 @@ def _number(value: float | str) -> str:
     return repr(min(max(float(value), -sys.float_info.max), sys.float_info.max))
 
 
-def _as_text(one: Input) -> str:
-    return f"LOWER(TRIM(CAST(p.{_name(one.name)} AS TEXT)))"
-
-
-def _is_missing(one: Input) -> str:
-    return f"COALESCE({_as_text(one)}, '') IN ('', 'na')"
-
-
-def _is_sound(one: Input) -> str:
-    column = f"p.{_name(one.name)}"
-    value = f"CAST({column} AS DOUBLE PRECISION)"
-    return f"{_is_missing(one)}\n        OR ({value} = {column} AND {_is_finite(value)})"
+def _as_text(column: str) -> str:
+    return f"LOWER(TRIM(CAST({column} AS TEXT)))"
 
 
 def _is_finite(value: str) -> str:
     return f"ABS({value}) < {_LARGEST}"
 
 
-def _raw(one: Input) -> str:
+def _raw(one: Input, column: str) -> str:
     """The marker's number or category, or NULL."""
     if not one.levels:
-        value = f"CAST(p.{_name(one.name)} AS DOUBLE PRECISION)"
-        return f"CASE WHEN NOT {_is_missing(one)} THEN {value} END"
-    spellings, key = level_spellings(one.levels), _as_text(one)
+        value = f"CAST({column} AS DOUBLE PRECISION)"
+        return f"CASE WHEN {value} = {column} AND {_is_finite(column)}\n      THEN {value} END"
+    spellings, key = level_spellings(one.levels), _as_text(column)
     # SQLite's LOWER knows only ASCII.
     for letter in sorted(set("".join(spellings))):
         if not letter.isascii() and letter.upper() != letter == letter.upper().lower():
@@ -136,11 +133,9 @@ def _stages(program: Program) -> list[dict[str, str]]:
         stage_of[name] = stage = max(read, default=-1) + 1
         if stage == len(stages):
             stages.append({})
-        stages[stage][name] = "\n      ".join(_NOTATION.summands(_guarded(node, program)))
+        terms = _NOTATION.summands(_guarded(node, program))
+        stages[stage][name] = (" " if len(terms) < 3 else "\n      ").join(terms)
     return stages
-
-
-_NOTATION = code_notation({})
 
 
 def _guarded(node: Node, program: Program) -> Node:

@@ -21,7 +21,8 @@ from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import infix
 
 ROWS = 100
-MAX_MARKERS = 250
+# A formula may have 8,192 characters, and one of them looks at every marker.
+MAX_MARKERS = 100
 MAX_COLUMNS = 2000
 # Stands for the row's number in a formula. No text of the user's is ever part of a formula.
 _ROW = "#"
@@ -59,15 +60,16 @@ class _Columns:
     def __init__(self, model: Model, labels: Worksheet) -> None:
         self.model, self._labels, self._n_lists = model, labels, 0
         self.levels = {one.name: self._list(one.levels) for one in model.inputs if one.levels}
-        self.results = _result_headings(model)
+        self.results = [*_result_headings(model), "note"]
         self.formulas = [(name, "") for name in ("id", *model.markers_, *self.results)]
         self._typed = {name: _cell(column) for column, name in enumerate(model.markers_, 2)}
-        scores = self._scores()
+        self._codes = {one.name: self._code(one) for one in model.inputs if one.levels}
+        scores, defined = self._scores()
         entered = f"COUNTA(A{_ROW}:{_cell(len(model.inputs) + 1)})"
         unreadable = "+".join(self._unreadable()) or "0"
         state = self._add("readable", f'IF({entered}=0,"",IF({unreadable}>0,"check values",1))')
         first = len(model.inputs) + 1
-        for at, formula in enumerate(self._results(scores)):
+        for at, formula in enumerate([*self._results(scores), self._note(defined)]):
             self.formulas[first + at] = (self.results[at], f"IF({state}=1,{formula},{state})")
 
     def _add(self, heading: str, formula: str) -> str:
@@ -88,13 +90,32 @@ class _Columns:
                 cell = self._typed[one.name]
                 yield f'IF(ISNUMBER({cell}),0,IF(OR(TRIM({cell})="",TRIM({cell})="NA"),0,1))'
 
-    def _scores(self) -> list[str]:
+    def _note(self, defined: str) -> str:
+        gaps, outside = ["0"], ["0"]
+        for one in self.model.inputs:
+            cell = self._codes.get(one.name) or self._typed[one.name]
+            gaps.append(_feature(Feature(one.name, missing=True), one, cell))
+            if one.usual:
+                low, high = map(_number, one.usual)
+                beyond = f"IF(ISNUMBER({cell}),IF(OR({cell}<{low},{cell}>{high}),1,0),0)"
+                outside.append(self._add(f"unusual: {one.name}", beyond))
+        n_gaps, n_outside = (
+            self._add("filled", "+".join(gaps)),
+            self._add("unusual", "+".join(outside)),
+        )
+        return (
+            f'IF({n_gaps}>0,{n_gaps}&" filled in. ","")'
+            f'&IF({n_outside}>0,{n_outside}&" outside the usual range. ","")'
+            f'&IF({defined},"","Undefined, so the fallback score.")'
+        )
+
+    def _scores(self) -> tuple[list[str], str]:
+        """The cells of the scores, and the cell that says whether they are defined."""
         program = lay_out(self.model)
-        codes = {one.name: self._code(one) for one in self.model.inputs if one.levels}
         cells = {
             variable: self._add(
                 f"read: {infix(feature)}",
-                _feature(feature, one, codes.get(one.name) or self._typed[one.name]),
+                _feature(feature, one, self._codes.get(one.name) or self._typed[one.name]),
             )
             for feature, (variable, one) in program.features.items()
         }
@@ -106,10 +127,11 @@ class _Columns:
         raw = [cells[name] for name in program.scores]
         defined = self._add("defined", f"AND({','.join(f'ISNUMBER({cell})' for cell in raw)})")
         fallback = _number(self.model.expressions.fallback)
-        return [
+        finals = [
             self._add(f"final: {program.labels[name]}", f"IF({defined},{cells[name]},{fallback})")
             for name in program.scores
         ]
+        return finals, defined
 
     def _code(self, one: Input) -> str:
         """The category's position from 1, or 0. MATCH would take * and ? for wildcards."""
@@ -175,7 +197,7 @@ def _put_text(cell: Cell, value: object) -> Cell:
 
 
 def _dress(sheet: Worksheet, model: Model, columns: _Columns) -> None:
-    """Yellow cells to type in, bold results, and the working folded away."""
+    """Yellow cells to type in, bold headings, and the working folded away."""
     n_typed = len(model.inputs) + 1
     n_shown = n_typed + len(columns.results)
     yellow, bold = PatternFill("solid", start_color="FFF9E0"), Font(bold=True)
@@ -189,8 +211,9 @@ def _dress(sheet: Worksheet, model: Model, columns: _Columns) -> None:
             cell.alignment = right
             if column <= n_typed:
                 cell.fill = yellow
-            elif column < n_shown:
+            elif column < n_shown - 1:
                 cell.number_format = "0.000"
+    sheet.column_dimensions[get_column_letter(n_shown)].width = 45
     for column, one in enumerate(model.inputs, 2):
         hint = DataValidation(allow_blank=True, showInputMessage=bool(one.unit), prompt=one.unit)
         if one.levels:

@@ -90,7 +90,7 @@ function showResult(result, nMissing) {
   byId("risks").append(...rows.slice(binary ? 1 : 0));
   byId("verdict").append("Predicted: ", element("strong", "", String(result.predicted)));
   byId("caution").append(
-    nMissing ? `${nMissing} of ${MODEL.inputs.length} values are missing and were filled in. ` : "",
+    nMissing ? `Missing, and filled in: ${nMissing} of ${MODEL.inputs.length} values. ` : "",
     result.isDefined ? "" : "The formula is undefined for these values, so this is its fallback.",
   );
   for (const [text, value] of [...result.terms, ...(binary ? [["score", result.scores[0]]] : [])]) {
