@@ -1,0 +1,61 @@
+"""`evomarker report`: rebuild a study's report, or compare studies."""
+
+import argparse
+from pathlib import Path
+
+from evomarker.errors import ConfigError, StudyFolderError
+from evomarker.results import layout
+
+_COMPARISON = Path("studies", "comparison")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, metavar="DIR", help="a study's folder, or a sweep's"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help=f"where to write (default: the folder itself; for several, {_COMPARISON})",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from rich.console import Console
+
+    from evomarker.report.compare import compare_studies
+    from evomarker.report.page import write_report
+    from evomarker.report.terminal import print_study
+    from evomarker.results.folder import StudyFolder
+
+    given, out = arguments.folders, arguments.out
+    paths = {path.resolve(): path for one in given for path in _studies_in(one)}
+    folders = [StudyFolder(path) for path in paths.values()]
+    console = Console(markup=False, emoji=False, highlight=False)
+    if len(folders) > 1 or folders[0].path not in given:
+        compare_studies(folders, console, out or (given[0] if len(given) == 1 else _COMPARISON))
+        return 0
+    (folder,) = folders
+    if out and (out / layout.STUDY).exists() and not out.samefile(folder.path):
+        raise ConfigError(f"--out {out} is another study, whose report would be lost.")
+    page = write_report(folder, out)
+    print_study(folder, console)
+    console.print(f"\nReport: {page}", soft_wrap=True)
+    return 0
+
+
+def _studies_in(path: Path) -> list[Path]:
+    if (path / layout.STUDY).is_file():
+        return [path]
+    # A sweep numbers its jobs, and 10 comes after 9.
+    jobs = sorted(
+        (record.parent for record in path.glob(f"*/{layout.STUDY}")),
+        key=lambda job: (len(job.name.partition("-")[0]), job.name),
+    )
+    if not jobs:
+        raise StudyFolderError(
+            f"{path} is neither a study nor a folder of studies: there is no {layout.STUDY} in it "
+            "or just below it. Give the folder that `evomarker study` wrote."
+        )
+    return jobs

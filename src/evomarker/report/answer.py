@@ -1,0 +1,283 @@
+"""The answer in plain words: which method, how good, how sure, and the model itself."""
+
+from collections import Counter
+from dataclasses import asdict
+from math import isfinite
+
+import pandas as pd
+
+from evomarker.data.check import CohortCheck
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.permutation import permutation_p
+from evomarker.expression.describe import describe
+from evomarker.expression.model import Model
+from evomarker.report import wording
+from evomarker.report.blocks import Block, Highlights, Listing, Points, Table
+from evomarker.report.findings import Findings
+from evomarker.report.standings import LEAKY_NOTE, Standings, contrast_cells
+from evomarker.results import layout
+
+# Below this, estimates of performance are unreliable (Collins et al. 2016, Stat Med 35:214).
+ENOUGH_IN_A_CLASS = 100
+_MOST_MARKERS_PRINTED = 50
+_LEAKS_SHOWN = 5
+_SIMPLE = {
+    "majority": "always guessing the commonest class",
+    "missingness": "the pattern of missing values alone",
+    "best_marker": "the best single marker",
+    "signature_score": "the signature score",
+    "linear": "plain linear regression",
+    "logistic": "penalised logistic regression",
+}
+
+
+def highlights(findings: Findings) -> Highlights:
+    standings, featured, check = findings.standings, findings.featured, findings.folder.check
+    found, places = findings.estimate(standings.metric), wording.places_of(standings.metric)
+    interval = wording.span(found.low, found.high, places)
+    markers = standings.estimate(featured, "n_markers").value
+    items = [
+        (
+            "Readable model" if findings.readable else "Method",
+            standings.label(featured),
+            standings.place(featured) if len(standings.order) > 1 else "the only method",
+        ),
+        (
+            f"Held-out {wording.metric_words(standings.metric)}",
+            wording.fixed(found.value, places),
+            f"95% interval {interval}" if isfinite(found.low) else "no interval",
+        ),
+        (
+            "Markers read",
+            f"{len(findings.model.inputs) if findings.model else markers:,.0f}",
+            f"of {wording.counted(check.inputs, 'input')}",
+        ),
+        (
+            "Rows" if check.patients is None else "Patients",
+            f"{check.patients or check.rows:,}",
+            f"{check.classes[1].patients:,} {check.positive}"
+            if check.positive
+            else f"in {len(check.classes)} classes",
+        ),
+    ]
+    return Highlights(items)
+
+
+def leader_words(standings: Standings) -> str:
+    """Who came first, and how much that means."""
+    best, metric = standings.best, wording.metric_words(standings.metric)
+    if best is None:
+        return f"No method can be ranked: none that is sound has a defined {metric}."
+    found = standings.estimate(best)
+    figure = wording.estimate(*asdict(found).values(), wording.places_of(standings.metric))
+    figure = figure.replace("(", "(95% interval ")
+    others = list(standings.ranks)[1:]
+    if not others:
+        return f"On patients held out of training, {best} had a mean {metric} of {figure}."
+    tied = [best, *(name for name in others if standings.ranks[name] == 1)]
+    words = (
+        f"Of {len(standings.ranks)} methods, {wording.series(tied)} did best on patients held "
+        f"out of training: mean {metric} {figure}. "
+    )
+    verdicts = {name: standings.contrast(best, name).verdict for name in others}
+    beaten = [name for name in others if verdicts[name] == "better"]
+    close = [name for name in others if verdicts[name] != "better"]
+    subject = best if len(tied) > 1 else "It"
+    if set(verdicts.values()) == {"not tested"}:
+        words += "With a single split, no difference between methods can be tested. "
+    elif not close:
+        words += f"{subject} was shown to be better than every other method. "
+    else:
+        rivals = wording.series(close, "or") if beaten or len(close) == 1 else "any other method"
+        words += (
+            f"{subject} was not shown to be better than {rivals}. That does not make them equal: "
+            "the study may be too small to tell them apart. "
+        )
+    return words + (
+        "A winner picked among several owes something to luck, so its figure is optimistic until "
+        "an independent cohort confirms it."
+    )
+
+
+def featured_words(findings: Findings) -> str:
+    """How the featured method did, in the terms of a clinic."""
+    standings, featured, check = findings.standings, findings.featured, findings.folder.check
+    found, places = findings.estimate(standings.metric), wording.places_of(standings.metric)
+    words = ""
+    if featured != standings.best:
+        figure = wording.estimate(*asdict(found).values(), places)
+        words = (
+            f"The readable model is from {featured}, with {standings.place(featured)} and mean "
+            f"{wording.metric_words(standings.metric)} {figure}. "
+        ) * bool(findings.readable)
+    sensitivity, specificity, accuracy, auc = (
+        findings.estimate(name).value for name in ("sensitivity", "specificity", "accuracy", "auc")
+    )
+    name = standings.label(featured)
+    if isfinite(sensitivity + specificity + auc):
+        return words + (
+            f"At its threshold, {name} found {wording.percent(sensitivity)} of the cases "
+            f"({check.positive}) and cleared {wording.percent(specificity)} of the others. Given "
+            f"one of each, it scored the case higher {wording.percent(auc)} of the time, where "
+            "guessing gives 50%."
+        )
+    return words + f"In all, {name} gave {wording.percent(accuracy)} of them the right class."
+
+
+def baselines(findings: Findings) -> dict[str, str]:
+    """The ranked methods that any model must beat to be worth having, each in words."""
+    found = {}
+    for name in findings.standings.ranks:
+        method = findings.methods[name]
+        if method.settings.get("inputs") == "covariates":
+            found[name] = "the clinical covariates alone"
+        elif method.model in _SIMPLE:
+            found[name] = _SIMPLE[method.model] + f" ({name})" * (name != method.model)
+    found.pop(findings.featured, None)
+    return found
+
+
+def baseline_words(findings: Findings) -> str:
+    simple, featured = baselines(findings), findings.featured
+    if not simple:
+        return (
+            "No simple baseline was run beside it, so this study does not show whether a single "
+            "marker or logistic regression would do as well."
+        )
+    by_verdict: dict[str, list[str]] = {}
+    for name, words in simple.items():
+        by_verdict.setdefault(findings.standings.contrast(featured, name).verdict, []).append(
+            words
+        )
+    phrases = {
+        "better": ("was better than", "and"),
+        "no difference shown": ("was not shown to differ from", "or"),
+        "worse": ("was worse than", "and"),
+        "not tested": ("could not be tested against", "or"),
+    }
+    parts = [
+        f"{phrase} {wording.series(by_verdict[verdict], joiner)}"
+        for verdict, (phrase, joiner) in phrases.items()
+        if verdict in by_verdict
+    ]
+    return f"Among the simple baselines, {featured} {'. It '.join(parts)}."
+
+
+def baselines_table(findings: Findings) -> Table | None:
+    standings, featured, simple = findings.standings, findings.featured, list(baselines(findings))
+    if featured == standings.best or findings.n_splits < 2:
+        return None
+    gaps = [{"baseline": name, **asdict(standings.contrast(featured, name))} for name in simple]
+    return Table(
+        "baselines",
+        f"{featured} against the simple baselines",
+        pd.DataFrame(gaps),
+        contrast_cells(standings, featured, simple),
+        f"Paired differences in {wording.metric_words(standings.metric)}, from the same tests.",
+        words=("Verdict",),
+    )
+
+
+def censoring_caution(check: CohortCheck) -> list[str]:
+    dropped = sum(
+        note.count
+        for note in check.notes
+        if note.kind == "rows removed" and note.reason.startswith("censored")
+    )
+    words = (
+        f"{wording.counted(dropped, 'patient')} whose follow-up ended before the horizon, without "
+        "an event, were dropped. That overstates risk, and the figures describe only those who "
+        "remain. dataset.censored=weight allows for them."
+    )
+    return [words] if dropped else []
+
+
+def size_caution(check: CohortCheck) -> list[str]:
+    smallest = min((one for one in check.classes if one.patients), key=lambda one: one.patients)
+    words = (
+        f"The class {smallest.label!r} has only {wording.counted(smallest.patients, 'patient')}. "
+        f"With under {ENOUGH_IN_A_CLASS} in a class, performance is uncertain: go by the intervals."
+    )
+    return [words] if smallest.patients < ENOUGH_IN_A_CLASS else []
+
+
+def cautions(findings: Findings) -> Points:
+    folder, standings = findings.folder, findings.standings
+    items = [*censoring_caution(folder.check), *size_caution(folder.check)]
+    leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
+    items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]
+    if standings.leaky:
+        items.append(f"Leaky: {wording.series(list(standings.leaky))}. {LEAKY_NOTE}")
+    failed = Counter((one.method, one.reason) for one in folder.failures)
+    items += [
+        wording.sentence(f"Failed in {wording.counted(count, 'fit')}, {method}: {reason}")
+        for (method, reason), count in failed.items()
+    ]
+    if short := [name for name in folder.methods if len(findings.fits[name]) < findings.n_splits]:
+        items.append(
+            f"Some splits have no result for {wording.series(short)}. Means over different splits "
+            "are not strictly comparable; the tests use the splits that both methods finished."
+        )
+    return Points("Keep in mind", [*items, *folder.record.remarks], caution=True)
+
+
+def model_listing(title: str, model: Model, file: str) -> Block:
+    if len(model.inputs) > _MOST_MARKERS_PRINTED:
+        return (
+            f"{title} reads {len(model.inputs):,} markers, which is too many to print. "
+            f"evomarker export {file} --format text writes it out."
+        )
+    return Listing(title, describe(model))
+
+
+def model_blocks(findings: Findings) -> list[Block]:
+    featured = findings.featured
+    if not findings.readable:
+        return ["No method of this study gives a readable model of the markers."]
+    if findings.model is None:
+        return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
+    file = f"{layout.MODELS}/{featured}.json"
+    return [
+        model_listing(f"The model of {featured}, refitted on all patients", findings.model, file)
+    ]
+
+
+def performance_words(findings: Findings) -> str:
+    """The featured method's line, for under its model."""
+    standings, featured = findings.standings, findings.featured
+    shown = dict.fromkeys([standings.metric, "auc", "sensitivity", "specificity"])
+    if "sensitivity" not in standings.results:
+        shown = dict.fromkeys([standings.metric, "auc", "accuracy"])
+    figures = (
+        f"{wording.metric_words(name)} "
+        + wording.estimate(*asdict(findings.estimate(name)).values(), wording.places_of(name))
+        for name in shown
+    )
+    return (
+        f"Held out, with 95% intervals: {', '.join(figures)}. {standings.label(featured)} has "
+        f"{standings.place(featured)} by {wording.metric_words(standings.metric)}."
+    )
+
+
+def permutation_table(findings: Findings) -> Table:
+    standings, metric = findings.standings, findings.standings.metric
+    higher, rows = bool(METRICS[metric].higher_is_better), []
+    for method in standings.order:
+        if metric in (shuffled := findings.folder.permuted(method)):
+            observed, values = standings.estimate(method).value, shuffled[metric].astype(float)
+            p = permutation_p(observed, values.to_numpy(), higher)
+            rows.append((standings.label(method), observed, values.mean(), values.count(), p))
+    data = pd.DataFrame(rows, columns=["method", metric, "shuffled_mean", "shuffles", "p"])
+    places = wording.places_of(metric)
+    cells = {
+        "Method": list(data["method"]),
+        METRICS[metric].label: wording.each(data[metric], places),
+        "With shuffled outcomes": wording.each(data["shuffled_mean"], places),
+        "Shuffles": wording.each(data["shuffles"], 0),
+        "p": list(map(wording.p_value, data["p"])),
+    }
+    note = (
+        "The whole procedure was run again on outcomes shuffled between patients. p is not "
+        "adjusted, and cannot be below 1 / (shuffles + 1)."
+    )
+    return Table("permutations", "Better than chance?", data, cells, note)

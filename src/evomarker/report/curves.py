@@ -1,0 +1,225 @@
+"""Curves and tables of predictions for unseen patients. A study and a validation share them."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation import curves
+from evomarker.evaluation.metrics import class_metrics, confusion_matrix
+from evomarker.evaluation.survival import kaplan_meier, log_rank, numbers_at_risk
+from evomarker.report import wording
+from evomarker.report.blocks import Block, Figure, Table
+from evomarker.report.drawing import (
+    COLOURS,
+    INK,
+    LINE_INCHES,
+    QUIET,
+    Axes,
+    draw,
+    draw_keyed,
+    label,
+    unit_square,
+)
+from evomarker.report.findings import Scored
+
+MOST_CURVES = 4
+# Beyond this many classes, the matrix's columns are numbered, as their names would not fit.
+_MOST_NAMED_COLUMNS = 4
+
+
+def curve_blocks(methods: Sequence[Scored], time_name: str | None) -> list[Block | None]:
+    """Everything that suits the outcome. The first method gets the bands and the tables."""
+    first, methods = methods[0], methods[:MOST_CURVES]
+    if len(first.predictions.classes) > 2:
+        return [*_class_tables(first), _roc_by_class(first), _calibration_by_class(first)]
+    figures = [_roc(methods), _calibration(first), _decision(methods)]
+    return [*figures, _survival(first, time_name), _class_tables(first)[0]]
+
+
+def _roc_points(scored: Scored, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    weights = scored.predictions.weights
+    if _repeated(scored):
+        return curves.mean_roc(y, scores, weights, scored.splits, scored.overlap)
+    return curves.roc_curve(y, scores, weights)
+
+
+def _repeated(scored: Scored) -> bool:
+    return bool(np.ptp(scored.splits))
+
+
+def _pooled_weights(scored: Scored) -> np.ndarray:
+    return scored.predictions.weights * curves.counted_once(scored.rows)
+
+
+def _key(names: Sequence[str]) -> list[tuple[str, str]]:
+    return list(zip(map(label, names), cycle(COLOURS)))
+
+
+def _roc_figure(title: str, note: str, lines: dict[str, pd.DataFrame], band: bool) -> Figure:
+    def paint(axes: Axes) -> None:
+        unit_square(axes, "1 − specificity", "Sensitivity")
+        for at, (line, colour) in enumerate(zip(lines.values(), cycle(COLOURS))):
+            across = line["false_positive_rate"].to_numpy(float)
+            axes.plot(across, line["sensitivity"], color=colour, zorder=3 + (at == 0))
+            if band and at == 0:
+                edges = line[["low", "high"]].to_numpy(float).T
+                axes.fill_between(across, *edges, color=colour, alpha=0.13, linewidth=0)
+
+    return draw_keyed("roc", title, note, paint, _key(list(lines)))
+
+
+def _roc(methods: Sequence[Scored]) -> Figure:
+    lines = {
+        one.name: _roc_points(one, one.predictions.y, one.predictions.scores) for one in methods
+    }
+    note = "Nearer the top left is better; the dashed line is guessing."
+    if band := _repeated(methods[0]):
+        note += f" Means over the splits, with the 95% band of {methods[0].name}."
+    return _roc_figure("ROC curve", note, lines, band)
+
+
+def _roc_by_class(scored: Scored) -> Figure:
+    found = scored.predictions
+    lines = {
+        name: _roc_points(scored, (found.y == at).astype(int), found.risks[:, at])
+        for at, name in enumerate(found.classes)
+        if (found.y == at).any()
+    }
+    note = "Each class against all the others. Nearer the top left is better."
+    return _roc_figure(f"ROC curves of {scored.name}", note, lines, band=False)
+
+
+def _calibration(scored: Scored) -> Figure:
+    found, weights = scored.predictions, _pooled_weights(scored)
+    bins = curves.calibration_bins(found.y, found.risks[:, 1], weights, found.patients)
+    smooth = curves.smooth_calibration(found.y, found.risks[:, 1], weights)
+
+    def paint(axes: Axes) -> None:
+        unit_square(axes, "Predicted risk", "Observed share of cases")
+        axes.plot(smooth["risk"], smooth["observed"], color=COLOURS[0], alpha=0.55)
+        _paint_bins(axes, bins)
+
+    note = (
+        "Risks can be taken at face value where the points lie on the dashed line. Each point is "
+        "a group of patients of similar risk, with its 95% interval."
+    )
+    return draw("calibration", f"Calibration of {scored.name}", note, paint)
+
+
+def _calibration_by_class(scored: Scored) -> Figure:
+    found, weights = scored.predictions, _pooled_weights(scored)
+    called = found.risks[np.arange(len(found)), found.predicted]
+    right = (found.predicted == found.y).astype(int)
+    bins = curves.calibration_bins(right, called, weights, found.patients)
+
+    def paint(axes: Axes) -> None:
+        unit_square(axes, "Probability given to the predicted class", "Share that was right")
+        _paint_bins(axes, bins)
+
+    note = "The model is as sure as it should be where the points lie on the dashed line."
+    return draw("calibration", f"Calibration of {scored.name}", note, paint)
+
+
+def _paint_bins(axes: Axes, bins: pd.DataFrame) -> None:
+    axes.vlines(bins["risk"], bins["low"], bins["high"], COLOURS[0], linewidth=1)
+    axes.scatter(bins["risk"], bins["observed"], 20, COLOURS[0], zorder=3, clip_on=False)
+
+
+def _decision(methods: Sequence[Scored]) -> Figure:
+    prevalence = methods[0].predictions.prevalence
+    lines = [
+        curves.decision_curve(
+            one.predictions.y, one.predictions.risks[:, 1], _pooled_weights(one), prevalence
+        )
+        for one in methods
+    ]
+
+    def paint(axes: Axes) -> None:
+        axes.axhline(0, color=INK, linewidth=0.9)
+        axes.plot(lines[0]["threshold"], lines[0]["treat_all"], color=QUIET, linewidth=1.1)
+        for at, (line, colour) in enumerate(zip(lines, COLOURS, strict=False)):
+            axes.plot(line["threshold"], line["model"], color=colour, zorder=3 + (at == 0))
+        top = np.nanmax([0.01, *(line[["model", "treat_all"]].max(axis=None) for line in lines)])
+        axes.set(xlim=(0, 1), ylim=(-0.2 * top, 1.08 * top))
+        axes.set(xlabel="Risk at which one would act", ylabel="Net benefit")
+
+    share = (
+        "this cohort's share of cases" if prevalence is None else f"a prevalence of {prevalence:g}"
+    )
+    note = (
+        "A model helps where it lies above both acting on everyone and acting on nobody (zero). "
+        f"This holds for {share}."
+    )
+    key = [*_key([one.name for one in methods]), ("act on everyone", QUIET)]
+    return draw_keyed("decision", "Decision curve", note, paint, key)
+
+
+def _survival(scored: Scored, time_name: str | None) -> Figure | None:
+    once = scored.predictions.take(curves.first_of_each(scored.predictions.patients))
+    if (follow_up := once.survival) is None:
+        return None
+    groups = {
+        name: (follow_up.take(once.predicted == at), COLOURS[at])
+        for at, name in enumerate(("Low risk", "High risk"))
+        if (once.predicted == at).any()
+    }
+
+    def paint(axes: Axes) -> None:
+        end = follow_up.time.max()
+        axes.set(xlim=(0, end), ylim=(0, 1.02), ylabel="Share without the event")
+        axes.set_xlabel(f"Follow-up ({label(time_name)})" if time_name else "Follow-up")
+        axes.locator_params(axis="x", nbins=5)
+        axes.axvline(follow_up.horizon, color=QUIET, linewidth=0.8, linestyle=(0, (4, 3)))
+        ticks = np.array([tick for tick in axes.get_xticks() if 0 <= tick <= end])
+        for line, (name, (own, colour)) in enumerate(groups.items()):
+            _paint_steps(axes, kaplan_meier(own.time, own.event), colour)
+            below = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+            down = -42 - 72 * LINE_INCHES * line
+            axes.annotate(name, (0, 0), (-60, down), color=colour, **below)
+            for tick, count in zip(ticks, numbers_at_risk(own.time, ticks), strict=True):
+                axes.annotate(str(count), (tick, 0), (0, down), color=colour, ha="center", **below)
+
+    test = log_rank(follow_up.time, follow_up.event, once.predicted)
+    tested = f"Log-rank {wording.p_equals(test.p)}." if test.df else "There is nothing to test."
+    note = (
+        "Kaplan-Meier curves with 95% bands, by the model's call at the threshold from training"
+        f"{', taking each patient once' * _repeated(scored)}. {tested} The numbers are patients "
+        "still followed, and the dashed line is the horizon."
+    )
+    title = f"Survival by the call of {scored.name}"
+    return draw("survival", title, note, paint, size=(3.12, 2.7), left=0.9, below=0.9)
+
+
+def _paint_steps(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
+    # More steps than this cannot be seen, and would only swell the page.
+    shown = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, 400).round().astype(int))]
+    time, survival = np.r_[0, shown["time"]], np.r_[1, shown["survival"]]
+    axes.step(time, survival, where="post", color=colour)
+    band = shown[["time", "low", "high"]].to_numpy().T
+    axes.fill_between(*band, step="post", color=colour, alpha=0.13, linewidth=0)
+
+
+def _class_tables(scored: Scored) -> tuple[Table, Table]:
+    once = scored.predictions.take(curves.first_of_each(scored.rows))
+    names = list(once.classes)
+    counts = confusion_matrix(once.y, once.predicted, once.weights, names)
+    note = "Rows are true classes, and columns predicted ones. "
+    taken = "Each row of the cohort counts once, in the first split that held it out."
+    taken *= _repeated(scored)
+    heads, sides = [f"Called {name}" for name in names], names
+    if len(names) > _MOST_NAMED_COLUMNS:
+        heads = [str(at) for at in range(1, len(names) + 1)]
+        sides = [f"{at}. {name}" for at, name in zip(heads, names, strict=True)]
+    cells = {"True class": sides}
+    cells |= {head: wording.each(counts[name], 0) for head, name in zip(heads, names, strict=True)}
+    data = counts.add_prefix("predicted ").reset_index()
+    matrix = Table("confusion", f"Confusion matrix of {scored.name}", data, cells, note + taken)
+
+    data = class_metrics(once.y, once.predicted, once.risks, once.weights, names).reset_index()
+    headings = {"precision": "Precision", "recall": "Recall", "f1": "F1", "auc": "AUC"}
+    cells = {"Class": names, "Rows": wording.each(data["n"], 0)}
+    cells |= {heading: wording.each(data[key]) for key, heading in headings.items()}
+    note = f"Each class against all the others. {taken}"
+    return matrix, Table("classes", f"{scored.name}, class by class", data, cells, note)

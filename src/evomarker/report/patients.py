@@ -1,0 +1,144 @@
+"""Who was studied: every row accounted for, and the cohort's markers by class."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+from evomarker.data.check import CohortCheck
+from evomarker.data.cohort import Cohort
+from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
+from evomarker.evaluation.survival import median_follow_up
+from evomarker.report import wording
+from evomarker.report.blocks import Block, Points, Table
+
+_MARKERS_SHOWN = 15
+_MARKERS_SAVED = 200
+_MOST_LEVELS = 12
+_MOST_GROUPS_SHOWN = 4
+
+
+def patient_blocks(cohort: Cohort, check: CohortCheck, first: Iterable[str]) -> list[Block | None]:
+    """The cohort table begins with the markers in `first`."""
+    return [
+        _flow(check),
+        _follow_up(cohort),
+        _cohort_table(cohort, first),
+        Points("The check of the data", [line for line in check.lines() if line[0] != " "]),
+    ]
+
+
+def _flow(check: CohortCheck) -> Table:
+    removed = [note for note in check.notes if note.kind == "rows removed"]
+    steps: list[tuple[str, int, int | None]] = []
+    if removed:
+        steps.append(("Read", check.rows + sum(note.count for note in removed), None))
+        steps += [(f"Left out: {note.reason}", note.count, None) for note in removed]
+    steps.append(("Analysed", check.rows, check.patients))
+    marked = len(steps) - 1
+    steps += [(f"Of them, {one.label}", one.rows, one.patients) for one in check.classes]
+    if check.censored:
+        steps.append(("Of them, censored before the horizon", check.censored, None))
+    data = pd.DataFrame(steps, columns=["step", "rows", "patients"]).astype({"patients": float})
+    cells = {"Step": list(data["step"]), "Rows": wording.each(data["rows"], 0)}
+    note = "" if removed else "No row was left out. "
+    if check.patients is None:
+        note += "No column names the patient, so each row was taken as a different patient."
+    elif check.patients == check.rows:
+        note += "Each row is a different patient."
+    else:
+        cells["Patients"] = wording.each(data["patients"], 0)
+    return Table("patient_flow", "Patient flow", data, cells, note, ("Step",), marked)
+
+
+def _follow_up(cohort: Cohort) -> str | None:
+    if (survival := cohort.survival) is None:
+        return None
+    median = median_follow_up(survival.time, survival.event)
+    words = (
+        f"The outcome is judged at {survival.horizon:g}, in the units of {cohort.time_column}. "
+        f"Follow-up saw {wording.counted(survival.event.sum(), 'event')} in all"
+        + ("." if pd.isna(median) else f", and its median length was {wording.short(median)}.")
+    )
+    if not survival.known.all():
+        words += (
+            " Patients censored before the horizon are in neither class. Those followed for longer "
+            "stand in for them, by inverse-probability weights."
+        )
+    return words
+
+
+def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
+    wanted = dict.fromkeys([*cohort.covariates, *first, *cohort.X.columns[:_MARKERS_SAVED]])
+    # The names of many small categories could point to patients.
+    markers = [
+        name
+        for name in list(wanted)[:_MARKERS_SAVED]
+        if name in cohort.X
+        and (cohort.X[name].dtype.kind == "f" or cohort.X[name].nunique() <= _MOST_LEVELS)
+    ]
+    found = cohort_table(cohort, markers)
+    groups = list(found.groups.itertuples(index=False))
+    shown = groups if len(groups) <= _MOST_GROUPS_SHOWN else groups[:1]
+    rows = []
+    for name in markers[:_MARKERS_SHOWN]:
+        unit = f" ({cohort.units[name]})" if name in cohort.units else ""
+        for part, write in ((found.numbers, _quartiles), (found.categories, _share)):
+            own = list(part[part["marker"] == name].itertuples(index=False))
+            for start in range(0, len(own), len(groups)):
+                everyone = own[start]
+                level = f": {everyone.level}" if part is found.categories else unit
+                missing = wording.percent(everyone.missing / len(cohort))
+                rows.append((name + level, *map(write, own[start : start + len(shown)]), missing))
+    headings = ["Marker", *(f"{one.group} (n = {one.rows:,})" for one in shown), "Missing"]
+    cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
+    note = (
+        "Median (quartiles), or count (share), unweighted. Quartiles of fewer than "
+        f"{LEAST_DESCRIBED} values are withheld."
+    )
+    if (n_shown := len(markers[:_MARKERS_SHOWN])) < cohort.X.shape[1]:
+        note += f" These are {n_shown} of {cohort.X.shape[1]:,} inputs, the model's first."
+    if len(markers) > n_shown or len(shown) < len(groups):
+        note += f" tables/cohort.csv has {len(markers):,}, by class."
+    data = pd.concat([found.numbers, found.categories], ignore_index=True)
+    return Table("cohort", "The cohort", data, cells, note)
+
+
+def _quartiles(row: tuple) -> str:
+    median, q1, q3 = (wording.short(getattr(row, name)) for name in ("median", "q1", "q3"))
+    return median if median == wording.UNDEFINED else f"{median} ({q1} to {q3})"
+
+
+def _share(row: tuple) -> str:
+    count, share = (getattr(row, name) for name in ("count", "share"))
+    return f"{count:,} ({wording.percent(share)})"
+
+
+def subgroup_table(
+    cohort: Cohort, columns: Iterable[str], method: str, measure: Callable[..., pd.DataFrame]
+) -> Table | None:
+    """`measure` takes each row's subgroup, and gives a table as in `evaluation.subgroups`."""
+    if cohort.annotations is None or not (columns := list(dict.fromkeys(columns))):
+        return None
+    from evomarker.evaluation.subgroups import subgroups_of  # Needs the slow scipy.stats.
+
+    tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
+    data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
+    auc = data[data["metric"] == "auc"]
+    cells = {
+        "Subgroup": [f"{one.column}: {one.subgroup}" for one in auc.itertuples()],
+        "Patients": wording.each(auc["patients"], 0),
+    }
+    others = {"accuracy": "Accuracy"}
+    if "cases" in data:
+        cells["Cases"] = wording.each(auc["cases"], 0)
+        others = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
+    cells["AUC (95% interval)"] = list(
+        map(wording.estimate, auc["value"], auc["low"], auc["high"])
+    )
+    for metric, heading in others.items():
+        cells[heading] = wording.each(data["value"][data["metric"] == metric])
+    note = (
+        "Counts are of patients with a known outcome. Small subgroups differ widely by chance, "
+        "and no difference between them was tested."
+    )
+    return Table("subgroups", f"{method} within subgroups", data, cells, note)

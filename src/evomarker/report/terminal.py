@@ -1,0 +1,28 @@
+"""A finished study, as the command line prints it."""
+
+from rich.console import Console
+
+from evomarker.report import answer
+from evomarker.report.blocks import Points
+from evomarker.report.findings import Findings
+from evomarker.report.papers import paper_section
+from evomarker.report.printing import print_blocks
+from evomarker.report.standings import comparison_table
+from evomarker.results.folder import StudyFolder
+
+
+def print_study(folder: StudyFolder, console: Console) -> None:
+    """The paper's tables if any, the comparison, and last the readable model."""
+    findings = Findings(folder)
+    several = len(findings.standings.order) > 1
+    blocks = [
+        *paper_section(findings).blocks,
+        comparison_table([findings.standings]),
+        answer.permutation_table(findings),
+        answer.leader_words(findings.standings) if several else None,
+        answer.baseline_words(findings) if answer.baselines(findings) else None,
+        Points("", answer.censoring_caution(folder.check), caution=True),
+        *answer.model_blocks(findings),
+        answer.performance_words(findings),
+    ]
+    print_blocks(blocks, console)
