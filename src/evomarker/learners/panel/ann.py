@@ -49,6 +49,7 @@ class NeuralNetwork(Regressor):
             self._splits.append((rows[~held], rows[held] if held.any() else rows))
         # Candidates start from the same numbers, so that luck tells less between them.
         self._noise = rng.standard_normal((_MOST_UNITS, len(self.values) + 1), np.float32)
+        self._output_noise = rng.standard_normal((len(self.targets), _MOST_UNITS))
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
         inputs, start = self._prepare(columns, n_units := int(settings[0]))
@@ -66,11 +67,12 @@ class NeuralNetwork(Regressor):
         return Network(features, offset, scale, first[:-1], first[-1], second, bias, "tanh")
 
     def _prepare(self, columns: np.ndarray, n_units: int) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs, and starting weights at which the network estimates the prevalence."""
+        """The inputs, and the starting weights."""
         inputs = np.concatenate([self.values[columns], np.ones_like(self.values[:1])])
-        first = self._noise[:n_units, np.append(columns, -1)] / np.sqrt(len(inputs))
-        second, bias = np.zeros(n_units * len(self.targets)), self.targets @ self.weights
-        return inputs, np.concatenate([first.ravel(), second, bias / len(self.y)], dtype="f4")
+        first = self._noise[:n_units, np.append(columns, -1)] / (2 * np.sqrt(len(inputs)))
+        second = self._output_noise[:, :n_units] / np.sqrt(n_units)
+        prevalence = self.targets @ self.weights / len(self.y)
+        return inputs, np.concatenate([first.ravel(), second.ravel(), prevalence], dtype="f4")
 
     def _rows(self, inputs: np.ndarray, rows: np.ndarray, n_units: int) -> _Rows:
         targets = self.targets.take(rows, axis=1).astype(np.float32)

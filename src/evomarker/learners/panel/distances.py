@@ -4,29 +4,46 @@ import numpy as np
 
 from evomarker.compiled import VECTOR_MATH, kernel
 
+# Rows, and features, that share a pass. Memory traffic would otherwise outweigh the arithmetic.
+TILE = 4
+# Patients are padded to a multiple of this many, which fills whole vectors.
+LANES = 64
+
+
+def padded_panel(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """These rows of `values`, with zeros added so that no tile or vector is left half full."""
+    n_rows = values.shape[1]
+    panel = np.zeros((len(columns) + -len(columns) % TILE, n_rows + -n_rows % LANES), np.float32)
+    panel[: len(columns), :n_rows] = values[columns]
+    return panel
+
 
 @kernel(fastmath=VECTOR_MATH, _nrt=False)
-def squared_distances(
-    values: np.ndarray, columns: np.ndarray, row: int, distances: np.ndarray
-) -> None:
-    """Write the distance from one row to each. Identical rows are at exactly zero."""
-    n_rows, odd = values.shape[1], len(columns) % 4
-    for other in range(n_rows):
-        distances[other] = 0
-    for index in range(odd):
-        a = values[columns[index]]
-        own_a = a[row]
-        for other in range(n_rows):
-            distances[other] += (a[other] - own_a) ** 2
-    # Four features a pass, because storing the sums costs more than the arithmetic.
-    for index in range(odd, len(columns), 4):
-        a, b = values[columns[index]], values[columns[index + 1]]
-        c, d = values[columns[index + 2]], values[columns[index + 3]]
-        own_a, own_b, own_c, own_d = a[row], b[row], c[row], d[row]
-        for other in range(n_rows):
-            distances[other] += (
-                (a[other] - own_a) ** 2
-                + (b[other] - own_b) ** 2
-                + (c[other] - own_c) ** 2
-                + (d[other] - own_d) ** 2
-            )
+def squared_distances(panel: np.ndarray, start: int, distances: np.ndarray) -> None:
+    """Write the distances from patients `start` on, in whole tiles. Twins are at exactly zero."""
+    for tile in range(0, len(distances), TILE):
+        row = start + tile
+        w, x, y, z = distances[tile], distances[tile + 1], distances[tile + 2], distances[tile + 3]
+        for other in range(len(w)):
+            w[other] = x[other] = y[other] = z[other] = 0
+        for first in range(0, len(panel), TILE):
+            features = panel[first], panel[first + 1], panel[first + 2], panel[first + 3]
+            at_w, at_x = _point(features, row), _point(features, row + 1)
+            at_y, at_z = _point(features, row + 2), _point(features, row + 3)
+            for other in range(len(w)):
+                point = _point(features, other)
+                w[other] += _apart(point, at_w)
+                x[other] += _apart(point, at_x)
+                y[other] += _apart(point, at_y)
+                z[other] += _apart(point, at_z)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _point(features: tuple, row: int) -> tuple:
+    return features[0][row], features[1][row], features[2][row], features[3][row]
+
+
+@kernel(fastmath=VECTOR_MATH, forceinline=True)
+def _apart(one: tuple, other: tuple) -> np.float32:
+    a, b, c, d = one[0] - other[0], one[1] - other[1], one[2] - other[2], one[3] - other[3]
+    return a * a + b * b + c * c + d * d

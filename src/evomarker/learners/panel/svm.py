@@ -10,7 +10,7 @@ from evomarker.compiled import kernel
 from evomarker.errors import DataError
 from evomarker.expression.scorer import Scorer
 from evomarker.learners.black_boxes.kernel_machine import KernelMachine
-from evomarker.learners.panel.distances import squared_distances
+from evomarker.learners.panel.distances import LANES, TILE, padded_panel, squared_distances
 from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor, as_scores
 from evomarker.learners.training import Training
 
@@ -39,7 +39,8 @@ class SupportVectors(Regressor):
                 f"{len(training):,}. Choose the linear, kNN or ANN panel."
             )
         super().__init__(training, n_folds, rng)
-        self._kernel = np.empty((len(training), len(training)), np.float32)
+        padded = len(training) + -len(training) % LANES
+        self._kernel = np.empty((len(training) + -len(training) % TILE, padded), np.float32)
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
         cost, gamma = settings
@@ -61,10 +62,11 @@ class SupportVectors(Regressor):
         return KernelMachine(features, offset, scale, rows, dual, intercepts, "rbf", gamma)
 
     def _fill_kernel(self, columns: np.ndarray, gamma: float) -> None:
-        step = max(_CELLS_A_CALL // (len(self.y) * len(columns)), 1)
+        panel = padded_panel(self.values, columns)
+        step = (_CELLS_A_CALL // panel.size // TILE + 1) * TILE
         for start in range(0, len(self.y), step):
             block = self._kernel[start : start + step]
-            _fill_distances(self.values, columns, start, block)
+            squared_distances(panel, start, block)
             # The floor keeps denormal numbers, which are slow, out of the kernel.
             np.maximum(np.multiply(block, -gamma, out=block), -30, out=block)
             np.exp(block, out=block)
@@ -83,14 +85,6 @@ class SupportVectors(Regressor):
                 break
         intercept = (levels[1] - levels[0]) / 2
         return multipliers[0] - multipliers[1], intercept, errors + target + intercept
-
-
-@kernel()
-def _fill_distances(
-    values: np.ndarray, columns: np.ndarray, start: int, block: np.ndarray
-) -> None:
-    for row in range(len(block)):
-        squared_distances(values, columns, start + row, block[row])
 
 
 @kernel()
