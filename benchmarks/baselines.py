@@ -56,8 +56,10 @@ def at_sizes(name, learner):
     learner.fit(*synthetic(50, 10))  # Loads the compiled kernels.
     for n_rows, n_columns in SIZES:
         X, y = synthetic(n_rows + 1000, n_columns)
-        tracemalloc.start()
-        seconds, _ = cpu_seconds(partial(learner.fit, X[:n_rows], y[:n_rows]))
+        fit = partial(learner.fit, X[:n_rows], y[:n_rows])
+        seconds, _ = cpu_seconds(fit)
+        tracemalloc.start()  # It slows Python down, so memory gets a run of its own.
+        fit()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         with tempfile.TemporaryDirectory() as folder:

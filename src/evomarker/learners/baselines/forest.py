@@ -63,8 +63,8 @@ class ForestClassifier(Learner):
         return Learned(forest, threshold=0.5, honest_scores=honest)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        growing = 2e-7 * self.trees * min(n_rows, self.max_rows) * self._per_split(n_features)
-        return growing + 1e-8 * n_rows * (self.trees + 5 * n_features)
+        growing = 5e-7 * self.trees * min(n_rows, self.max_rows) * self._per_split(n_features)
+        return growing + 1e-8 * n_rows * (self.trees + 15 * n_features)
 
     def _per_split(self, n_features: int) -> int:
         by_rule = {"log2": int(n_features).bit_length(), "sqrt": isqrt(n_features)}

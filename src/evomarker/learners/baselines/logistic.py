@@ -41,7 +41,7 @@ class LogisticClassifier(Learner):
         return replace(learn_logistic(terms, values, training, self.penalty, rng), clips=clips)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.02 + n_rows * (1e-5 + 3e-7 * n_features) + 5e-5 * n_features
+        return 0.02 + n_rows * (1e-5 + 2e-7 * n_features) + 5e-5 * n_features
 
 
 def learn_logistic(
@@ -72,15 +72,22 @@ def _tempered(training: Training) -> tuple[list[Node], np.ndarray, dict[str, tup
             bounds[column] = clips[features[column].marker] = usual
     values = np.clip(training.X, *bounds.T)
     terms: list[Node] = list(features)
-    for column in np.flatnonzero((bounds[:, 0] >= 0) & (_skewness(values) > _SKEWED)):
-        raw = values[:, column]
-        shift = 0.0 if bounds[column, 0] > 0 else significant(np.median(raw[raw > 0]) / 10, 1)
-        logs = np.log(raw + shift)
-        if abs(_skewness(logs)) < _skewness(raw) - _WORTHWHILE:
-            values[:, column] = logs
-            shifted = apply("add", features[column], shift) if shift else features[column]
-            terms[column] = apply("log", shifted)
+    skewness = _skewness(values)
+    skewed = np.flatnonzero((bounds[:, 0] >= 0) & (skewness > _SKEWED))
+    shifts = [0.0 if bounds[one, 0] > 0 else _shift(values[:, one]) for one in skewed]
+    logs = np.log(values[:, skewed] + shifts)
+    for index in np.flatnonzero(np.abs(_skewness(logs)) < skewness[skewed] - _WORTHWHILE):
+        column, shift = skewed[index], shifts[index]
+        values[:, column] = logs[:, index]
+        terms[column] = apply(
+            "log", apply("add", terms[column], shift) if shift else terms[column]
+        )
     return terms, values, clips
+
+
+def _shift(values: np.ndarray) -> float:
+    """A small round number to add to a marker that can be zero, before its logarithm."""
+    return significant(np.median(values[values > 0]) / 10, 1)
 
 
 def _skewness(values: np.ndarray) -> np.ndarray:
@@ -88,6 +95,6 @@ def _skewness(values: np.ndarray) -> np.ndarray:
     width = np.ptp(values, axis=0)
     centred = values - values.mean(axis=0)
     centred /= np.where(width > 0, width, np.inf)
-    second = np.einsum("r...,r...->...", centred, centred) / len(values)
-    third = np.einsum("r...,r...,r...->...", centred, centred, centred) / len(values)
+    second = np.einsum("rc,rc->c", centred, centred) / len(values)
+    third = np.einsum("rc,rc,rc->c", centred, centred, centred) / len(values)
     return third / np.where(width > 0, second, 1) ** 1.5

@@ -64,7 +64,7 @@ class SVMClassifier(Learner):
         return Learned(machine, honest_scores=honest)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.01 + 1e-9 * n_rows**2 * (30 + min(n_features, n_rows)) * self.degree**2
+        return 0.01 + 1e-9 * n_rows**2 * (30 + min(n_features, n_rows)) * self.degree
 
     def _solve(
         self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray

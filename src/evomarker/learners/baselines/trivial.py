@@ -35,6 +35,9 @@ class BestMarkerClassifier(Learner):
         one_marker = FilteredClassifier(LogisticClassifier(1.0), "rank_correlation", keep=1)
         return one_marker.learn(training, rng)
 
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        return 0.01 + 4e-7 * n_rows * n_features
+
 
 class MissingnessClassifier(Learner):
     """Ridge logistic regression on which markers were measured, and none of their values.
