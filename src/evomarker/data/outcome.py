@@ -14,7 +14,7 @@ from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
 
 MAX_CLASSES = 30
-_NO_OUTCOME = MISSING | {"unknown", "not available", "pending"}
+NO_OUTCOME = MISSING | {"unknown", "not available", "pending"}
 _PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 
 
@@ -29,7 +29,7 @@ def read_outcome(
     grid: Grid, target: str, time: str | None, settings: DatasetSettings
 ) -> tuple[Grid, Outcome]:
     """The rows that have an outcome, and that outcome."""
-    labels = categories(grid[target], _NO_OUTCOME)
+    labels = categories(grid[target], NO_OUTCOME)
     if len(labels.categories) > MAX_CLASSES and not settings.negative:
         raise DataError(
             f"{grid.source}, column {target!r}, has {len(labels.categories):,} different values, "
@@ -109,7 +109,8 @@ def _refuse_misspelling(grid: Grid, target: str, labels: pd.Categorical, cases: 
         return
     for label in counts.index[counts <= max(2, len(labels) // 100)].difference(cases):
         for case in cases:
-            if SequenceMatcher(None, label_key(label), label_key(case)).ratio() >= 0.8:
+            rare, meant = label_key(label), label_key(case)
+            if (len(meant) > 3 and meant in rare) or SequenceMatcher(None, rare, meant).ratio() >= 0.8:
                 raise DataError(
                     f"{grid.place(target, np.argmax(labels == label))}: {label!r} looks like a "
                     f"misspelling of {case!r}, and would count as a control. Correct it, or list "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from evomarker.data.cohort import Cohort
 from evomarker.data.columns import typed_columns
+from evomarker.data.grid import Grid
 from evomarker.data.labels import patient_ids
 from evomarker.data.matrix import join_clinical
 from evomarker.data.sources import Source, open_grid
@@ -67,20 +68,26 @@ def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Coh
 
 
 def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Cohort:
+    return cohort_of(cohort_grid(data, clinical, settings), data, settings)
+
+
+def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Grid:
+    """The first half of reading, for a caller whose settings depend on what the table holds."""
+    expected = [name for name in (settings.target, settings.id) if name]
+    if clinical is None:
+        return open_grid(data, settings.sheet, expected)
+    # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
+    own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
+    matrix = open_grid(data, settings.sheet if own else None)
+    return join_clinical(matrix, open_grid(clinical, None if own else settings.sheet, expected))
+
+
+def cohort_of(grid: Grid, data: Source, settings: "DatasetSettings") -> Cohort:
+    """The second half: the cohort in the grid that `cohort_grid` made of `data`."""
     from evomarker.data.prepared import reopened
     from evomarker.data.roles import cohort_from_grid
 
-    expected = [name for name in (settings.target, settings.id) if name]
     name = "table" if isinstance(data, pd.DataFrame) else Path(data).name.partition(".")[0]
-    if clinical is None:
-        grid = open_grid(data, settings.sheet, expected)
-    else:
-        # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
-        own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
-        matrix = open_grid(data, settings.sheet if own else None)
-        grid = join_clinical(
-            matrix, open_grid(clinical, None if own else settings.sheet, expected)
-        )
     if grid.stored:
         return reopened(grid, settings)
     return cohort_from_grid(grid, settings, name)
