@@ -11,7 +11,6 @@ from math import nan, sqrt
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-from scipy.stats import MonteCarloMethod, fisher_exact
 
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
@@ -99,7 +98,7 @@ def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generato
         return one - other
 
     resampled = pd.Series([difference(rows) for rows in resample_patients(first.patients, rng)])
-    return _z_test(difference(slice(None)), resampled.std())
+    return _z_test(difference(slice(None)), float(resampled.std()))
 
 
 def delong(y: np.ndarray, first: np.ndarray, second: np.ndarray) -> Difference:
@@ -137,6 +136,8 @@ def fisher_p(predictions: Predictions, rng: np.random.Generator) -> float:
     It counts each patient's first row of known outcome. Tables beyond 2 x 2 are sampled 9,999
     times. A small p shows an association, which may also be the wrong way round.
     """
+    from scipy.stats import MonteCarloMethod, fisher_exact  # Slow to import, and seldom needed.
+
     known = predictions.take(predictions.weights > 0)
     once = known.take(first_of_each(known.patients))
     table = confusion_matrix(once.y, once.predicted, once.weights, once.classes).to_numpy()
