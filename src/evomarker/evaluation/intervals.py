@@ -68,5 +68,5 @@ def weighted_share(hits: np.ndarray, weights: np.ndarray, patients: np.ndarray) 
     a row a patient, this is `wilson`.
     """
     by_patient = np.bincount(patients, weights)
-    effective = ratio(by_patient.sum() ** 2, np.sum(by_patient**2))
+    effective = ratio(by_patient.sum() ** 2, float(by_patient @ by_patient))
     return wilson(ratio(weights @ hits, weights.sum()) * effective, effective)
