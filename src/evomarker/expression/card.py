@@ -27,7 +27,7 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
     rows = [
         ("Method", card.get("method")),
         ("Trained on", ", ".join(f"{n} {what}" for what, n in _items(card.get("training")))),
-        ("Class shares", ", ".join(f"{label} {share:.1%}" for label, share in shares)),
+        ("Class shares", ", ".join(f"{label}: {share:.1%}" for label, share in shares)),
         *(
             (f"Held-out {_words(metric)}", _estimate(dict(_items(estimate))))
             for metric, estimate in _items(card.get("performance"))

@@ -39,7 +39,7 @@ def level_key(label: object) -> str:
 
 def level_spellings(levels: Sequence[str]) -> dict[str, str]:
     """The trimmed, lower-case texts by which an export knows each category."""
-    spellings = {}
+    spellings: dict[str, str] = {}
     for level in levels:
         key = level_key(level)
         whole = [f"{key}.0"] if key.removeprefix("-").isdecimal() else []

@@ -119,6 +119,10 @@ def _connective(word: str, combine: Callable[..., np.ndarray], symbol: str) -> O
     )
 
 
+def _in_code(template: str) -> dict[str, Any]:
+    return dict.fromkeys(("python", "r", "javascript", "sql"), template)
+
+
 def _extreme(name: str, function: Callable[..., np.ndarray], sign: str) -> Operator:
     sql = f"CASE WHEN {{0}} {sign} {{1}} THEN {{0}} ELSE {{1}} END"
     return _call(name, function, 2, python="", r=f"p{name}({{0}}, {{1}})", sql=sql)
@@ -154,10 +158,7 @@ _TABLE = (
         "mean({0}, {1})",
         latex=r"\operatorname{{mean}}\left({0}, {1}\right)",
         excel="AVERAGE({0}, {1})",
-        python="({0} + {1}) / 2",
-        r="({0} + {1}) / 2",
-        javascript="({0} + {1}) / 2",
-        sql="({0} + {1}) / 2",
+        **_in_code("({0} + {1}) / 2"),
     ),
     _extreme("min", np.minimum, "<"),
     _extreme("max", np.maximum, ">"),
@@ -168,10 +169,7 @@ _TABLE = (
         "square({0})",
         latex=r"\left({0}\right)^2",
         excel="SUMSQ({0})",
-        python="{0} * {0}",
-        r="{0} * {0}",
-        javascript="{0} * {0}",
-        sql="{0} * {0}",
+        **_in_code("{0} * {0}"),
     ),
     _call("sqrt", np.sqrt, latex=r"\sqrt{{{0}}}", sql="CASE WHEN {0} >= 0 THEN SQRT({0}) END"),
     _call(

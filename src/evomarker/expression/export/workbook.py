@@ -192,7 +192,7 @@ def _put_text(cell: Cell, value: object) -> Cell:
         cell.value = ILLEGAL_CHARACTERS_RE.sub(" ", value)
         cell.data_type, cell.quotePrefix = "s", True
     else:
-        cell.value = value  # type: ignore[assignment]
+        cell.value = value
     return cell
 
 
@@ -200,20 +200,20 @@ def _dress(sheet: Worksheet, model: Model, columns: _Columns) -> None:
     """Yellow cells to type in, bold headings, and the working folded away."""
     n_typed = len(model.inputs) + 1
     n_shown = n_typed + len(columns.results)
-    yellow, bold = PatternFill("solid", start_color="FFF9E0"), Font(bold=True)
-    right = Alignment(horizontal="right")
+    yellow, bold = PatternFill("solid", start_color="FFF9E0"), Font("Calibri", 11, bold=True)
     for column, (heading, _) in enumerate(columns.formulas[:n_shown], 1):
         top = sheet.cell(1, column)
-        top.font, top.alignment = bold, right
+        side = Alignment("right") if column < n_shown else Alignment("left", indent=1)
+        top.font, top.alignment = bold, side
         sheet.column_dimensions[top.column_letter].width = min(max(len(heading) + 3, 13), 40)
         for row in range(2, ROWS + 2):
             cell = sheet.cell(row, column)
-            cell.alignment = right
+            cell.alignment = side
             if column <= n_typed:
                 cell.fill = yellow
             elif column < n_shown - 1:
                 cell.number_format = "0.000"
-    sheet.column_dimensions[get_column_letter(n_shown)].width = 45
+    sheet.column_dimensions[get_column_letter(n_shown)].width = 70
     for column, one in enumerate(model.inputs, 2):
         hint = DataValidation(allow_blank=True, showInputMessage=bool(one.unit), prompt=one.unit)
         if one.levels:
