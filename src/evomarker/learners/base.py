@@ -79,7 +79,7 @@ class Learned:
         )
 
 
-@dataclass_transform(eq_default=False)
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
 class _Parameters:
     """Makes each subclass a dataclass, so that a parameter is declared and checked in one line."""
 
