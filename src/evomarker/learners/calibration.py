@@ -28,7 +28,7 @@ def fit_link(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
 
 
 def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:
-    doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] + n_classes)
+    doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] + 2) / (n_classes - 1)
     return np.where(np.arange(n_classes) == y[:, None], 1 - (n_classes - 1) * doubt, doubt)
 
 
