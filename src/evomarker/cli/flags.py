@@ -22,8 +22,11 @@ _COLUMN_LISTS = {
 }
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("your own data (each is also the key dataset.NAME)")
+def add_data_flags(
+    parser: argparse.ArgumentParser,
+    title: str = "your own data (each is also the key dataset.NAME)",
+) -> None:
+    group = parser.add_argument_group(title)
     for name, (metavar, summary) in _ONE_VALUE.items():
         group.add_argument(f"--{name}", metavar=metavar, help=summary)
     for name, summary in _COLUMN_LISTS.items():

@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.config.compose import compose_study
-    from evomarker.study.run import conduct, plain_console, show
+    from evomarker.report.printing import plain_console
+    from evomarker.study.run import conduct, show
     from evomarker.study.sweep import run_sweep
 
     flags = {f"dataset.{name}": value for name, value in data_flags(arguments).items()}

@@ -16,6 +16,11 @@ _GAP = "  "
 _LEAST_FOR_WORDS = 24
 
 
+def plain_console(quiet: bool = False) -> Console:
+    """Users' column names pass through here, so nothing is read as markup."""
+    return Console(markup=False, emoji=False, highlight=False, quiet=quiet)
+
+
 def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
     width = min(console.width, _WIDEST)
     for block in present(blocks):
@@ -25,12 +30,11 @@ def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
         if isinstance(block, str):
             _say(console, _wrapped(block, width))
         elif isinstance(block, Listing):
-            _say(console, [printable(line) for line in block.text.split("\n")])
+            lines = block.text.split("\n")
+            _say(console, [part for line in lines for part in _wrapped(line, width, indent=8)])
         elif isinstance(block, Points):
             for item in block.items:
-                first, *rest = _wrapped(item, width - 2)
-                lines = [f"- {first}", *(f"  {line}" for line in rest)]
-                _say(console, lines, "yellow" if block.caution else "")
+                _say(console, _wrapped(f"- {item}", width, indent=2), "yellow" * block.caution)
         elif isinstance(block, Table):
             _say(console, table_lines(block, width))
             if block.note:
@@ -94,9 +98,13 @@ def _longest(texts: Iterable[str]) -> int:
     return max(map(cell_len, texts), default=1)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
+def _wrapped(text: str, width: int, indent: int = 0) -> list[str]:
     lines = textwrap.wrap(
-        printable(text), max(width, 1), break_long_words=False, break_on_hyphens=False
+        printable(text),
+        max(width, 1),
+        subsequent_indent=" " * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
     return lines or [""]
 

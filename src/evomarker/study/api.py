@@ -13,8 +13,9 @@ from evomarker.data.prepared import save_cohort
 from evomarker.data.read import load_cohort
 from evomarker.data.settings import DatasetSettings
 from evomarker.learners.base import Learner
+from evomarker.report.printing import plain_console
 from evomarker.results.folder import StudyFolder
-from evomarker.study.run import conduct, plain_console, show
+from evomarker.study.run import conduct, show
 
 
 def run_study(

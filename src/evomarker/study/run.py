@@ -24,11 +24,6 @@ from evomarker.tracking.mirror import Mirror, Sweep
 STUDIES = Path("studies")
 
 
-def plain_console(quiet: bool = False) -> Console:
-    """Users' column names pass through here, so nothing is read as markup."""
-    return Console(markup=False, emoji=False, highlight=False, quiet=quiet)
-
-
 def folder_name(text: str) -> str:
     return re.sub(r"[^\w.=+-]+", "_", text)[:100]
 
