@@ -13,3 +13,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def keep_out_of_git(folder: Path, patterns: str) -> None:
+    """Add these lines to the folder's .gitignore, unless it has them."""
+    ignore = folder / ".gitignore"
+    present = ignore.read_bytes() if ignore.exists() else b""
+    if patterns.encode() not in present:
+        write_atomically(ignore, present + b"\n" * bool(present) + patterns.encode())

@@ -17,14 +17,13 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.read import read_cohort
 from evomarker.errors import StudyFolderError, suggest
 from evomarker.evaluation.comparison import summarise
+from evomarker.evaluation.metrics import COUNTS
 from evomarker.expression.model import Model
 from evomarker.learners.storage import load_model
 from evomarker.results import layout
 from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord
 
 Stored = TypeVar("Stored", bound=BaseModel)
-
-_COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
 
 
 class StudyFolder:
@@ -116,7 +115,6 @@ class StudyFolder:
         parts = {
             (fit.method, fit.split): pd.read_csv(
                 self.path / layout.fit_folder(fit.method, fit.split) / layout.PREDICTIONS,
-                float_precision="round_trip",
             )
             for fit in self.fits
         }
@@ -187,5 +185,5 @@ def results_table(fits: Sequence[FitRecord]) -> pd.DataFrame:
         }
         for fit in fits
     )
-    counts = [name for name in _COUNTS if name in table and np.isfinite(table[name]).all()]
+    counts = [name for name in COUNTS if name in table and np.isfinite(table[name]).all()]
     return table.astype(dict.fromkeys(counts, int))

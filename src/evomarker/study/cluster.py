@@ -17,8 +17,9 @@ try:
 except ImportError:
     raise ConfigError('compute=dask needs the "dask" extra: pip install ".[dask]"') from None
 
+CONNECT_SECONDS = 15
 # Left to itself, Dask's dashboard listens on every interface.
-_LOOPBACK = {
+LOOPBACK = {
     "host": "127.0.0.1",
     "dashboard_address": "127.0.0.1:0",
     "worker_dashboard_address": "127.0.0.1:0",
@@ -62,12 +63,12 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
                 threads_per_worker=1,
                 env=ONE_THREAD,
                 silence_logs=logging.CRITICAL,
-                **_LOOPBACK,
+                **LOOPBACK,
             )
         )
         try:
             client = stack.enter_context(
-                distributed.Client(scheduler, timeout=15, set_as_default=False)
+                distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
             )
         except (OSError, ValueError):
             raise ConfigError(

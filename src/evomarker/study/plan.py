@@ -85,7 +85,7 @@ class Plan:
             n_fits = len(self.splits) * (1 + self.settings.permutations)
             if (seconds := one_fit * np.ceil(n_fits / n_workers)) > _LONG_SECONDS:
                 warnings.append(
-                    f"{method.name} may take about {seconds / 3600:.1f} hours for {n_fits:,} fits. "
+                    f"{method.name} may take {seconds / 3600:.1f} hours for {n_fits:,} fits. "
                     "Fewer splits, a smaller budget or filter.keep=N would shorten it."
                 )
         return warnings

@@ -16,7 +16,7 @@ from evomarker.data.check import CohortCheck
 from evomarker.data.csv_out import write_csv
 from evomarker.data.prepared import save_cohort
 from evomarker.errors import StudyFolderError, listing
-from evomarker.files import write_atomically
+from evomarker.files import keep_out_of_git, write_atomically
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import Failure, MethodRecord, StudyRecord
@@ -108,13 +108,8 @@ def _begin(path: Path, plan: Plan) -> None:
 
 def _write_inputs(path: Path, plan: Plan, check: CohortCheck) -> None:
     # The folder holds patients' rows, so it keeps itself out of git wherever it lies.
-    ignore = path / ".gitignore"
-    present = ignore.read_bytes() if ignore.exists() else b""
-    ours = "".join(
-        f"\n/{name}" for name in (*layout.CONTENTS, layout.LOCK, layout.PARTIAL)
-    ).encode()
-    if ours not in present:
-        write_atomically(ignore, present + ours + b"\n")
+    ours = (*layout.CONTENTS, layout.LOCK, layout.PARTIAL)
+    keep_out_of_git(path, "".join(f"/{name}\n" for name in ours))
     write_atomically(path / layout.CONFIG, plan.settings.as_yaml().encode())
     write_json(path / layout.CHECK, check.model_dump(mode="json"))
     save_cohort(plan.cohort, path / layout.COHORT)

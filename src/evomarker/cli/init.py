@@ -1,0 +1,87 @@
+"""`evomarker init`"""
+
+import argparse
+from pathlib import Path
+
+_EXPERIMENT = """\
+# @package _global_
+defaults:
+  - override /dataset: my_cohort
+  - override /split: repeated_kfold
+
+# Each name is a model's config. An entry may set its parameters, or reuse one under a new name:
+#   three_markers: {model: formula, max_markers: 3}
+skip_unsuitable: true
+methods:
+  formula: {}
+  boolean_gp: {}
+  logistic: {}
+  boosting: {}
+  best_marker: {}
+"""
+
+_PIPELINE = """\
+# `push: false` keeps patients' rows off a DVC remote. Remove it where the remote may hold them.
+stages:
+  prepare:
+    cmd: evomarker prepare dataset=my_cohort --out prepared/cohort.parquet
+    deps: [data, conf/dataset/my_cohort.yaml]
+    outs:
+      - prepared/cohort.parquet: {push: false}
+  study:
+    cmd: >-
+      evomarker study experiment=my_study dataset=my_cohort --data prepared/cohort.parquet
+      --out studies/my_study
+    deps: [prepared/cohort.parquet, conf]
+    outs:
+      - studies/my_study: {push: false}
+"""
+
+_IGNORED = """\
+# Patient data and everything computed from it stay out of git.
+/data/**
+!/data/**/
+!/data/**/*.dvc
+/prepared/
+/studies/
+/mlruns/
+/mlflow.db*
+*.csv
+*.tsv
+*.gz
+*.xls*
+*.parquet
+"""
+
+_NEXT = """
+Put your table in data/, and name it and its outcome in conf/dataset/my_cohort.yaml. Then run
+
+  evomarker study experiment=my_study
+
+or, in a git repository, `dvc repro`."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from evomarker.config.library import SHIPPED
+    from evomarker.files import keep_out_of_git, write_atomically
+
+    files = {
+        "conf/dataset/my_cohort.yaml": (SHIPPED / "dataset" / "file.yaml").read_text("utf-8"),
+        "conf/experiment/my_study.yaml": _EXPERIMENT,
+        "dvc.yaml": _PIPELINE,
+        ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
+        ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+    }
+    (arguments.folder / "data").mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        path = arguments.folder / name
+        print("kept   " if path.exists() else "created", path)
+        if not path.exists():
+            write_atomically(path, text.encode())
+    keep_out_of_git(arguments.folder, _IGNORED)
+    print(_NEXT)
+    return 0

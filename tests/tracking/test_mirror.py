@@ -1,0 +1,124 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from studies import DATA_FLAGS, THREE_FOLDS, finish, quick_study, start, synthetic_table
+
+from evomarker import BooleanGPClassifier
+from evomarker.cli.main import main
+from evomarker.tracking.settings import sqlite_uri
+from evomarker.tracking.store import find_runs, open_client
+
+METHODS = {
+    "rule": BooleanGPClassifier(population_size=50),
+    "svm_k2": "svm_k2",
+    "mlp": "mlp",
+    "forest": "forest",
+}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return sqlite_uri(tmp_path_factory.mktemp("store") / "odd ? 100%20" / "mlflow.db")
+
+
+@pytest.fixture(autouse=True)
+def tracked(store, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, store):
+    return quick_study(tmp_path_factory.mktemp("study"), f"tracking.uri='{store}'", model=METHODS)
+
+
+def runs_of(store, **tags):
+    client = open_client(store)
+    return find_runs(client, [one.experiment_id for one in client.search_experiments()], **tags)
+
+
+def test_each_method_has_a_parent_run_and_each_split_a_child(store, study):
+    runs = runs_of(store, study_id=study.record.id)
+    parents, children = runs[: len(METHODS)], runs[len(METHODS) :]
+    assert [run.info.run_name for run in parents] == list(METHODS)
+    assert len(children) == 3 * len(METHODS)
+    for parent in parents:
+        own = [
+            run for run in children if run.data.tags["mlflow.parentRunId"] == parent.info.run_id
+        ]
+        assert parent.data.metrics["auc"] == pytest.approx(
+            np.mean([run.data.metrics["auc"] for run in own])
+        )
+        assert parent.data.tags["data_hash"] == study.record.identity["data"]
+        assert {"split_hash", "config_hash", "git_commit"} < own[0].data.tags.keys()
+    assert parents[0].data.params["population_size"] == "50"
+
+
+def test_a_reloaded_model_reproduces_its_logged_metrics_from_raw_columns(store, study):
+    import mlflow.pyfunc
+
+    table, parts = synthetic_table(), pd.read_csv(study.path / "splits.csv")
+    for run in runs_of(store, study_id=study.record.id, split="1"):
+        test = table[parts.split_1 == "test"]
+        found = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model").predict(
+            test.iloc[:, ::-1]
+        )
+        assert (found.predicted != test.diagnosis).sum() == run.data.metrics["errors"]
+        assert roc_auc_score(test.diagnosis == "cancer", found.score) == pytest.approx(
+            run.data.metrics["auc"]
+        )
+
+
+def test_the_learning_curve_is_logged_by_generation(store, study):
+    (run,) = runs_of(store, study_id=study.record.id, method="rule", split="0")
+    history = open_client(store).get_metric_history(run.info.run_id, "search/best_fitness")
+    curve = [point.value for point in sorted(history, key=lambda point: point.step)]
+    assert curve == study.fit("rule", 0).curves["best_fitness"]
+
+
+def test_a_rerun_adds_nothing_and_a_new_store_is_rebuilt_from_the_folder(store, study, tmp_path):
+    before = {run.info.run_id for run in runs_of(store, study_id=study.record.id)}
+    quick_study(study.path, "tracking=local", model=METHODS)
+    assert {run.info.run_id for run in runs_of(store, study_id=study.record.id)} == before
+    moved, fresh = shutil.copytree(study.path, tmp_path / "moved"), sqlite_uri(tmp_path / "new.db")
+    assert quick_study(moved, f"tracking.uri='{fresh}'", model=METHODS).fits == study.fits
+    assert len(runs_of(fresh, study_id=study.record.id)) == len(before)
+
+
+def test_optuna_trials_are_a_curve_and_a_table(store, tmp_path):
+    folder = quick_study(
+        tmp_path, "tracking=local", "search=optuna", "search.trials=4", model="boolean_gp"
+    )
+    (run,) = runs_of(store, study_id=folder.record.id, split="0")
+    client = open_client(store)
+    assert len(client.get_metric_history(run.info.run_id, "search/best_fitness")) == 4
+    assert "trials.json" in run.data.tags["mlflow.loggedArtifacts"]
+    assert "chosen.generations" in run.data.params
+
+
+def test_a_sweep_is_one_group_and_goes_on_past_a_failed_job(store, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    synthetic_table().to_csv("cohort.csv", index=False)
+    words = ["model=boolean_gp", "-m", "model.generations=1,-1,2", *THREE_FOLDS, "--jobs", "1"]
+    assert main(["study", *DATA_FLAGS, *words, "--out", "tried"]) == 1
+    assert "Failed: model.generations=-1" in capsys.readouterr().out
+    (group,) = runs_of(store, level="sweep")
+    members = runs_of(store, level="method", sweep_id=group.data.tags["sweep_id"])
+    assert sorted(run.data.params["generations"] for run in members) == ["1", "2"]
+    assert {run.data.tags["mlflow.parentRunId"] for run in members} == {group.info.run_id}
+    assert len(pd.read_csv("tried/comparison.csv")) == 2
+
+
+def test_two_studies_started_at_once_on_an_empty_store_are_both_recorded(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    synthetic_table().to_csv(tmp_path / "cohort.csv", index=False)
+    words = ["study", *DATA_FLAGS, *THREE_FOLDS, "model=linear", "--jobs", "1"]
+    for output in map(finish, [start(*words, f"seed={seed}", cwd=tmp_path) for seed in (1, 2)]):
+        assert "MLflow does not have" not in output
+    assert len(runs_of(sqlite_uri(tmp_path / "mlflow.db"), level="split")) == 6
+    stored = [
+        path for path in (tmp_path / "mlflow.db", *tmp_path.glob("mlruns/**/*")) if path.is_file()
+    ]
+    assert len(stored) > 20 and not [path for path in stored if b"SECRET" in path.read_bytes()]

@@ -1,0 +1,66 @@
+"""A real MLflow server on PostgreSQL, started as the docs say."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from studies import free_port, quick_study, serving, synthetic_table
+from support import system_program
+
+from evomarker.tracking.serving import postgres_programs
+from evomarker.tracking.store import find_runs, open_client
+
+
+@pytest.fixture
+def server_folder():
+    system_program(str((postgres_programs() or Path()) / "initdb"))
+    # Under root, PostgreSQL runs as its own user, to whom pytest's folders are closed.
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(tmp_path, server_folder):
+    port = free_port()
+    words = ["tracking=server", f"tracking.uri='http://127.0.0.1:{port}'"]
+    methods = ["linear", "svm_k2"]
+    offline = quick_study(tmp_path, *words, model=methods)
+    assert len(offline.results) == 6 and offline.report.exists()
+
+    with serving("server", ".", cwd=server_folder, port=port) as uri:
+        assert quick_study(tmp_path, *words, model=methods).fits == offline.fits
+        client = open_client(uri)
+        runs = find_runs(
+            client, [client.get_experiment_by_name("table").experiment_id], level="split"
+        )
+        assert [run.info.status for run in runs] == ["FINISHED"] * 6
+        for run in runs:
+            held = [one.path for one in client.list_artifacts(run.info.run_id)]
+            assert held == (["model"] if run.data.tags["method"] == "linear" else [])
+
+        import mlflow.pyfunc
+
+        linear = next(run for run in runs if run.data.tags["method"] == "linear")
+        served = mlflow.pyfunc.load_model(
+            client.download_artifacts(linear.info.run_id, "model", str(tmp_path))
+        )
+        own = offline.model("linear", int(linear.data.tags["split"]))
+        assert served.predict(synthetic_table()).equals(own.predictions(synthetic_table()))
+
+        shared = quick_study(
+            tmp_path / "shared", *words, "tracking.upload_rows=true", model="svm_k2"
+        )
+        (run,) = find_runs(
+            client, [linear.info.experiment_id], study_id=shared.record.id, split="0"
+        )
+        assert [one.path for one in client.list_artifacts(run.info.run_id)] == [
+            "model",
+            "predictions.csv",
+        ]
+
+    def files_with(text):
+        return subprocess.run(["grep", "-rlF", text, server_folder], capture_output=True).stdout
+
+    assert b"postgres" in files_with("svm_k2 split 0")
+    assert not files_with("SECRET")
