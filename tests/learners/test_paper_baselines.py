@@ -73,7 +73,7 @@ def test_a_stored_forest_is_small(nki, tmp_path):
     assert save_model(forest, tmp_path / "forest").stat().st_size < 500_000
 
 
-@pytest.mark.parametrize("shape", [(250, 5), (30, 200)])
+@pytest.mark.parametrize("shape", [(250, 5), (1500, 5), (30, 200)])
 def test_a_weighted_svm_scores_as_scikit_learns(shape):
     rng = np.random.default_rng(0)
     X, y, weights = rng.normal(size=shape), np.arange(shape[0]) % 2, rng.uniform(1, 3, shape[0])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
-from evomarker.learners.base import Learned, Learner
+from evomarker.learners.base import Learned, Learner, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.relevance import Relevance, relevance, strongest
 from evomarker.learners.training import Training
@@ -100,5 +100,5 @@ class RecurringMarkersClassifier(Wrapper):
 def _with_kept(
     learned: Learned, training: Training, kept: np.ndarray, merit: str, merits: list[float]
 ) -> Learned:
-    table = {"marker": [training.markers.names[index] for index in kept], merit: merits}
+    table: Table = {"marker": [training.markers.names[index] for index in kept], merit: merits}
     return replace(learned, tables={**learned.tables, f"markers_by_{merit}": table})

@@ -32,7 +32,7 @@ class Range(Settings):
 
     def holds(self, value: object) -> bool:
         kinds = int if self.whole else (int, float)
-        return isinstance(value, kinds) and self.low <= value <= self.high  # type: ignore[operator]
+        return isinstance(value, kinds) and self.low <= value <= self.high
 
 
 class Choices(Settings):

@@ -55,7 +55,7 @@ class TunedClassifier(Wrapper):
             losses.append(losses[earlier] if earlier < len(losses) else judge.loss(settings))
         best = tried[int(np.nanargmin(losses))]
         learned = with_settings(self.learner, best).learn(training, rng)
-        table = {
+        table: dict[str, list[Any]] = {
             "trial": list(range(len(tried))),
             **{name: [_plain(one[name]) for one in tried] for name in self.space},
             "loss": [None if np.isnan(loss) else loss for loss in losses],

@@ -28,7 +28,7 @@ def grow_trees(
     leaves = np.empty((n_classes + room, n_classes))
     leaves[:n_classes] = np.eye(n_classes)
     n_leaves = _grow(
-        (bins.codes, bins.starts, np.flatnonzero(np.diff(bins.starts)), y.astype(np.uint32)),
+        (bins.codes, bins.starts, np.flatnonzero(np.diff(bins.starts)), y.astype(np.int32)),
         bags,
         per_split,
         stream(rng),
@@ -93,7 +93,7 @@ def _grow(
                     n_pending += 1
                 n_splits += 1
             elif n_present == 1:
-                node = -1 - np.int64(y[here[0]])
+                node = -1 - int(y[here[0]])
             else:
                 for label in range(len(totals)):
                     leaves[n_leaves, label] = totals[label] / total
@@ -152,7 +152,7 @@ def _best_cut(
             for label in range(len(totals)):
                 entropy -= _x_log_x(low[label]) + _x_log_x(totals[label] - low[label])
             if entropy < least:
-                least, cut = entropy, (np.int64(code) + np.int64(occupied[index + 1]) - 1) // 2
+                least, cut = entropy, (code + occupied[index + 1] - 1) // 2
     if n_occupied < 2:
         return 0.0, 0
     before = _x_log_x(total)

@@ -1,21 +1,20 @@
 """Support vector machines with a polynomial kernel, as Weka's SMO fits them."""
 
 from dataclasses import replace
-from multiprocessing.pool import ThreadPool
+from typing import Annotated
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
-from sklearn.svm import SVC
+from pydantic import Field, PositiveFloat
 
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import principal_axes, unit_range
+from evomarker.learners.baselines.smo import solve_dual
 from evomarker.learners.black_boxes.kernel_machine import KernelMachine
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.fitness import class_targets
 from evomarker.learners.training import Training
 
 _CALIBRATION_FOLDS = 3
-_QUICK_ROWS = 200
 
 
 class SVMClassifier(Learner):
@@ -28,8 +27,8 @@ class SVMClassifier(Learner):
         C: The cost of a margin violation by a row of average weight.
     """
 
-    degree: PositiveInt = 1
-    C: PositiveFloat = 0.1
+    degree: Annotated[int, Field(ge=1, le=10)] = 1
+    C: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 0.1
     tolerance: PositiveFloat = 1e-3
 
     multiclass = True
@@ -40,10 +39,19 @@ class SVMClassifier(Learner):
         rows = scaled = (training.X - offset) * scale
         if scaled.shape[1] > len(scaled) and scaled.any():
             rows = scaled @ principal_axes(scaled)[0]
-        targets, weights = class_targets(training.y), training.weights / training.weights.mean()
+        targets = class_targets(training.y).T > 0
+        costs = self.C * training.weights / training.weights.mean()
+        degree, tolerance = int(self.degree), float(self.tolerance)
 
         def fit(train: np.ndarray) -> tuple[KernelMachine, np.ndarray]:
-            dual, intercept = self._solve(rows[train], targets[train], weights[train])
+            duals, intercepts = zip(
+                *(
+                    solve_dual(rows[train], one[train], costs[train], degree, tolerance)
+                    for one in targets
+                ),
+                strict=True,
+            )
+            dual = np.column_stack(duals)
             used = dual.any(axis=1)
             machine = KernelMachine(
                 training.features,
@@ -51,9 +59,9 @@ class SVMClassifier(Learner):
                 scale=np.ones(1),
                 support=rows[train[used]],
                 dual=dual[used, 0] if training.n_classes == 2 else dual[used],
-                intercept=intercept,
+                intercept=np.array(intercepts),
                 kernel="polynomial",
-                degree=int(self.degree),
+                degree=degree,
             )
             return machine, train[used]
 
@@ -65,20 +73,3 @@ class SVMClassifier(Learner):
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         return 0.01 + 1e-9 * n_rows**2 * (30 + min(n_features, n_rows)) * self.degree
-
-    def _solve(
-        self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The dual coefficients, with a column for each of `targets`, and the intercepts."""
-        dual, intercept = np.zeros(targets.shape), np.empty(targets.shape[1])
-        svc = SVC(C=self.C, kernel="poly", degree=self.degree, gamma=1, tol=self.tolerance)
-        svc.random_state = 0  # Otherwise it draws an unused seed from NumPy's global generator.
-        for output, target in enumerate(targets.T):
-            if len(rows) <= _QUICK_ROWS:
-                svc.fit(rows, target, weights)
-            else:
-                # libsvm never looks for Ctrl-C, but a wait for its thread does.
-                with ThreadPool(1) as thread:
-                    thread.apply(svc.fit, (rows, target, weights))
-            dual[svc.support_, output], intercept[output] = svc.dual_coef_[0], svc.intercept_[0]
-        return dual, intercept
