@@ -22,17 +22,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from rich.console import Console
-
     from evomarker.report.compare import compare_studies
     from evomarker.report.page import write_report
+    from evomarker.report.printing import plain_console
     from evomarker.report.terminal import print_study
     from evomarker.results.folder import StudyFolder
 
     given, out = arguments.folders, arguments.out
     paths = {path.resolve(): path for one in given for path in _studies_in(one)}
     folders = [StudyFolder(path) for path in paths.values()]
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     if len(folders) > 1 or folders[0].path not in given:
         compare_studies(folders, console, out or (given[0] if len(given) == 1 else _COMPARISON))
         return 0

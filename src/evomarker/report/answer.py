@@ -52,15 +52,16 @@ def highlights(findings: Findings) -> Highlights:
             f"{len(findings.model.inputs) if findings.model else markers:,.0f}",
             f"of {wording.counted(check.inputs, 'input')}",
         ),
-        (
-            "Rows" if check.patients is None else "Patients",
-            f"{check.patients or check.rows:,}",
-            f"{check.classes[1].patients:,} {check.positive}"
-            if check.positive
-            else f"in {len(check.classes)} classes",
-        ),
+        patients_highlight(check),
     ]
     return Highlights(items)
+
+
+def patients_highlight(check: CohortCheck) -> tuple[str, str, str]:
+    classes = f"in {sum(one.rows > 0 for one in check.classes)} classes"
+    cases = f"{check.classes[1].patients:,} positive: {check.positive}"
+    counted = "Rows" if check.patients is None else "Patients"
+    return counted, f"{check.patients or check.rows:,}", cases if check.positive else classes
 
 
 def leader_words(standings: Standings) -> str:
@@ -107,8 +108,8 @@ def featured_words(findings: Findings) -> str:
     if featured != standings.best:
         figure = wording.estimate(*asdict(found).values(), places)
         words = (
-            f"The readable model is from {featured}, with {standings.place(featured)} and mean "
-            f"{wording.metric_words(standings.metric)} {figure}. "
+            f"The readable model below is from the method {featured}, with "
+            f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} {figure}. "
         ) * bool(findings.readable)
     sensitivity, specificity, accuracy, auc = (
         findings.estimate(name).value for name in ("sensitivity", "specificity", "accuracy", "auc")
@@ -116,12 +117,12 @@ def featured_words(findings: Findings) -> str:
     name = standings.label(featured)
     if isfinite(sensitivity + specificity + auc):
         return words + (
-            f"At its threshold, {name} found {wording.percent(sensitivity)} of the cases "
+            f"Among held-out patients, {name} found {wording.percent(sensitivity)} of the cases "
             f"({check.positive}) and cleared {wording.percent(specificity)} of the others. Given "
             f"one of each, it scored the case higher {wording.percent(auc)} of the time, where "
             "guessing gives 50%."
         )
-    return words + f"In all, {name} gave {wording.percent(accuracy)} of them the right class."
+    return words + f"{name} gave the right class to {wording.percent(accuracy)} of held-out rows."
 
 
 def baselines(findings: Findings) -> dict[str, str]:
@@ -160,7 +161,7 @@ def baseline_words(findings: Findings) -> str:
         for verdict, (phrase, joiner) in phrases.items()
         if verdict in by_verdict
     ]
-    return f"Among the simple baselines, {featured} {'. It '.join(parts)}."
+    return f"Beside the simple baselines, {featured} {'. It '.join(parts)}."
 
 
 def baselines_table(findings: Findings) -> Table | None:
@@ -196,7 +197,7 @@ def size_caution(check: CohortCheck) -> list[str]:
     smallest = min((one for one in check.classes if one.patients), key=lambda one: one.patients)
     words = (
         f"The class {smallest.label!r} has only {wording.counted(smallest.patients, 'patient')}. "
-        f"With under {ENOUGH_IN_A_CLASS} in a class, performance is uncertain: go by the intervals."
+        f"With under {ENOUGH_IN_A_CLASS} in a class, the figures are rough: go by the intervals."
     )
     return [words] if smallest.patients < ENOUGH_IN_A_CLASS else []
 
@@ -218,7 +219,7 @@ def cautions(findings: Findings) -> Points:
             f"Some splits have no result for {wording.series(short)}. Means over different splits "
             "are not strictly comparable; the tests use the splits that both methods finished."
         )
-    return Points("Keep in mind", [*items, *folder.record.remarks], caution=True)
+    return Points("Keep in mind", items, caution=True)
 
 
 def model_listing(title: str, model: Model, file: str) -> Block:
@@ -238,7 +239,7 @@ def model_blocks(findings: Findings) -> list[Block]:
         return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
     file = f"{layout.MODELS}/{featured}.json"
     return [
-        model_listing(f"The model of {featured}, refitted on all patients", findings.model, file)
+        model_listing(f"The model ({featured}, refitted on all patients)", findings.model, file)
     ]
 
 
@@ -254,8 +255,9 @@ def performance_words(findings: Findings) -> str:
         for name in shown
     )
     return (
-        f"Held out, with 95% intervals: {', '.join(figures)}. {standings.label(featured)} has "
-        f"{standings.place(featured)} by {wording.metric_words(standings.metric)}."
+        f"Held-out performance of {standings.label(featured)}, with 95% intervals: "
+        f"{', '.join(figures)}. By {wording.metric_words(standings.metric)}: "
+        f"{standings.place(featured)}."
     )
 
 

@@ -1,5 +1,6 @@
 """Sections as one self-contained page, with its figures and tables as files beside it."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
@@ -14,10 +15,13 @@ from evomarker.files import write_atomically
 from evomarker.report.blocks import Block, Figure, Section, Table
 from evomarker.results import layout
 
+_SAVED = re.compile(r' data-saved="(figure|table)-([\w.-]+)">')
+
 
 def write_document(out: Path, title: str, subtitle: str, sections: Sequence[Section]) -> Path:
     """Write report.html, figures/ and tables/ in `out`. Empty sections are left out."""
     sections = [one for one in sections if one.blocks]
+    _remove_earlier_files(out)
     for block in (block for one in sections for block in one.blocks):
         if isinstance(block, Figure):
             write_atomically(out / layout.FIGURES / f"{block.name}.svg", block.svg)
@@ -26,6 +30,16 @@ def write_document(out: Path, title: str, subtitle: str, sections: Sequence[Sect
     page = _template().render(title=title, subtitle=subtitle, sections=sections, notice=NOTICE)
     write_atomically(out / layout.REPORT, page.encode())
     return out / layout.REPORT
+
+
+def _remove_earlier_files(out: Path) -> None:
+    """Only those that the earlier page names: the folder may hold the user's own as well."""
+    if (page := out / layout.REPORT).is_file():
+        for kind, name in _SAVED.findall(page.read_bytes().decode(errors="replace")):
+            folder, suffix = (
+                (layout.FIGURES, "svg") if kind == "figure" else (layout.TABLES, "csv")
+            )
+            (out / folder / f"{name}.{suffix}").unlink(missing_ok=True)
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:

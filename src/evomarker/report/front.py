@@ -24,7 +24,7 @@ def front_blocks(findings: Findings) -> list[Block]:
     for position, point in enumerate(refit.front):
         name = layout.front_name(method, position)
         found = held_out.estimate(name)
-        estimates[f"{name}: {wording.counted(len(point.markers), 'marker')}"] = found
+        estimates[f"{name} ({wording.counted(len(point.markers), 'marker')})"] = found
         file = f"{layout.MODELS}/{name}.json"
         cost = point.chosen.get("cost")
         rows.append((file, len(point.markers), cost, *astuple(found), point.formula))
@@ -48,7 +48,7 @@ def front_blocks(findings: Findings) -> list[Block]:
         "little optimism."
     )
     return [
-        f"Fewer markers are cheaper to measure. This is the best that {method} found at each size.",
+        "Fewer markers are cheaper to measure. These are the best formulas at each size.",
         draw_estimates(
             "front",
             "Size against performance",

@@ -34,7 +34,12 @@ _INPUTS = {
     "covariates": "on the clinical covariates alone",
     "no_tumour_markers": "without the tumour markers",
 }
-_TELLING_PARAMETERS = ("max_markers", "max_size", "alpha", "max_evaluations")
+_LIMITS = {
+    "max_markers": "with at most {} markers",
+    "max_size": "with at most {} nodes",
+    "alpha": "with alpha {}",
+    "max_evaluations": "within {} evaluations",
+}
 _PROVENANCE = {
     "data_hash": "Data hash",
     "split_hash": "Split hash",
@@ -153,7 +158,7 @@ def _method_words(method: MethodRecord) -> str:
         where = "over all splits, which leaks" if method.leaky else "inside each training set"
         parts.append(f"on the {top['keep']} markers that {top['of']} used most {where}")
     given = settings.get("parameters", {})
-    parts += [f"{key} {given[key]}" for key in _TELLING_PARAMETERS if given.get(key)]
+    parts += [words.format(given[key]) for key, words in _LIMITS.items() if given.get(key)]
     if settings.get("tuning"):
         parts.append("tuned by Optuna inside each split")
     return wording.sentence(", ".join(filter(None, parts)))

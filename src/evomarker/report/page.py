@@ -10,7 +10,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
 from evomarker.expression.card import PREVALENCE_NOTE
 from evomarker.report import answer, wording
-from evomarker.report.blocks import Block, Section, Table, section
+from evomarker.report.blocks import Block, Points, Section, Table, section
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.document import write_document
 from evomarker.report.drawing import draw_estimates
@@ -20,7 +20,13 @@ from evomarker.report.methods import methods_blocks, provenance_table
 from evomarker.report.papers import paper_section
 from evomarker.report.patients import patient_blocks, subgroup_table
 from evomarker.report.search import convergence_blocks, stability_blocks
-from evomarker.report.standings import Standings, comparison_table, gaps_table, measures_table
+from evomarker.report.standings import (
+    Standings,
+    comparison_table,
+    estimates_table,
+    gaps_table,
+    measures_table,
+)
 from evomarker.report.tree import tree_figure
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
@@ -49,10 +55,15 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         section("Smaller panels", *front_blocks(findings)),
         section("Markers", *stability_blocks(findings), model and tree_figure(model)),
         section("Search", *convergence_blocks(findings)),
-        section("Methods", *methods_blocks(findings), provenance_table(findings)),
+        section(
+            "Methods",
+            *methods_blocks(findings),
+            Points("Remarks", folder.record.remarks),
+            provenance_table(findings),
+        ),
     ]
     subtitle = (
-        f"Study {folder.record.name} · {wording.counted(len(folder.methods), 'method')} · "
+        f"{folder.record.name} · {wording.counted(len(folder.methods), 'method')} · "
         f"{wording.counted(findings.n_splits, 'split')} · {folder.record.created[:10]}"
     )
     by = "" if check.horizon is None else f" by time {check.horizon:g}"
@@ -64,7 +75,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
 def _answer(findings: Findings) -> Section:
     file = f"{layout.MODELS}/{findings.featured}.json"
     handing_over = (
-        f"The figures above are for the procedure that made this model, on patients that it had "
+        "The figures above are for the procedure that made this model, on patients that it had "
         f"not seen. {PREVALENCE_NOTE} The model is saved as {file}, for evomarker predict, "
         "validate and export."
     )
@@ -72,10 +83,11 @@ def _answer(findings: Findings) -> Section:
         "The answer",
         answer.highlights(findings),
         answer.leader_words(findings.standings),
-        f"{answer.featured_words(findings)} {answer.baseline_words(findings)}",
+        answer.featured_words(findings),
+        answer.baseline_words(findings),
+        answer.cautions(findings),
         *answer.model_blocks(findings),
         handing_over if findings.model else None,
-        answer.cautions(findings),
     )
 
 
@@ -100,26 +112,11 @@ def _curves(findings: Findings) -> list[Block | None]:
 
 
 def _performance(findings: Findings) -> Table:
-    results = findings.standings.results
-    # Of two classes, these are sensitivity and the positive predictive value again.
-    repeats = ("recall", "precision") if "sensitivity" in results else ()
-    names = [name for name in METRICS if name in results and name not in repeats]
-    rows = [{"metric": name, **asdict(findings.estimate(name))} for name in names]
-    data = pd.DataFrame(rows).dropna(subset="value")
-    places = list(map(wording.places_of, data["metric"]))
-    cells = {
-        "Measure": [METRICS[name].label for name in data["metric"]],
-        "Mean": list(map(wording.fixed, data["value"], places)),
-        "95% interval": list(map(wording.span, data["low"], data["high"], places)),
-    }
-    note = "Counts are for one split's test rows."
-    if "net_benefit" in results:
-        note += (
-            f" Net benefit is at a risk of {findings.decision.acting_risk:.3g}. Perfect calibration "
-            "has a slope of 1 and an intercept of 0."
-        )
+    names = [name for name in METRICS if name in findings.standings.results]
+    data = pd.DataFrame({"metric": name, **asdict(findings.estimate(name))} for name in names)
     title = f"Every measure of {findings.standings.label(findings.featured)}"
-    return Table("performance", title, data, cells, note)
+    note = "Means over the splits. Counts are for the test rows of one split."
+    return estimates_table(title, data, note, findings.decision, count_places=1)
 
 
 def _subgroups(findings: Findings) -> Table | None:

@@ -8,8 +8,9 @@ from math import isnan, nan
 import pandas as pd
 
 from evomarker.evaluation.comparison import compare, summarise
+from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.intervals import LEVEL, Estimate
-from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics import COUNTS, METRICS
 from evomarker.report import wording
 from evomarker.report.blocks import Table
 
@@ -180,6 +181,28 @@ def measures_table(standings: Standings) -> Table:
     data = standings.summary.assign(leaky=standings.summary["method"].isin(standings.leaky))
     note = "Means over the splits. tables/metrics.csv has every measure, with its interval."
     return Table("metrics", "Other measures", data, cells, note)
+
+
+def estimates_table(
+    title: str, data: pd.DataFrame, note: str, decision: DecisionSettings, count_places: int
+) -> Table:
+    """One method's measures. `data` has a row a `metric`, with `value`, `low` and `high`."""
+    binary = "sensitivity" in set(data["metric"])
+    # Of two classes, recall and precision are sensitivity and the predictive value again.
+    hidden = ["n_test", "n_markers", *["recall", "precision"] * binary]
+    shown = data[~data["metric"].isin(hidden)].dropna(subset="value")
+    places = [count_places if name in COUNTS else 3 for name in shown["metric"]]
+    cells = {
+        "Measure": [METRICS[name].label for name in shown["metric"]],
+        "Value": list(map(wording.fixed, shown["value"], places)),
+        "95% interval": list(map(wording.span, shown["low"], shown["high"], places)),
+    }
+    if binary:
+        note += (
+            f" Net benefit is at a risk of {decision.acting_risk:.3g}. Perfect calibration has "
+            "slope 1 and intercept 0."
+        )
+    return Table("performance", title, data, cells, note)
 
 
 def gaps_table(standings: Standings, suffix: str = "") -> Table | None:

@@ -64,7 +64,7 @@ def tree_figure(model: Model) -> Figure | None:
 
     note = "Read from the right: each operation takes its branches in order, from the top."
     size = (width, _ROW_INCHES * n_leaves)
-    return draw("tree", "The same model as a tree", note, paint, size=size, left=0.05, below=0.05)
+    return draw("tree", "The model as a tree", note, paint, size=size, left=0.05, below=0.05)
 
 
 def _write(axes: Axes, one: _Placed) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite
 
-from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics import COUNTS, METRICS
 
 UNDEFINED = "–"
-_COUNTED = ("n_test", "errors", "false_negatives", "false_positives", "n_markers")
 _PROPER_NOUNS = ("AUC", "Brier", "Cohen", "F1", "Harrell", "Uno")
 
 
@@ -59,7 +58,7 @@ def p_equals(p: float) -> str:
 
 
 def places_of(metric: str) -> int:
-    return 2 if metric in _COUNTED else 3
+    return 2 if metric in (*COUNTS, "n_markers") else 3
 
 
 def metric_words(metric: str) -> str:

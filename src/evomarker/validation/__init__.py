@@ -1,0 +1,1 @@
+"""Frozen models, tested on an independent cohort."""

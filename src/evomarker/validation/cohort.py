@@ -1,0 +1,113 @@
+"""The independent cohort, read for just the markers that the models need."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cohort import Cohort
+from evomarker.data.grid import Grid
+from evomarker.data.read import cohort_grid, cohort_of
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import ConfigError, DataError, listing
+from evomarker.expression.inputs import level_codes
+from evomarker.validation.markers import Match, marker_table, match_markers, standardised
+from evomarker.validation.outcome import in_model_order, outcome_settings
+from evomarker.validation.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class NewCohort:
+    """A cohort whose `X` has the models' names and whose classes are in the models' order.
+
+    Attributes:
+        table: What the models read: `X`, after any standardising.
+        missing: Each marker that the models cannot have, and why.
+    """
+
+    cohort: Cohort
+    table: pd.DataFrame
+    matches: dict[str, Match]
+    missing: dict[str, str]
+    standardised: Collection[str]
+
+
+def read_new_cohort(
+    settings: DatasetSettings, source: Source, probe_map: Path | None, standardise: bool
+) -> NewCohort:
+    if settings.data is None:
+        raise ConfigError("Give the independent cohort with --data.")
+    if standardise and source.study is None and not source.first.readable:
+        raise ConfigError(
+            "A black box's file does not hold the training medians that --standardise needs. "
+            "Give its study's folder, with --method."
+        )
+    if not source.markers:
+        raise ConfigError(f"{source.name} reads no marker, so there is nothing to validate.")
+    grid = cohort_grid(settings.data, settings.clinical, settings)
+    matches = match_markers(source.markers, _candidates(grid, settings), probe_map)
+    if not matches:
+        raise lacking(grid.source, source.markers)
+    columns = {column: marker for marker, one in matches.items() for column in one.columns}
+    roles = {
+        "only": tuple(columns),
+        "categories": tuple(
+            name for name, marker in columns.items() if marker in source.categories
+        ),
+    }
+    completed = outcome_settings(grid, settings, source).model_copy(update=roles)
+    cohort = cohort_of(grid, settings.data, completed)
+    named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
+    cohort = in_model_order(cohort, source, bool(named))
+    missing = {marker: "no such column" for marker in source.markers if marker not in matches}
+    matches = {
+        marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
+        for marker, one in matches.items()
+    }
+    missing |= {
+        marker: "the column is empty" for marker, one in matches.items() if not one.columns
+    }
+    X = marker_table(cohort.X, {name: one for name, one in matches.items() if one.columns})
+    missing |= _of_another_kind(X, source)
+    X = X[[marker for marker in source.markers if marker not in missing]]
+    if X.columns.empty:
+        raise lacking(grid.source, [f"{name} ({why})" for name, why in missing.items()])
+    notes = tuple(note for note in cohort.notes if "dataset.only" not in note.reason)
+    cohort = replace(cohort, X=X, notes=notes, covariates=(), tumour_markers=())
+    table, moved = standardised(X, source) if standardise else (X, ())
+    return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, moved)
+
+
+def lacking(where: str, markers: Collection[str]) -> DataError:
+    return DataError(
+        f"No model can be applied, as {where} lacks {listing(markers, 20)}. Add or rename those "
+        "columns, or give a --probe-map."
+    )
+
+
+def _candidates(grid: Grid, settings: DatasetSettings) -> Grid:
+    """The columns that could be markers."""
+    roles = (settings.target, settings.time, settings.id)
+    taken = {
+        *(grid.match(name) for name in roles if name),
+        *grid.find_all(settings.ignore, "--ignore"),
+    }
+    names = [name for name in grid.names if name not in taken]
+    return replace(grid, names=names, columns=[grid[name] for name in names])
+
+
+def _of_another_kind(X: pd.DataFrame, source: Source) -> dict[str, str]:
+    """A model would take each of these values as missing, and still give every patient a risk."""
+    found = {}
+    levels = {one.name: one.levels for one in source.first.inputs}
+    for name, dtype in X.dtypes.items():
+        if name not in source.categories:
+            if dtype.kind != "f":
+                found[name] = "words, where the model reads numbers"
+            continue
+        known = levels[name] if source.training is None else source.training[name].cat.categories
+        if np.isnan(level_codes(X[name], list(known))).all():
+            found[name] = f"none of the model's categories, such as {known[0]}"
+    return found

@@ -1,0 +1,179 @@
+"""The tables of a validation."""
+
+from collections import Counter
+
+import pandas as pd
+
+from evomarker.evaluation.external import LEAST_TO_RECALIBRATE, delong_applies
+from evomarker.evaluation.metrics import METRICS
+from evomarker.report import wording
+from evomarker.report.blocks import Block, Table
+from evomarker.report.standings import SIGNIFICANCE, estimates_table
+from evomarker.validation.markers import BY_NAME
+from evomarker.validation.scoring import Validation
+from evomarker.validation.verdict import interval_of
+
+_ROWS_SHOWN = 20
+
+
+def finals_table(validation: Validation) -> Table:
+    source, data = validation.source, validation.final_results
+    data = data.assign(training_auc=data.index.map(source.training_auc).astype(float))
+    cells = {
+        "Method": list(map(source.label, data.index)),
+        "AUC (95% interval)": [
+            wording.estimate(*interval_of(row, "auc")) for _, row in data.iterrows()
+        ],
+        "Own study": wording.each(data["training_auc"]),
+    }
+    for metric in (
+        ("sensitivity", "specificity") if "sensitivity" in data else ("accuracy", "kappa")
+    ):
+        cells[METRICS[metric].label] = wording.each(data[metric])
+    cells["Fisher p"] = list(map(wording.p_value, data["fisher_p"]))
+    note = (
+        "Each was fitted on all of its study's patients, and is applied with its own threshold. "
+        "Own study is its method's held-out AUC there. "
+        "Fisher's exact test asks whether its calls and the outcome are related, and is not adjusted."
+    )
+    return Table("final_models", "The final models, frozen", data.reset_index(), cells, note)
+
+
+def splits_table(validation: Validation) -> Table:
+    data = validation.split_summary
+    applied = zip(data["split_models_applied"], data["split_models"], strict=True)
+    cells = {
+        "Method": list(map(validation.source.label, data.index)),
+        "Applied": [f"{count} of {total}" for count, total in applied],
+        "Median AUC": wording.each(data["split_auc_median"]),
+        "Range": wording.spans(data["split_auc_min"], data["split_auc_max"]),
+        f"With Fisher p < {SIGNIFICANCE}": wording.each(
+            data["split_models_fisher_significant"], 0
+        ),
+    }
+    note = (
+        "These models share training patients and are tested on the same cohort, so they are not "
+        "so many confirmations. results.csv has a row for each."
+    )
+    return Table(
+        "split_models", "The models of the study's splits", data.reset_index(), cells, note
+    )
+
+
+def measures_table(validation: Validation, method: str) -> Table:
+    row = validation.final_results.loc[method]
+    found = [(name, *interval_of(row, name)) for name in METRICS if name in row]
+    data = pd.DataFrame(found, columns=["metric", "value", "low", "high"])
+    title = f"Every measure of {validation.source.label(method)}"
+    note = "Intervals are Wilson's for plain shares, and otherwise from resampling the patients."
+    return estimates_table(title, data, note, validation.source.decision, count_places=0)
+
+
+def tests_table(validation: Validation) -> Table | None:
+    if (data := validation.auc_tests()).empty:
+        return None
+    first = data["first"][0]
+    cells = {
+        "Against": list(data["second"]),
+        "Difference in AUC": wording.each(data["difference"]),
+        "95% interval": wording.spans(data["low"], data["high"]),
+        "p": list(map(wording.p_value, data["p"])),
+        "With Holm": list(map(wording.p_value, data["p_holm"])),
+    }
+    note = (
+        "DeLong's test on the same patients."
+        if delong_applies(validation.finals[first].predictions)
+        else "A paired bootstrap of the patients. DeLong's test does not hold with censoring "
+        "weights, several rows a patient or more than two classes."
+    )
+    return Table("auc_tests", f"{first} against the other final models", data, cells, note)
+
+
+def recalibration_blocks(validation: Validation) -> list[Block]:
+    if not any(one.model.inputs for one in validation.finals.values()):
+        return []
+    if (data := validation.recalibrated()).empty:
+        return [
+            f"Recalibration takes {LEAST_TO_RECALIBRATE} patients in each class, so it was not done."
+        ]
+    frozen = validation.final_results.loc[data["method"]]
+    cells = {"Method": list(map(validation.source.label, data["method"]))}
+    second = "observed_over_expected" if "intercept" in data else "accuracy"
+    for metric in ("brier", second):
+        change = zip(wording.each(frozen[metric]), wording.each(data[metric]), strict=True)
+        cells[f"{METRICS[metric].label}, frozen → recalibrated"] = [
+            " → ".join(pair) for pair in change
+        ]
+    note = "Each patient was judged by a refit that left them out."
+    if "intercept" in data:
+        cells |= {
+            "New intercept": wording.each(data["intercept"]),
+            "New slope": wording.each(data["slope"]),
+        }
+        note += " The new risk is 1 / (1 + exp(−(intercept + slope × score)))."
+    return [
+        "Here each score is kept, and its link to risk is refitted on this cohort. That makes a "
+        "new model: these figures are not a validation of the frozen one.",
+        Table("recalibrated", "After recalibration", data, cells, note),
+    ]
+
+
+def missing_table(validation: Validation) -> Table:
+    missing = validation.new.missing
+    needs = Counter(
+        name for one in validation.source.models for name in one.markers if name in missing
+    )
+    rows = [(name, count, missing[name]) for name, count in needs.most_common()]
+    data = pd.DataFrame(rows, columns=["marker", "models", "reason"])
+    shown = data.head(_ROWS_SHOWN)
+    cells = {
+        "Marker": list(shown["marker"]),
+        "Models that read it": wording.each(shown["models"], 0),
+        "What the cohort has": list(shown["reason"]),
+    }
+    note = _rest(data, "missing_markers")
+    return Table("missing_markers", "Missing markers", data, cells, note, ("What the cohort has",))
+
+
+def matches_table(validation: Validation) -> Table | str:
+    matches = validation.new.matches
+    if all(one.by == BY_NAME for one in matches.values()):
+        return "The markers were found under their own names."
+    rows = [(name, ", ".join(one.columns), one.by) for name, one in matches.items()]
+    data = pd.DataFrame(rows, columns=["marker", "columns", "found_by"])
+    shown = data[data["columns"] != data["marker"]].head(_ROWS_SHOWN)
+    cells = {"Marker": list(shown["marker"]), "Columns": list(shown["columns"])}
+    ways = [f"{count:,} by {way}" for way, count in Counter(data["found_by"]).items()]
+    note = f"Found: {'; '.join(ways)}."
+    if any(len(one.columns) > 1 for one in matches.values()):
+        note += " Several probes of a marker are combined as the mean of those that were measured."
+    note += " tables/marker_matches.csv has them all." * (len(shown) < len(data))
+    title = "Markers found under other names"
+    return Table("marker_matches", title, data, cells, note, ("Columns",))
+
+
+def shift_table(validation: Validation, first: list[str]) -> Table:
+    data = validation.shift
+    known = "standardised_difference" in data
+    size = data["standardised_difference"].abs() if known else data["outside"]
+    order = pd.DataFrame({"first": data["marker"].isin(first), "size": size})
+    shown = data.loc[order.sort_values(["first", "size"], ascending=False).index[:_ROWS_SHOWN]]
+    cells = {"Marker": list(shown["marker"])}
+    note = "By chance, about 2% of values lie outside training's 1st to 99th percentile."
+    if known:
+        cells["Median in training"] = list(map(wording.short, shown["source_median"]))
+    cells["Median here"] = list(map(wording.short, shown["median"]))
+    if known:
+        cells["Shift"] = wording.each(shown["standardised_difference"], 2)
+        cells["Spread ratio"] = wording.each(shown["sd_ratio"], 2)
+        note += " Shift is the change of the mean, in standard deviations."
+    cells["Outside the usual"] = list(map(wording.percent, shown["outside"]))
+    cells["Missing"] = list(map(wording.percent, shown["missing"]))
+    note += " These are the values before standardising." * bool(len(validation.new.standardised))
+    return Table(
+        "marker_shift", "Marker shift", data, cells, f"{note} {_rest(data, 'marker_shift')}"
+    )
+
+
+def _rest(data: pd.DataFrame, name: str) -> str:
+    return f"tables/{name}.csv has all {len(data):,}." * (len(data) > _ROWS_SHOWN)
