@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -80,7 +81,7 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.y)
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
         """A number for each row's patient. Without ids, each row is its own patient."""
         return np.arange(len(self)) if self.ids is None else pd.factorize(self.ids)[0]

@@ -10,7 +10,6 @@ from evomarker.data.cohort import Note
 from evomarker.data.grid import Grid
 from evomarker.data.labels import categories
 from evomarker.data.numerals import (
-    decimal_mark,
     fill_plain,
     is_mostly_numbers,
     read_numbers,
@@ -65,13 +64,12 @@ def _numbers(
     grid: Grid, names: Sequence[str], other_remedy: str | None
 ) -> tuple[np.ndarray, list[Note], dict[str, np.ndarray]]:
     """The numbers, notes, and the rows of words by column. With no remedy, nothing is an error."""
-    mark = decimal_mark(grid)
     block = np.empty((len(names), len(grid)))
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     worded = {}
-    for position in fill_plain(block, [grid[name] for name in names], mark):
+    for position in fill_plain(block, [grid[name] for name in names], grid.decimal):
         name = names[position]
-        reading = read_numbers(grid, name, mark)
+        reading = read_numbers(grid, name)
         block[position] = reading.values
         if len(reading.words) and other_remedy is not None and is_mostly_numbers(reading):
             raise stray_word(grid, name, reading.words, other_remedy)

@@ -36,8 +36,9 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
     if not is_text(column):
         return False
     seen = 0
-    for cell in column.drop_null() if column.null_count else column:
-        text = cell.as_py().strip().lower()
+    # Most columns are settled by their first cell, without a copy of the rest.
+    for cell in column if len(column) and column[0].is_valid else column.drop_null():
+        text = (cell.as_py() or "").strip().lower()
         if text not in MISSING:
             if not _DATE.fullmatch(text):
                 return False

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import re
 import zlib
 from collections import Counter
@@ -19,17 +20,23 @@ from charset_normalizer import from_bytes
 from evomarker.data import limits
 from evomarker.data.cohort import Note
 from evomarker.data.grid import HEAD_ROWS, Grid, header_row, is_prose, tidy_text, trimmed
+from evomarker.data.numerals import decimal_mark
 from evomarker.errors import DataError
 
 # Of separators that fit equally well the first wins, as commas may be decimal marks.
 _SEPARATORS = "\t;|,"
-_HEAD_BYTES = 4_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GARBLED = 0.2
+_HEAD_BYTES = 200_000
+_LONGEST_LINE = 100 * limits.MAX_COLUMNS
 
 
 def read_text(path: Path) -> bytes:
     """The file's text, unzipped, as UTF-8 with plain line ends."""
-    decoded = from_bytes(_unzipped(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    # Every encoding that fits is kept, as the library's own ranking can put 1252 above valid UTF-8.
+    fits = from_bytes(_unzipped(path), cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _GARBLED):
         raise DataError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252 encoding. "
             "Save it as 'CSV UTF-8', or as an Excel workbook."
@@ -57,17 +64,14 @@ def parse_delimited(
     text: bytes, source: str, expected: Sequence[str] = (), first_line: int = 1
 ) -> Grid:
     """The table in `text`, whose header is likely to hold the `expected` names."""
-    head = text[:_HEAD_BYTES].decode(errors="ignore").split("\n", HEAD_ROWS)
-    head = head[:-1] if len(head) > HEAD_ROWS or len(text) > _HEAD_BYTES else head
-    if not head:
-        raise DataError(f"{source} starts with a line too long for a table. Save it as CSV.")
+    head = _head(text, source)
     separator = max(_SEPARATORS, key=lambda mark: _fit(head[:40], mark))
     rows, ends = _records(head, separator)
     header = header_row(rows, expected, source)
     names = _names(rows[header], rows[header + 1 :])
     limits.refuse_large_table(text.count(b"\n") - ends[header], len(names), source)
     start = sum(len(line.encode()) + 1 for line in head[: ends[header]])
-    if text.find(separator.encode() + b' "', start, start + _HEAD_BYTES) >= 0:
+    if text.find(separator.encode() + b' "', start, start + 10 * _HEAD_BYTES) >= 0:
         # Arrow takes a quote for one only where it opens the cell.
         spaced = re.escape(separator.encode()) + rb' +(?=")'
         text, start = re.sub(spaced, separator.encode(), text[start:]), 0
@@ -75,8 +79,21 @@ def parse_delimited(
         text, start, separator, len(names), first_line + ends[header], source
     )
     titles = sum(any(map(str.strip, row)) for row in rows[:header])
-    grid = Grid(source, names, columns, lines, decimal={";": ",", ",": "."}.get(separator))
+    mark = decimal_mark(columns, "," if separator == ";" else None)
+    grid = Grid(source, names, columns, lines, decimal=mark)
     return trimmed(grid.noting(Note("rows removed", titles, "titles above the header"), notes))
+
+
+def _head(text: bytes, source: str) -> list[str]:
+    """The first lines: a few where they are long, and more where they are short."""
+    file, lines = io.BytesIO(text), list[str]()
+    while len(lines) < HEAD_ROWS and (len(lines) < 6 or file.tell() < _HEAD_BYTES):
+        line = file.readline(_LONGEST_LINE + 1)
+        if not line:
+            break
+        limits.refuse_past(_LONGEST_LINE, len(line), "bytes or more in one line", source)
+        lines.append(line.decode().removesuffix("\n"))
+    return lines
 
 
 def _records(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -153,7 +170,7 @@ def _body(
         cells = (column[row].as_py() or "" for column in columns)
         if any(_holds_rows(cell, separator, width) for cell in cells):
             raise _unclosed_quote(source, lines[regular][row])
-    footnotes = _count_footnotes(ragged, columns[0], lines, regular, separator, source)
+    footnotes = _count_footnotes(ragged, columns, lines, regular, separator, source)
     return columns, lines[regular], Note("rows removed", footnotes, "footnotes below the table")
 
 
@@ -167,14 +184,17 @@ def _unclosed_quote(source: str, line: int) -> DataError:
 
 def _count_footnotes(
     ragged: Sequence[arrow_csv.InvalidRow],
-    first_column: pa.ChunkedArray,
+    columns: Sequence[pa.ChunkedArray],
     lines: np.ndarray,
     regular: np.ndarray,
     separator: str,
     source: str,
 ) -> int:
     """Rows of another width are blank or footnotes, or else the table is broken."""
-    filled = lines[regular][first_column.is_valid().to_numpy()]
+    if not ragged:
+        return 0
+    telling = columns[1:20] or columns
+    filled = lines[regular][np.any([column.is_valid().to_numpy() for column in telling], axis=0)]
     last = filled[-1] if len(filled) else 0
     count = 0
     for row in ragged:

@@ -39,7 +39,7 @@ class Grid:
         source: What messages call the table.
         columns: Arrow text, or numbers where the format itself tells them from text.
         lines: Each row's place in its file, counted in `line_word`s.
-        decimal: The decimal mark that the format suggests, if any.
+        decimal: The decimal mark of the numbers that are written as text, if they show one.
         aside: Columns that are no inputs unless the user asks for them.
         categories: Columns that hold categories, even if those look like numbers.
         stored: What a prepared cohort says about itself.
@@ -132,7 +132,7 @@ class Grid:
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return pa.types.is_string(column.type)
 
 
 def blank(column: pa.ChunkedArray) -> np.ndarray:
@@ -202,8 +202,7 @@ def _named(grid: Grid) -> Grid:
             names.append(name or f"column {position}")
             columns.append(column)
             unnamed |= set() if name else {names[-1]}
-    note = Note("columns removed", len(unnamed), "no name in the header")
-    return replace(grid, names=names, columns=columns, aside=grid.aside | unnamed).noting(note)
+    return replace(grid, names=names, columns=columns, aside=grid.aside | unnamed)
 
 
 def _is_footer(grid: Grid, row: int) -> bool:

@@ -274,7 +274,7 @@ def _repeated_patients(
     rows = rows[(cohort.X.notna().mean(axis=1) > 0.5).to_numpy()].drop_duplicates()
     copies = int(rows["inputs"].duplicated().sum())
     # With few possible rows, two patients can agree in every input.
-    if copies and np.log(np.maximum(sizes, 1)).sum() > 4 * log(len(cohort)) + 10:
+    if copies and np.log(sizes[sizes > 10]).sum() > 3 * log(len(cohort)) + 5:
         reason = (
             f"{copies:,} of the rows repeat another's inputs exactly, yet count as other "
             "patients. Delete the copies, or name the patient with --id."

@@ -25,6 +25,7 @@ _WRITTEN_WITH = {
     ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
 }
 _CELLS_A_BATCH = 500_000
+_CELLS_SAMPLED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +45,16 @@ class Reading:
     bands: bool = False
 
 
-def decimal_mark(grid: Grid) -> str | None:
-    """The mark that most of a sample of cells must have been written with."""
-    texts = [column for column in grid.columns[:: len(grid.columns) // 100 + 1] if is_text(column)]
-    rows = np.arange(0, len(grid), len(grid) // 200 + 1)
-    if not texts or grid.line_word != "line":
-        return grid.decimal
+def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None) -> str | None:
+    """The mark that most of a sample of the text cells must have been written with."""
+    texts = [column for column in columns[:: len(columns) // 100 + 1] if is_text(column)]
+    if not texts or not len(texts[0]):
+        return default
+    rows = np.arange(0, len(texts[0]), len(texts) * len(texts[0]) // _CELLS_SAMPLED + 1)
     cells = _bare(pa.concat_arrays([text.take(rows).combine_chunks() for text in texts]))[0]
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
-    return "." if lead > 0 else "," if lead < 0 else "," if grid.decimal == "," else None
+    return "." if lead > 0 else "," if lead < 0 else default
 
 
 def fill_plain(
@@ -87,7 +88,7 @@ def fill_plain(
 
 
 def _plain(chunks: list[pa.Array], mark: str | None) -> np.ndarray | None:
-    cells = pa.concat_arrays(chunks)
+    cells = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
     if mark == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
@@ -107,23 +108,12 @@ def _cast(cells: pa.Array) -> np.ndarray | None:
         return None
 
 
-def read_numbers(grid: Grid, name: str, mark: str | None) -> Reading:
+def read_numbers(grid: Grid, name: str) -> Reading:
     """Read a column that is not plain numbers, each distinct text once."""
     codes, texts = distinct(grid[name])
     cells, signs = _bare(texts)
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
-    own = {key for key, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
-    with_comma, thousands, unclear = comma & ~point, np.zeros_like(point), np.zeros_like(point)
-    for sign, other in (".,", ",."):
-        either = point & comma & pc.match_substring(cells, sign).to_numpy(False)
-        known = own | {mark} - {None}
-        if own == {sign} or known == {sign} or (not known and sign == "."):
-            with_comma |= either & (sign == ",")
-        elif known == {other}:
-            with_comma |= either & (other == ",")
-            thousands |= either
-        else:
-            unclear |= either
+    with_comma, thousands, unclear = _settle_marks(cells, point, comma, grid.decimal)
     digits = pc.if_else(
         with_comma,
         pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", "."),
@@ -152,6 +142,29 @@ def read_numbers(grid: Grid, name: str, mark: str | None) -> Reading:
     only_bounds = bounded.any() and (bounded | missing | words).all()
     bands = bool(only_bounds and (words.any() or np.isin(below, above).any()))
     return Reading(values[codes], np.flatnonzero(words[codes]), +counts, bands)
+
+
+def _settle_marks(
+    cells: pa.Array, point: np.ndarray, comma: np.ndarray, mark: str | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which cells have a decimal comma, which a thousands mark alone, and which are unclear.
+
+    `point` and `comma` say which cells are numbers under each decimal mark. 1,234 is one under
+    both, so the rest of its column decides, and failing that the table's `mark`.
+    """
+    own = {key for key, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    known = (own | {mark}) - {None}
+    with_comma, thousands, unclear = comma & ~point, np.zeros_like(point), np.zeros_like(point)
+    for sign, other in (".,", ",."):
+        either = point & comma & pc.match_substring(cells, sign).to_numpy(False)
+        if own == {sign} or known == {sign} or (not known and sign == "."):
+            with_comma |= either & (sign == ",")
+        elif known == {other}:
+            with_comma |= either & (other == ",")
+            thousands |= either
+        else:
+            unclear |= either
+    return with_comma, thousands, unclear
 
 
 def _bare(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -110,7 +110,9 @@ def _refuse_misspelling(grid: Grid, target: str, labels: pd.Categorical, cases: 
     for label in counts.index[counts <= max(2, len(labels) // 100)].difference(cases):
         for case in cases:
             rare, meant = label_key(label), label_key(case)
-            if (len(meant) > 3 and meant in rare) or SequenceMatcher(None, rare, meant).ratio() >= 0.8:
+            if (len(meant) > 3 and meant in rare) or SequenceMatcher(
+                None, rare, meant
+            ).ratio() >= 0.8:
                 raise DataError(
                     f"{grid.place(target, np.argmax(labels == label))}: {label!r} looks like a "
                     f"misspelling of {case!r}, and would count as a control. Correct it, or list "

@@ -111,10 +111,9 @@ def cohort_hash(cohort: Cohort) -> str:
     if cohort.survival is not None:
         add([cohort.survival.time, cohort.survival.event], repr(float(cohort.survival.horizon)))
     tables = [cohort.X]
-    if cohort.annotations is not None:
-        tables.append(
-            cohort.annotations[[name for name in (cohort.site, *cohort.subgroups) if name]]
-        )
+    grouping = [name for name in (cohort.site, *cohort.subgroups) if name]
+    if grouping and cohort.annotations is not None:
+        tables.append(cohort.annotations[grouping])
     for table in tables:
         add([], *map(folded, table.columns))
         numeric = table.select_dtypes("number").to_numpy()

@@ -1,5 +1,6 @@
 """Giving each column of a grid its role: outcome, id, input or annotation."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing, suggest
 
 CENSORED = "censored before the horizon"
+_DATE_HEADING = re.compile(r"(?:^|[ _.])(?:date|datum)$|^date[ _.]", re.IGNORECASE)
 
 
 def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
@@ -103,7 +105,7 @@ def _inputs(
         "a site or subgroup": set(grouping) - asked,
         "not in dataset.only": set(inputs) - asked if only else set(),
         "kept aside; dataset.covariates would make inputs of them": grid.aside - asked,
-        "dates": {column for column in inputs if holds_dates(grid[column])} - asked,
+        "dates": {column for column in inputs if _is_dated(grid, column)} - asked,
     }
     notes = []
     for reason, unwanted in reasons.items():
@@ -113,6 +115,11 @@ def _inputs(
         gone = [column for column in gone if not (grid.stored and column in grid.aside)]
         notes.append(Note("columns removed", len(gone), f"{reason}: {listing(gone)}"))
     return inputs, notes
+
+
+def _is_dated(grid: Grid, column: str) -> bool:
+    """A spreadsheet may have saved dates as serial numbers, which only their heading gives away."""
+    return bool(_DATE_HEADING.search(column)) or holds_dates(grid[column])
 
 
 def _without_empty(X: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Note]]:

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from evomarker.data import limits
 from evomarker.data.delimited import parse_delimited, read_text
-from evomarker.data.grid import Grid, is_text, tidy_text
+from evomarker.data.grid import Grid, tidy_text
 from evomarker.data.matrix import GEO_TABLE, parse_series_matrix
+from evomarker.data.numerals import decimal_mark
 from evomarker.data.workbook import cell_text, read_sheet
 from evomarker.errors import DataError
 
@@ -104,9 +105,9 @@ def _typed_grid(source: str, names: list[str], columns: list[pa.ChunkedArray], r
     for name, column in zip(names, columns, strict=True):
         numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
         try:
-            plain.append(column if numeric or is_text(column) else pc.cast(column, pa.string()))
+            plain.append(column if numeric else pc.cast(column, pa.string()))
         except pa.ArrowException:
             raise DataError(
                 f"{source}, column {name!r}, holds {column.type}. Keep numbers, text and dates."
             ) from None
-    return Grid(source, names, plain, np.arange(rows) + 1, "row", ".")
+    return Grid(source, names, plain, np.arange(rows) + 1, "row", decimal_mark(plain))

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from evomarker.data import limits
 from evomarker.data.cohort import Note
 from evomarker.data.grid import HEAD_ROWS, Grid, folded, header_row, tidy_text, trimmed
+from evomarker.data.numerals import decimal_mark
 from evomarker.errors import DataError, listing, suggest
 
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
@@ -22,7 +23,7 @@ def read_sheet(path: Path, sheet: str | None, expected: Sequence[str]) -> Grid:
         _refuse_large(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        name = _choose(book, sheet, path)
+        name = _choose(book, sheet, expected, path)
         cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             False, preserve_errors=True
         )
@@ -41,17 +42,21 @@ def read_sheet(path: Path, sheet: str | None, expected: Sequence[str]) -> Grid:
     names = [tidy_text(cell) for cell in rows[header]]
     lines = np.arange(header + 1, len(rows)) + 1
     titles = Note("rows removed", sum(map(any, rows[:header])), "titles above the header")
-    return trimmed(Grid(source, names, columns, lines, "row", ".").noting(titles))
+    typed = [cell for row in cells[header + 1 :] for cell in row if cell and isinstance(cell, str)]
+    mark = decimal_mark([pa.chunked_array([typed], pa.string())])
+    return trimmed(Grid(source, names, columns, lines, "row", mark).noting(titles))
 
 
 def cell_text(cell: object) -> str:
-    """A cell as text that reads back as the same value, whatever its neighbours' decimal mark."""
+    """A cell as text. 1.234 becomes 1.2340, which no decimal comma nearby can make 1234."""
     if isinstance(cell, float):
-        return repr(float(cell)).removesuffix(".0")
+        text = repr(float(cell)).removesuffix(".0")
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text and abs(cell) >= 1 else text
     return cell.value if isinstance(cell, CellError) else str(cell)
 
 
-def _choose(book: CalamineWorkbook, sheet: str | None, path: Path) -> str:
+def _choose(book: CalamineWorkbook, sheet: str | None, expected: Sequence[str], path: Path) -> str:
+    """The sheet asked for, or else the only one that could hold the table."""
     if sheet is not None:
         for name in book.sheet_names:
             if folded(name) == folded(sheet):
@@ -59,12 +64,18 @@ def _choose(book: CalamineWorkbook, sheet: str | None, path: Path) -> str:
         raise DataError(f"{path} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
     names = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
     if len(names) > 1:
-        names = [
-            name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height
-        ] or names[:1]
+        heads = {name: _head(book, name) for name in names}
+        filled = [name for name in names if heads[name]]
+        fitting = [name for name in filled if heads[name].issuperset(map(folded, expected))]
+        names = fitting or filled or names[:1]
     if len(names) != 1:
         raise DataError(f"{path} has the sheets {listing(names, 30)}. Choose one with --sheet.")
     return names[0]
+
+
+def _head(book: CalamineWorkbook, name: str) -> set[str]:
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=20)
+    return {folded(cell_text(cell)) for row in rows for cell in row} - {""}
 
 
 def _refuse_large(path: Path) -> None:

@@ -219,14 +219,19 @@ def _age(
     else:
         years = read_times(grid, name, rules.model_copy(update={"dates": "offsets"}))
         born = (years + 0.5 - 1970) * 365.25
-    # Half a day's grace, so that leap days do not put a birthday off.
-    age = (np.floor(time) + 0.5 - np.append(born, np.nan)[rows]) / 365.25
-    if (unborn := age < -0.6).any():
+    born = np.append(born, np.nan)[rows]
+    if (unborn := born > time + 366).any():
         raise DataError(
             f"{grid.place(name, rows[np.argmax(unborn)])}: the birth comes after a sample. "
             "Give a date or a year of birth, with four digits for the year."
         )
-    return np.floor(np.maximum(age, 0))
+    return np.maximum((_as_digits(time) - _as_digits(born)) // 10_000, 0)
+
+
+def _as_digits(days: np.ndarray) -> np.ndarray:
+    """Days since 1970 as numbers such as 20240131, so that leap years cannot shift a birthday."""
+    dates = pd.DatetimeIndex((np.floor(days) * 86_400).astype("datetime64[s]"))
+    return np.asarray(dates.year * 10_000 + dates.month * 100 + dates.day, float)
 
 
 def _markers_present(

@@ -8,7 +8,7 @@ import numpy as np
 from evomarker.data.grid import folded
 from evomarker.errors import ConfigError
 
-_CODE = r"(?:[a-z]\d[0-9a-z]|\d{1,3}(?=\D|$)|\d{3})[.,]?[0-9a-z]{0,4}"
+_CODE = r"(?:[a-z]\d[0-9a-z]|\d{1,3}(?=\D|$)|\d{3})(?:\.|,(?=\d))?[0-9a-z]{0,4}"
 _ENTRY = re.compile(rf"({_CODE})(?: ?[-–] ?({_CODE}))?")
 # A cell may hold several codes, each perhaps followed by its title or a flag.
 _IN_CELL = re.compile(rf"(?:^|[;|/] ?|, |,(?=[a-z]))({_CODE})(?![0-9a-z])")

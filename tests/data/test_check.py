@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from evomarker.data.check import CohortCheck, check_cohort
+from evomarker.data.read import read_cohort
+from evomarker.errors import DataError
+
+ROWS = 200
+Y = np.arange(ROWS) % 2
+NOISE = np.random.default_rng(0).normal(size=(6, ROWS))
+
+
+def check(confirm=(), keys=None, **columns):
+    frame = pd.DataFrame(
+        {
+            "y": Y,
+            "a": NOISE[0] + Y,
+            "b": NOISE[1],
+            "c": NOISE[2],
+            "d": NOISE[3],
+            "e": NOISE[4],
+            **columns,
+        }
+    )
+    return check_cohort(read_cohort(frame, "y", **keys or {}), confirm)
+
+
+def test_counts():
+    frame = pd.DataFrame(
+        {
+            "patient": ["Ann", "Ann", "Bob", "Cy"],
+            "y": [1, 1, 0, 0],
+            "a": [1, 1, None, 4],
+            "twin": [1, 1, None, 4],
+            "flat": 7,
+            "sex": ["f", "f", "m", "m"],
+        }
+    )
+    found = check_cohort(read_cohort(frame, "y", id="patient"))
+    assert (found.rows, found.patients, found.inputs, found.duplicate_rows) == (4, 3, 4, 1)
+    assert [(one.rows, one.patients, one.missing) for one in found.classes] == [
+        (2, 2, 0.25),
+        (2, 1, 0),
+    ]
+    assert (found.constant_columns, found.duplicate_columns) == (("flat",), (("a", "twin"),))
+    assert "Outcome 'y': the positive class is '1'" in found.lines()
+    assert "Ann" not in found.model_dump_json()
+    assert CohortCheck.model_validate_json(found.model_dump_json()) == found
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("PatientID", np.arange(ROWS) // 3),
+        ("x", np.arange(ROWS) * 7),
+        ("x", np.random.default_rng(0).permutation(ROWS) + 5000),
+        ("x", [f"S-{row}" for row in range(ROWS)]),
+        ("x", 1 - Y),
+        ("x", np.where(np.arange(ROWS) == 0, 1, Y)),
+        ("x", np.where(Y, np.arange(ROWS) % 4, 2)),
+        ("x", np.where(Y, "ill", "well")),
+        ("x", Y + NOISE[5] / 100),
+        ("x", np.where(Y, NOISE[5], np.nan)),
+    ],
+)
+def test_an_id_or_a_copy_of_the_outcome_stops_a_study_until_confirmed(name, values):
+    with pytest.raises(DataError, match=f"--ignore '{name}'"):
+        check(**{name: values}).refuse_leaks()
+    check(confirm=[name], **{name: values}).refuse_leaks()
+    check(keys={"ignore": name}, **{name: values}).refuse_leaks()
+
+
+def test_a_copy_of_the_follow_up_time_is_evident():
+    years = np.exp(NOISE[5])
+    found = check(keys={"time": "years", "horizon": 1}, years=years, days=(years * 365).round())
+    assert [leak.column for leak in found.leaks if leak.evident] == ["days"]
+
+
+def test_telling_missingness_is_a_warning():
+    found = check(CA125=np.where(NOISE[5] + 1.5 * Y > 0.5, NOISE[1], np.nan))
+    assert {(leak.kind, leak.column) for leak in found.leaks} == {
+        ("missingness", "CA125"),
+        ("missingness", None),
+    }
+    found.refuse_leaks()
+
+
+def test_repeated_patients_without_an_id_are_named():
+    (leak,) = check(keys={"ignore": "subject"}, subject=np.arange(ROWS) // 4).leaks
+    assert "'subject' has 50 values in 200 rows" in leak.reason
+    assert not check(keys={"id": "subject"}, subject=np.arange(ROWS) // 4).leaks
+    twice = pd.DataFrame(np.tile(NOISE, 2).T).assign(y=np.tile(Y, 2))
+    assert [leak.kind for leak in check_cohort(read_cohort(twice, "y")).leaks] == [
+        "repeated patients"
+    ]
+
+
+@pytest.mark.parametrize("rows", [12, 20, 30, 300])
+def test_noise_raises_no_alarm(rows):
+    rng = np.random.default_rng(rows)
+    shape = (rows, 400)
+    values = np.hstack(
+        [
+            rng.normal(size=shape),
+            rng.integers(3, size=shape),
+            rng.negative_binomial(2, 0.002, shape),
+        ]
+    )
+    values[:, ::2][rng.random((rows, 600)) < 0.1] = np.nan
+    frame = pd.DataFrame(values).add_prefix("ID").assign(y=np.arange(rows) % 2)
+    assert check_cohort(read_cohort(frame, "y")).leaks == ()
+
+
+def test_many_perfect_genes_are_biology():
+    found = check(**{f"gene{index}": 20 * Y + NOISE[index] for index in range(5)})
+    assert len(found.leaks) == 5
+    found.refuse_leaks()
+
+
+def test_a_mistyped_confirmation_is_an_error():
+    with pytest.raises(DataError, match="Did you mean 'stage'"):
+        check(confirm=["stag"], stage=Y)

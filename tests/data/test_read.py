@@ -1,0 +1,353 @@
+"""Files as people save them give the clean file's cohort, or an error that names the cause."""
+
+import gzip
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evomarker.data import limits
+from evomarker.data.prepared import cohort_hash
+from evomarker.data.read import read_cohort, read_table
+from evomarker.errors import ConfigError, DataError, EvomarkerError
+
+CLEAN = """\
+patient,diagnosis,CA 15-3,LYM%,Größe,sex
+007,cancer,1234.5,0.125,170,female
+008,healthy,12,7.125,,male
+009,cancer,0.5,-3,1650,female
+010,healthy,,2.5,180,female
+"""
+ROLES = {"target": "diagnosis", "positive": "cancer", "id": "patient"}
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="cohort.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def clean_frame():
+    return pd.read_csv(io.StringIO(CLEAN), dtype={"patient": str})
+
+
+def clean_rows():
+    frame = clean_frame()
+    return [list(frame), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
+
+
+def one_column(*cells, separator="\t"):
+    rows = (f"{index % 2}{separator}{cell}" for index, cell in enumerate(cells))
+    return "\n".join([f"y{separator}x", *rows])
+
+
+def test_clean_file(save):
+    cohort = read_cohort(save(CLEAN), **ROLES)
+    assert list(cohort.X) == ["CA 15-3", "LYM%", "Größe", "sex"]
+    assert list(cohort.ids) == ["007", "008", "009", "010"]
+    assert (cohort.classes, cohort.y.tolist()) == (("healthy", "cancer"), [1, 0, 1, 0])
+    np.testing.assert_array_equal(cohort.X["CA 15-3"], [1234.5, 12, 0.5, np.nan])
+    assert cohort.X["sex"].cat.categories.tolist() == ["female", "male"]
+    assert cohort.notes == ()
+
+
+RESAVED = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": SEMICOLONS,
+    "thousands points": SEMICOLONS.replace("1234,5", "1.234,5").replace("1650", "1.650"),
+    "thousands spaces": SEMICOLONS.replace("1234,5", "1\u00a0234,5"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').replace("1650", '"1,650"'),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "titles": f"Ovarian study, 2024\nExported,today\n\n{CLEAN}",
+    "separator line": f"sep=;\n{SEMICOLONS}",
+    "footnotes": f"{CLEAN}\n* Measured twice, then averaged\nSource: our laboratory,,,,,\n",
+    "totals": f"{CLEAN}Total,,1247,6.75,2000,\n",
+    "empty rows": CLEAN.replace("\n009", "\n\n,,,,,\n  \n009") + ",,,,,\n\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": CLEAN.replace(",female", ', "female"'),
+    "trailing separator": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
+    "row names": f"{HEADER}\n" + "".join(f"{n},{row}\n" for n, row in enumerate(BODY.split())),
+    "letter case": CLEAN.replace("009,cancer", "009,CANCER").replace("180,female", "180,Female"),
+    "header case": f"{HEADER.upper()}\n{BODY}",
+    "missing": CLEAN.replace(",,2.5", ",n/a,2.5").replace(",,male", ",-,male"),
+    "bounds": CLEAN.replace(",0.5,", ",<0.5,").replace("1650", "> 1650"),
+    "unicode minus": CLEAN.replace(",-3", ",\u22123"),
+    "workbook": workbook(notes=[["Read me"]], data=[["Title"], [], *clean_rows()]),
+    "parquet": clean_frame().to_parquet(),
+}
+
+
+@pytest.mark.parametrize("form", RESAVED)
+def test_resaved_forms_give_the_same_cohort(form, save):
+    cohort = read_cohort(save(RESAVED[form], "resaved"), **ROLES)
+    assert cohort_hash(cohort) == cohort_hash(read_cohort(clean_frame(), **ROLES))
+    assert list(cohort.ids) == ["007", "008", "009", "010"]
+
+
+BROKEN = {
+    "stray word": (CLEAN.replace("0.5,", "lysed,"), r"'CA 15-3', line 4: 'lysed' is not a number"),
+    "line after a gap and a cell of two lines": (
+        "Title\n" + CLEAN.replace("170,female", '170,"fe\nmale"\n').replace("0.5,", "lysed,"),
+        "line 7",
+    ),
+    "units row": (f"{HEADER}\n007,cancer,U/ml,%,cm,\n{BODY}", "line 2.*row of units"),
+    "infinity": (CLEAN.replace("1650", "inf"), "'Größe', line 4: the number is infinite"),
+    "short row": (CLEAN.replace(",,male", ""), "line 3: 4 cells, but the header has 6"),
+    "cut off": (CLEAN[:-12], "line 5: 4 cells"),
+    "open quote": (CLEAN.replace("008,", '008,"'), "line 3: a quote"),
+    "open quote at a line's end": (CLEAN.replace(",male", ',"male'), "line 3: a quote"),
+    "repeated name": (CLEAN.replace("LYM%", "CA 15-3"), "2 columns named 'CA 15-3'"),
+    "no id": (CLEAN.replace("008", ""), "'patient', line 3: the id is missing"),
+    "no such column": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean 'diagnoses'"),
+    "misspelt case": (CLEAN.replace("009,cancer", "009,cancr"), "line 4.*misspelling"),
+    "one class": (CLEAN.replace("healthy", "cancer"), "only 'cancer'"),
+    "header only": (HEADER, "no rows of data"),
+    "empty": ("", "is empty"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged"),
+    "cut workbook": (workbook(data=clean_rows())[:-200], "not a workbook that can be opened"),
+    "cut parquet": (clean_frame().to_parquet()[:-20], "damaged"),
+    "binary": (bytes(range(256)) * 20, "not text"),
+    "two sheets": (workbook(a=clean_rows(), b=clean_rows()), "'a', 'b'. Choose one with --sheet"),
+}
+
+
+@pytest.mark.parametrize("fault", BROKEN)
+def test_broken_files_name_the_cause_and_no_patient(fault, save):
+    content, message = BROKEN[fault]
+    path = save(content, "broken")
+    with pytest.raises(DataError, match=message) as caught:
+        read_cohort(path, **ROLES)
+    assert "00" not in str(caught.value).replace(str(path), "")
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from('",;\n\t <.-x\0é')), max_size=6)
+)
+def test_damage_never_gives_a_traceback(tmp_path_factory, edits):
+    text = CLEAN
+    for position, character in edits:
+        text = text[:position] + character + text[position + 1 :]
+    path = tmp_path_factory.getbasetemp() / "damaged.csv"
+    path.write_bytes(text.encode())
+    try:
+        cohort = read_cohort(path, **ROLES)
+    except EvomarkerError:
+        return
+    assert len(cohort) == len(cohort.X) == len(cohort.ids) >= 2
+
+
+@given(
+    st.lists(st.floats(-1e9, 1e9), min_size=2, max_size=8),
+    st.sampled_from(["{!r}", "{:,.2f}", "{:.4e}", " {:.1f} ", "<{:.4f}"]),
+    st.booleans(),
+)
+def test_numbers_read_as_python_reads_them(numbers, style, european):
+    cells = [style.format(number) for number in [*numbers, 0.5]]
+    expected = [float(cell.replace(",", "").lstrip("<")) for cell in cells]
+    written = [cell.translate(str.maketrans(".,", ",.")) if european else cell for cell in cells]
+    assert read_table(pd.DataFrame({"x": written}))["x"].tolist() == expected
+
+
+def test_a_comma_that_could_be_either_mark_is_refused(save):
+    with pytest.raises(DataError, match="line 2.*decimal mark or a thousands mark"):
+        read_cohort(save(one_column("1,234", "250")), "y")
+
+
+def test_a_workbooks_numbers_are_not_read_by_its_texts_decimal_mark(save):
+    rows = [["y", "number", "text", "grouped"], [0, 1.234, "2,5", "1.300"], [1, 7, "0,25", "12"]]
+    X = read_cohort(save(workbook(data=rows)), "y").X
+    assert X.to_dict("list") == {"number": [1.234, 7], "text": [2.5, 0.25], "grouped": [1300, 12]}
+
+
+def test_reinterpreted_cells_are_counted(save):
+    cohort = read_cohort(save(one_column("<0.5", ">5000", "≤2", "#DIV/0!", "3")), "y")
+    np.testing.assert_array_equal(cohort.X["x"], [0.5, 5000, 2, np.nan, 3])
+    assert [note.count for note in cohort.notes] == [3, 1]
+
+
+@pytest.mark.parametrize(
+    "cells", [("<=20", "20-50", ">50"), ("<50", ">=50"), ("+", "-", "none"), ("1", "2a", "2b")]
+)
+def test_bands_and_findings_are_categories(cells, save):
+    assert read_cohort(save(one_column(*cells)), "y").X["x"].tolist() == list(cells)
+
+
+def test_numbers_can_be_declared_categories(save):
+    cohort = read_cohort(save(one_column("1", "2.0", "2", "2a")), "y", categories="x")
+    assert cohort.X["x"].tolist() == ["1", "2", "2", "2a"]
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (0.0, 1.0), ("No", "YES"), (False, True)])
+def test_plain_outcomes_need_no_positive(labels):
+    assert read_cohort(pd.DataFrame({"y": labels, "x": [1, 2]}), "y").y.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (-1, 1), ("healthy", "cancer"), ("n", "y")])
+def test_any_other_positive_class_is_asked_for(labels):
+    frame = pd.DataFrame({"y": labels, "x": [1, 2]})
+    with pytest.raises(DataError, match="--positive"):
+        read_cohort(frame, "y")
+    assert read_cohort(frame, "y", positive=labels[0]).y.tolist() == [1, 0]
+
+
+def test_several_classes():
+    frame = pd.DataFrame({"y": ["lung", "benign", "breast", "healthy", None], "x": range(5)})
+    assert read_cohort(frame, "y").classes == ("benign", "breast", "healthy", "lung")
+    assert read_cohort(frame, "y", positive="lung").classes == ("not lung", "lung")
+    cohort = read_cohort(frame, "y", positive="lung,breast", negative="healthy")
+    assert (cohort.X["x"].tolist(), cohort.y.tolist()) == ([0, 2, 3], [1, 1, 0])
+    assert [note.count for note in cohort.notes] == [1, 1]
+
+
+def test_survival_at_a_horizon():
+    frame = pd.DataFrame({"dead": [1, 1, 0, 0, 1], "t": [5, 6, 5, 2, None], "x": range(5)})
+    cohort = read_cohort(frame, "dead", time="t", horizon=5)
+    assert (cohort.y.tolist(), cohort.known.tolist()) == ([1, 0, 0, 0], [True, True, True, False])
+    assert len(read_cohort(frame, "dead", time="t", horizon=5, censored="drop")) == 3
+    with pytest.raises(DataError, match="followed to the horizon of 50"):
+        read_cohort(frame, "dead", time="t", horizon=50)
+    with pytest.raises(ConfigError, match="both --time and --horizon"):
+        read_cohort(frame, "dead", time="t")
+
+
+def test_columns_get_their_roles():
+    frame = clean_frame().assign(
+        **{
+            "a,b": 1,
+            "c": [1, "x", 2, 3],
+            "centre": [1, 1, 2, 2],
+            "seen": "31.01.2024",
+            "none": None,
+        }
+    )
+    keys = {
+        "ignore": ["a,b,c"],
+        "site": "Centre",
+        "subgroups": "sex",
+        "exclude": {"patient": "010"},
+    }
+    cohort = read_cohort(frame, **ROLES, **keys, tumour_markers="ca 15-3")
+    assert (list(cohort.X), len(cohort)) == (["CA 15-3", "LYM%", "Größe"], 3)
+    assert list(cohort.annotations) == ["sex", "a,b", "c", "centre", "seen", "none"]
+    assert (cohort.site, cohort.tumour_markers) == ("centre", ("CA 15-3",))
+    assert sum(note.count for note in cohort.notes if note.kind == "columns removed") == 6
+    assert list(read_cohort(frame, **ROLES, only="LYM%", covariates="sex").X) == ["LYM%", "sex"]
+    with pytest.raises(DataError, match="no column 'CA 125'"):
+        read_cohort(frame, **ROLES, tumour_markers=["CA 125"])
+
+
+MATRIX = (
+    "gene\tDescription\t01\t02\t03\t04\n1007_s_at\tkinase\t1\t2\t3\t4\nHLA-A*02\t\t5\tNA\t7\t8\n"
+)
+CLINICAL = "sample,patient,status,age\n03,a,1,50\n01,a,0,60\n02,b,0,70\n09,c,1,80\n"
+
+
+def test_genes_in_rows_are_joined_by_sample_id(save):
+    matrix, clinical = save(MATRIX, "matrix.tsv"), save(CLINICAL)
+    cohort = read_cohort(matrix, "status", clinical=clinical, id="patient")
+    assert (list(cohort.X), list(cohort.ids)) == (["1007_s_at", "HLA-A*02"], ["a", "a", "b"])
+    np.testing.assert_array_equal(cohort.X, [[3, 7], [1, 5], [2, np.nan]])
+    assert cohort.y.tolist() == [1, 0, 0]
+    assert "age" in read_cohort(matrix, "status", clinical=clinical, covariates="age").X
+
+
+def test_samples_in_rows_are_joined_too(save):
+    matrix = save("sample,TP53\n01,1\n02,2\n03,3\n", "matrix.csv")
+    assert read_cohort(matrix, "status", clinical=save(CLINICAL)).X["TP53"].tolist() == [3, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "clinical", "message"),
+    [
+        (MATRIX, CLINICAL.replace("\n0", "\n"), "leading zeros"),
+        (MATRIX, CLINICAL.replace("09", "01"), "line 5: this sample has an earlier row"),
+        (MATRIX.replace("HLA-A*02", "1007_s_at"), CLINICAL, "several rows for '1007_s_at'"),
+        (
+            MATRIX.replace("\t7\t", "\tlow\t"),
+            CLINICAL,
+            "'number 5', line 3: 'low' is not a number",
+        ),
+    ],
+)
+def test_a_matrix_that_cannot_be_joined(matrix, clinical, message, save):
+    with pytest.raises(DataError, match=message):
+        read_cohort(save(matrix, "matrix.tsv"), "status", clinical=save(clinical))
+
+
+def test_geo_traits_go_by_their_labels(save):
+    text = (
+        '!Series_title\t"A study"\n'
+        '!Sample_characteristics_ch1\t"age: 50"\t"relapse: yes"\n'
+        '!Sample_characteristics_ch1\t"relapse: no"\t""\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n"1007_s_at"\t1.5\tnull\n'
+    )
+    cohort = read_cohort(save(text + "!series_matrix_table_end\n"), "relapse")
+    assert (list(cohort.X), cohort.y.tolist()) == (["1007_s_at"], [0, 1])
+    np.testing.assert_array_equal(cohort.annotations["age"], [50, np.nan])
+    with pytest.raises(DataError, match="stops before its table ends"):
+        read_cohort(save(text), "relapse")
+
+
+def test_read_table_checks_only_the_columns_asked_for(save):
+    path = save(CLEAN.replace("1650", "tall"))
+    table = read_table(path, id="patient", columns=["lym%", "CA 15-3"], text=["CA 15-3"])
+    assert table.dtypes.astype(str).to_dict() == {
+        "patient": "str",
+        "lym%": "float64",
+        "CA 15-3": "category",
+    }
+    assert table["patient"][0] == "007"
+    with pytest.raises(DataError, match="no columns 'AFP', 'CEA'"):
+        read_table(path, columns=["AFP", "CEA"])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content"),
+    [
+        ("MAX_BYTES", 100, CLEAN),
+        ("MAX_BYTES", 1000, gzip.compress(CLEAN.encode() * 100)),
+        ("MAX_ROWS", 3, CLEAN),
+        ("MAX_COLUMNS", 5, CLEAN),
+        ("MAX_CELLS", 20, RESAVED["parquet"]),
+        ("MAX_WORKBOOK_BYTES", 1000, RESAVED["workbook"]),
+    ],
+    ids=["bytes", "unzipped bytes", "rows", "columns", "cells", "workbook"],
+)
+def test_input_past_a_limit_is_refused(limit, value, content, save, monkeypatch):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(DataError, match=f"the limit is {value:,}"):
+        read_cohort(save(content, "large"), **ROLES)
+
+
+def test_one_far_off_cell_does_not_fill_the_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD20000"] = "x"
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(DataError, match="last used"):
+        read_table(tmp_path / "far.xlsx")
