@@ -9,6 +9,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, and so vectorised. NaN and infinity keep their meaning.
 VECTOR_MATH = {"reassoc", "contract", "nsz"}
+# For kernels that allocate nothing. Without reference counts, a view of an array is free.
+BARE = {"_nrt": False}
+# For those of them that only other kernels call, and for the small ones within hot loops.
+PRIVATE = {**BARE, "no_cpython_wrapper": True}
+INLINED = {**PRIVATE, "forceinline": True}
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
