@@ -7,8 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from evomarker.compiled import VECTOR_MATH, kernel
-from evomarker.evolution.draws import INNER, PRIVATE
+from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import principal_axes, unit_range
 from evomarker.learners.black_boxes.network import Network
@@ -116,7 +115,7 @@ class MLPClassifier(Learner):
         )
 
 
-@kernel(fastmath=VECTOR_MATH, **INNER)
+@kernel(fastmath=VECTOR_MATH, **BARE)
 def _backpropagate(
     inputs: np.ndarray,
     y: np.ndarray,

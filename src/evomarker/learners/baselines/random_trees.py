@@ -4,8 +4,8 @@ from math import log
 
 import numpy as np
 
-from evomarker.compiled import kernel
-from evomarker.evolution.draws import INNER, PRIVATE, below, stream
+from evomarker.compiled import BARE, PRIVATE, kernel
+from evomarker.evolution.draws import below, stream
 from evomarker.learners.baselines.binning import MAX_BINS, Bins
 from evomarker.learners.black_boxes.tree_ensemble import Trees
 
@@ -42,7 +42,7 @@ def grow_trees(
     return Trees(sizes, roots, tests[:end].copy(), children[:end].copy(), leaves[:n_leaves].copy())
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def _grow(
     data: tuple,
     bags: np.ndarray,

@@ -6,8 +6,7 @@ LIBSVM reaches the same optimum, but Ctrl-C cannot stop it.
 
 import numpy as np
 
-from evomarker.compiled import kernel
-from evomarker.evolution.draws import INNER
+from evomarker.compiled import BARE, kernel
 from evomarker.learners.relevance import strongest
 
 _WORKING_ROWS = 768
@@ -57,7 +56,7 @@ def _kernel(first: np.ndarray, second: np.ndarray, degree: int) -> np.ndarray:
     return result
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def _optimise(
     similarity: np.ndarray,
     diagonal: np.ndarray,
