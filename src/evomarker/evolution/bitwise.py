@@ -6,8 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from evomarker.compiled import kernel
-from evomarker.evolution.draws import INNER
+from evomarker.compiled import BARE, kernel
 from evomarker.evolution.trees import AND, NOT, VARIABLE
 
 _MOST_PLANES = 32
@@ -56,7 +55,7 @@ def _count_ones(_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, given: builder.ctpop(given[0])
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def cost_of(tree: np.ndarray, table: BitTable, stack: np.ndarray) -> float:
     """The cost of the rows that a tree gets wrong. Its output is left in `stack[0]`."""
     columns, target, planes, prices = table

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evomarker.compiled import kernel
-from evomarker.evolution.draws import INNER, PRIVATE, below, normal, stream, uniform
+from evomarker.compiled import BARE, PRIVATE, kernel
+from evomarker.evolution.draws import below, normal, stream, uniform
 from evomarker.evolution.trees import ARITY, CONSTANT, VARIABLE, Grammar, measure
 
 _TRIES_FOR_A_NEW_TREE = 20
@@ -101,13 +101,13 @@ def ptc2(grammar: Grammar, depth: int, out: np.ndarray, state: np.ndarray) -> No
         measure(out, at)
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def _fill_ptc2(grammar: Grammar, trees: np.ndarray, state: np.ndarray) -> None:
     for index in range(len(trees)):
         ptc2(grammar, grammar.max_depth, trees[index], state)
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def fill_ramped(grammar: Grammar, trees: np.ndarray, deepest: int, state: np.ndarray) -> None:
     """`ramped_trees`, into a batch that is there already."""
     n_kinds = 2 * max(deepest - 1, 1)

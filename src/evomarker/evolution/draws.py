@@ -7,12 +7,7 @@ import math
 
 import numpy as np
 
-from evomarker.compiled import kernel
-
-# For kernels that allocate nothing. Without reference counts, a view of an array is free.
-INNER = {"_nrt": False}
-# For those that only other kernels call.
-PRIVATE = {**INNER, "no_cpython_wrapper": True}
+from evomarker.compiled import PRIVATE, kernel
 
 
 def stream(rng: np.random.Generator) -> np.ndarray:

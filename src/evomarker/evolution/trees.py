@@ -10,9 +10,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from evomarker.compiled import kernel
+from evomarker.compiled import PRIVATE, kernel
 from evomarker.errors import ConfigError
-from evomarker.evolution.draws import PRIVATE
 from evomarker.expression.nodes import Apply, Constant, Node, apply
 from evomarker.expression.operators import OPERATORS
 
@@ -24,7 +23,8 @@ NODE = np.dtype(
 )
 # The limits that a learner may take as parameters. Even a spliced tree's figures fit in a node.
 Size = Annotated[int, Field(ge=1, le=10_000)]
-Depth = Annotated[int, Field(ge=1, le=100)]
+DEEPEST = 100
+Depth = Annotated[int, Field(ge=1, le=DEEPEST)]
 MAX_POPULATION_NODES = 50_000_000
 
 FUNCTIONS = (

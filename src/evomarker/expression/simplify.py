@@ -93,11 +93,24 @@ def _factors(node: Node) -> tuple[float, list[Node]]:
     """A node as a number times other nodes."""
     if isinstance(node, Constant):
         return node.value, []
+    if isinstance(node, Apply) and node.operator == "div":
+        number, above = _factors(node.arguments[0])
+        return number, [apply("div", _joined_factors(above), node.arguments[1])]
+    if _is(node, "add"):
+        # Within a product, `2 * (x - 3)` reads better than `2 * x - 6`.
+        terms = _terms(node)
+        if monic := _divided(terms, lead := next(iter(terms.values()))):
+            return lead, [_written(monic)]
     if not isinstance(node, Apply) or node.operator not in ("mul", "neg"):
         return 1.0, [node]
     numbers, others = zip(*map(_factors, node.arguments), strict=True)
     sign = -1 if node.operator == "neg" else 1
     return sign * prod(numbers), [factor for factors in others for factor in factors]
+
+
+def _divided(terms: _Sum, by: float) -> _Sum | None:
+    divided = {term: weight / by for term, weight in terms.items()} if by else {}
+    return divided if divided and all(map(isfinite, divided.values())) else None
 
 
 def _joined_factors(factors: list[Node]) -> Node:
@@ -135,32 +148,30 @@ def _written(terms: _Sum) -> Node:
 def _weighted(weight: float, term: Node) -> Node:
     if weight == 1:
         return term
-    if isinstance(term, Apply) and term.operator == "div" and term.arguments[1] != _FALSE:
+    if isinstance(term, Apply) and term.operator == "div":
         return apply("div", _weighted(weight, term.arguments[0]), term.arguments[1])
-    if term == _TRUE:
-        return Constant(weight + 0.0)
-    first, *others = _factors(term)[1]
-    leading = [apply("neg", first)] if weight == -1 else [Constant(weight + 0.0), first]
-    return _joined_factors([*leading, *others])
+    number, factors = _factors(term)
+    if weight * number == -1 and factors:
+        return _joined_factors([apply("neg", factors[0]), *factors[1:]])
+    return _joined_factors([Constant(weight * number + 0.0), *factors])
 
 
 def _comparison(node: Apply) -> Node:
     """Move numbers to the right, so that `2 * x - 6 > 0` reads `x > 3`."""
-    left, right = node.arguments
-    terms = _terms(apply("sub", left, right))
-    bound = -terms.pop(_TRUE, 0.0)
+    terms = _terms(Apply("sub", node.arguments))
+    offset = terms.pop(_TRUE, 0.0)
     terms = {term: weight for term, weight in terms.items() if weight or _may_be_undefined(term)}
     if not terms:
-        return simplify(apply(node.operator, 0, bound))
-    first, scale = next(iter(terms.items()))
-    if not scale or not all(isfinite(number / scale) for number in (bound, *terms.values())):
+        return simplify(apply(node.operator, offset, 0))
+    scale = next(iter(terms.values()))
+    if not (monic := _divided({**terms, _TRUE: -offset}, scale)):
         return node
-    if len(terms) == 2 and not bound:
-        second, weight = list(terms.items())[1]
-        left, right = first, _weighted(-weight / scale, second)
+    bound = monic.pop(_TRUE)
+    if len(monic) == 2 and not bound:
+        (left, _), (second, weight) = monic.items()
+        right = _weighted(-weight, second)
     else:
-        left = _written({term: weight / scale for term, weight in terms.items()})
-        right = Constant(bound / scale + 0.0)
+        left, right = _written(monic), Constant(bound + 0.0)
     if scale > 0:
         return apply(node.operator, left, right)
     if node.operator == "le":

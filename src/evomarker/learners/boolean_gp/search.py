@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evomarker.compiled import kernel
+from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.bitwise import BitTable, bit_stack, cost_of
 from evomarker.evolution.creation import fill_ramped, grow, leaf_odds
-from evomarker.evolution.draws import INNER, PRIVATE, below, stream, uniform
+from evomarker.evolution.draws import below, stream, uniform
 from evomarker.evolution.trees import Grammar, copy_tree, splice
 
 # The kernel hands back to Python, which can hear Ctrl-C, after at most this many word operations.
@@ -82,7 +82,7 @@ def evolve(
     return Evolved(run.best, int(run.progress["n_evaluations"][0]), *run.history[:, :done])
 
 
-@kernel(**INNER)
+@kernel(**BARE)
 def _advance(
     grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, start: int, until: int
 ) -> int:

@@ -1,0 +1,21 @@
+# Winkler et al. (2011): genetic programming with strict offspring selection.
+_target_: evomarker.learners.symbolic_gp.SymbolicGPClassifier
+max_size: 50  # the paper also tries 100 and 150
+max_evaluations: null  # without a limit, the search ends at max_pressure
+functions: null  # all, or a list such as [add, sub, mul, div]
+max_depth: 30
+population_size: 700
+mutation_rate: 0.2
+max_pressure: 100
+success_ratio: 1.0
+comparison_factor: 1.0
+elites: 1
+max_generations: 1000
+validation_share: 0.3  # patients kept out of the fitness, on whom the best tree is picked
+linear_scaling: true  # a tree's output goes through its least-squares line
+pruning: 0.02  # the share of fit given up for a shorter formula; null keeps the tree whole
+space:
+  max_size: {low: 10, high: 150, log: true}
+  population_size: {low: 100, high: 1000, log: true}
+  mutation_rate: {low: 0.05, high: 0.5, log: false}
+  max_pressure: {low: 10.0, high: 100.0, log: true}

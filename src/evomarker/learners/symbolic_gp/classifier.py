@@ -1,0 +1,158 @@
+"""The symbolic GP as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from evomarker.errors import ConfigError, listing, suggest
+from evomarker.evolution.creation import ptc2_trees
+from evomarker.evolution.numeric import lay_out
+from evomarker.evolution.offspring_selection import Rules
+from evomarker.evolution.trees import FUNCTIONS, Depth, check_room, grammar, sizes, to_node
+from evomarker.expression.nodes import Constant, Node, apply
+from evomarker.expression.rounding import significant
+from evomarker.expression.scorer import Expressions
+from evomarker.expression.simplify import simplify
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.symbolic_gp.breeder import TreeBreeder
+from evomarker.learners.symbolic_gp.loss import fit_lines, make_target
+from evomarker.learners.symbolic_gp.polish import pruned, shortened, values_of
+from evomarker.learners.symbolic_gp.scaling import Scaling, learn_scaling
+from evomarker.learners.symbolic_gp.search import Search, search
+from evomarker.learners.training import Training
+from evomarker.settings import Share
+
+# HeuristicLab's leaves: half are constants within 20 of zero, and weights are N(1, 1).
+_LEAVES = {"weight_spread": 1.0, "constant_share": 0.5, "constant_range": 20.0}
+# A formula's loss in float64 may exceed its tree's by this share of the outcome's variance.
+_FLOAT32_SLACK = 0.01
+_SAMPLED_ROWS = 256
+
+
+class SymbolicGPClassifier(Learner):
+    """Evolve a formula whose value is near 1 for cases and near 0 for controls, cut at 0.5.
+
+    This is genetic programming with strict offspring selection, with the settings of Winkler et
+    al. (2011) as defaults. The formula reads markers in their own units, each clipped to its usual
+    range in training. Where it is undefined, the score is the training prevalence.
+
+    Args:
+        max_size: Most nodes in a tree. A weighted marker is one node.
+        max_evaluations: Most trees to score. Without it, the search ends at `max_pressure`.
+        functions: Some of add, sub, mul, div, mean, gt, lt, and, or, not, exp, log, sin, cos, tan
+            and if. All of them by default.
+        max_pressure: The children tried for each place at which a generation is the last.
+        success_ratio: The share of places that only successful children may fill.
+        comparison_factor: A child must beat its worse parent at 0, and its better parent at 1.
+        validation_share: The share of patients who take no part in the fitness, and on whom the
+            best tree is picked. With 0, the fittest tree is picked.
+        linear_scaling: Whether a tree's output goes through its least-squares line.
+        pruning: How much fit may be given up for a shorter formula, as a share of the variance
+            that is explained, or unexplained if that is less. None keeps the tree whole.
+    """
+
+    max_size: Annotated[int, Field(ge=1, le=1000)] = 50
+    max_evaluations: PositiveInt | None = None
+    functions: Sequence[str] | None = None
+    max_depth: Depth = 30
+    population_size: Annotated[int, Field(ge=2)] = 700
+    mutation_rate: Share = 0.2
+    max_pressure: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 100.0
+    success_ratio: Share = 1.0
+    comparison_factor: Share = 1.0
+    elites: NonNegativeInt = 1
+    max_generations: PositiveInt = 1000
+    validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    linear_scaling: bool = True
+    pruning: Share | None = 0.02
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_room(self.population_size, self.max_size)
+        if self.elites >= self.population_size:
+            raise ConfigError("elites must be fewer than population_size.")
+        if self.functions is not None and not self.functions:
+            raise ConfigError(f"functions is empty. Name some of {listing(FUNCTIONS, most=30)}.")
+        for name in self.functions or ():
+            if name not in FUNCTIONS:
+                raise ConfigError(f"functions cannot hold {name!r}. {suggest(name, FUNCTIONS)}")
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        n_trees = 20 * self.population_size * self.max_pressure
+        n_trees = min(n_trees, self.max_evaluations or n_trees)
+        return n_trees * self.max_size * (1e-8 + 8e-11 * n_rows)
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        scaling = learn_scaling(training.X)
+        X = scaling.scaled(training.X)
+        found, breeder = self._search(X, training, rng)
+        prevalence = significant(training.prevalence[1], 3)
+        formula: Node = Constant(prevalence)
+        chosen: dict[str, float | str] = {}
+        for generation, tree in found.champions.items():
+            if finished := self._finish(tree, X, training, scaling):
+                formula, size = finished
+                chosen = {"generation": generation, "tree_size": size}
+                break
+        effort = zip(("children", "nodes", "node_rows"), breeder.effort.tolist(), strict=True)
+        return Learned(
+            Expressions((formula,), fallback=prevalence),
+            threshold=0.5,
+            clips=scaling.clips(training.features),
+            n_evaluations=found.n_evaluations,
+            curves=found.curves,
+            chosen=chosen,
+            tables={"effort": {name: [count] for name, count in effort}},
+        )
+
+    def _search(
+        self, X: np.ndarray, training: Training, rng: np.random.Generator
+    ) -> tuple[Search, TreeBreeder]:
+        held = np.zeros(len(training), dtype=bool)
+        if self.validation_share:
+            held = training.hold_out(self.validation_share, rng)
+        fitting, validation = (
+            make_target(X[rows], training.y[rows], training.weights[rows], self.linear_scaling)
+            for rows in (~held, held if held.any() else ~held)
+        )
+        formulas = grammar(
+            self.functions or FUNCTIONS,
+            X.shape[1],
+            max_size=self.max_size,
+            max_depth=self.max_depth,
+            **_LEAVES,
+        )
+        breeder = TreeBreeder(formulas, fitting, self.mutation_rate, rng)
+        rules = Rules(
+            batch_size=breeder.batch_size,
+            success_ratio=self.success_ratio,
+            comparison_factor=self.comparison_factor,
+            max_pressure=self.max_pressure,
+            elites=int(self.elites),
+            max_generations=self.max_generations,
+            max_evaluations=self.max_evaluations,
+        )
+        n_trees = min(self.population_size, self.max_evaluations or self.population_size)
+        trees = ptc2_trees(formulas, int(n_trees), rng)
+        return search(breeder, trees, fitting, validation, rules, rng), breeder
+
+    def _finish(
+        self, tree: np.ndarray, X: np.ndarray, training: Training, scaling: Scaling
+    ) -> tuple[Node, int] | None:
+        """A tree as a short formula, with its size, unless it fares worse in float64."""
+        target = make_target(X, training.y, training.weights, self.linear_scaling)
+        if self.pruning is not None:
+            sample = lay_out(X[:: -(-len(X) // _SAMPLED_ROWS)])
+            tree = pruned(tree, target, sample, self.pruning)
+        (loss,), ((slope, intercept),) = fit_lines(tree[None], target)
+        node = to_node(tree, partial(scaling.leaf, training.features))
+        node = simplify(apply("add", apply("mul", slope, node), intercept))
+        clipped = replace(training, X=scaling.clipped(training.X))
+        errors = (values_of(node, clipped) - training.y).clip(-1e100, 1e100) ** 2
+        if np.average(errors, weights=training.weights) <= loss + _FLOAT32_SLACK * target.variance:
+            return shortened(node, clipped), int(sizes(tree))
+        return None
