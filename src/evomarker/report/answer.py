@@ -59,9 +59,13 @@ def highlights(findings: Findings) -> Highlights:
 
 def patients_highlight(check: CohortCheck) -> tuple[str, str, str]:
     classes = f"in {sum(one.rows > 0 for one in check.classes)} classes"
-    cases = f"{check.classes[1].patients:,} positive: {check.positive}"
+    cases = f"{check.classes[1].patients:,} positive ({_positive(check)})"
     counted = "Rows" if check.patients is None else "Patients"
     return counted, f"{check.patients or check.rows:,}", cases if check.positive else classes
+
+
+def _positive(check: CohortCheck) -> str:
+    return wording.class_words(check.target, check.classes[1].label)
 
 
 def leader_words(standings: Standings) -> str:
@@ -109,7 +113,8 @@ def featured_words(findings: Findings) -> str:
         figure = wording.estimate(*asdict(found).values(), places)
         words = (
             f"The readable model below is from the method {featured}, with "
-            f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} {figure}. "
+            f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} "
+            f"{figure}. "
         ) * bool(findings.readable)
     sensitivity, specificity, accuracy, auc = (
         findings.estimate(name).value for name in ("sensitivity", "specificity", "accuracy", "auc")
@@ -118,9 +123,9 @@ def featured_words(findings: Findings) -> str:
     if isfinite(sensitivity + specificity + auc):
         return words + (
             f"Among held-out patients, {name} found {wording.percent(sensitivity)} of the cases "
-            f"({check.positive}) and cleared {wording.percent(specificity)} of the others. Given "
-            f"one of each, it scored the case higher {wording.percent(auc)} of the time, where "
-            "guessing gives 50%."
+            f"({_positive(check)}) and cleared {wording.percent(specificity)} of the others. "
+            f"Given one of each, it scored the case higher {wording.percent(auc)} of the time, "
+            "where guessing gives 50%."
         )
     return words + f"{name} gave the right class to {wording.percent(accuracy)} of held-out rows."
 
@@ -145,6 +150,8 @@ def baseline_words(findings: Findings) -> str:
             "No simple baseline was run beside it, so this study does not show whether a single "
             "marker or logistic regression would do as well."
         )
+    if findings.n_splits == 1:
+        return ""
     by_verdict: dict[str, list[str]] = {}
     for name, words in simple.items():
         by_verdict.setdefault(findings.standings.contrast(featured, name).verdict, []).append(
@@ -196,8 +203,9 @@ def censoring_caution(check: CohortCheck) -> list[str]:
 def size_caution(check: CohortCheck) -> list[str]:
     smallest = min((one for one in check.classes if one.patients), key=lambda one: one.patients)
     words = (
-        f"The class {smallest.label!r} has only {wording.counted(smallest.patients, 'patient')}. "
-        f"With under {ENOUGH_IN_A_CLASS} in a class, the figures are rough: go by the intervals."
+        f"The class {wording.class_words(check.target, smallest.label)!r} has only "
+        f"{wording.counted(smallest.patients, 'patient')}. With under {ENOUGH_IN_A_CLASS} in a "
+        "class, the figures are rough: go by the intervals."
     )
     return [words] if smallest.patients < ENOUGH_IN_A_CLASS else []
 
@@ -254,11 +262,11 @@ def performance_words(findings: Findings) -> str:
         + wording.estimate(*asdict(findings.estimate(name)).values(), wording.places_of(name))
         for name in shown
     )
-    return (
-        f"Held-out performance of {standings.label(featured)}, with 95% intervals: "
-        f"{', '.join(figures)}. By {wording.metric_words(standings.metric)}: "
-        f"{standings.place(featured)}."
-    )
+    name = standings.label(featured)
+    words = f"Held-out performance of {name}, with 95% intervals: {', '.join(figures)}."
+    if len(standings.order) == 1:
+        return words
+    return f"{words} By {wording.metric_words(standings.metric)}: {standings.place(featured)}."
 
 
 def permutation_table(findings: Findings) -> Table:

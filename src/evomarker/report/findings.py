@@ -19,6 +19,8 @@ from evomarker.results.records import FitRecord, MethodRecord
 
 # These read no marker's value, so they are yardsticks and never the model to hand over.
 YARDSTICKS = ("majority", "missingness")
+# These skip an input only because no tree happened to split on it.
+_ENSEMBLES = ("forest", "boosting")
 _NEARLY_ALL = 0.95
 
 
@@ -97,7 +99,7 @@ class Findings:
         """Whether the method chooses a panel, rather than reading nearly every input or none."""
         used = self.standings.estimate(method, "n_markers").value
         chooses = 0 < used < _NEARLY_ALL * self.candidates(method)
-        return chooses and self.methods[method].model not in YARDSTICKS
+        return chooses and self.methods[method].model not in (*YARDSTICKS, *_ENSEMBLES)
 
     def estimate(self, metric: str) -> Estimate:
         """Of the featured method."""

@@ -6,11 +6,12 @@ import pandas as pd
 
 from evomarker.evaluation.metrics import METRICS
 from evomarker.report import wording
-from evomarker.report.blocks import Block, Table
+from evomarker.report.blocks import Block, Points, Table
 from evomarker.report.drawing import draw_estimates
 from evomarker.report.findings import Findings
 from evomarker.report.standings import Standings
 from evomarker.results import layout
+from evomarker.results.records import FrontPoint
 
 
 def front_blocks(findings: Findings) -> list[Block]:
@@ -20,41 +21,48 @@ def front_blocks(findings: Findings) -> list[Block]:
         return []
     metric = "auc" if metric == "n_markers" else metric
     held_out = Standings(findings.folder.front_results, metric)
-    rows, estimates = [], {}
-    for position, point in enumerate(refit.front):
-        name = layout.front_name(method, position)
-        found = held_out.estimate(name)
-        estimates[f"{name} ({wording.counted(len(point.markers), 'marker')})"] = found
-        file = f"{layout.MODELS}/{name}.json"
-        cost = point.chosen.get("cost")
-        rows.append((file, len(point.markers), cost, *astuple(found), point.formula))
+    points = {layout.front_name(method, at): point for at, point in enumerate(refit.front)}
+    estimates = {
+        f"{name} ({wording.counted(len(point.markers), 'marker')})": held_out.estimate(name)
+        for name, point in points.items()
+    }
+    # With more classes a formula has a line for each, and its markers say more in less room.
+    binary = findings.folder.check.positive is not None
+    listed = [
+        f"{name}: " + (f"score = {point.formula}" if binary else ", ".join(point.markers))
+        for name, point in points.items()
+    ]
+    measure = f"Held-out {wording.metric_words(metric)}"
+    return [
+        "Fewer markers are cheaper to measure. These are the best formulas at each size.",
+        draw_estimates("front", "Size against performance", "", measure, estimates),
+        _table(points, held_out),
+        Points("The formulas" if binary else "The panels", listed),
+    ]
+
+
+def _table(points: dict[str, FrontPoint], held_out: Standings) -> Table:
+    metric = held_out.metric
+    rows = [
+        (
+            f"{layout.MODELS}/{name}.json",
+            len(point.markers),
+            point.chosen.get("cost"),
+            *astuple(held_out.estimate(name)),
+            point.formula,
+        )
+        for name, point in points.items()
+    ]
     columns = ["file", "markers", "cost", metric, "low", "high", "formula"]
     data = pd.DataFrame(rows, columns=columns).astype({"cost": float})
     cells = {"File": list(data["file"]), "Markers": wording.each(data["markers"], 0)}
     if data["cost"].notna().any():
         cells["Cost"] = [f"{cost:,.10g}" for cost in data["cost"]]
-    places, heading = wording.places_of(metric), METRICS[metric].label
-    cells[f"{heading} (95% interval)"] = [
-        wording.estimate(*astuple(found), places) for found in estimates.values()
-    ]
-    # With more classes a formula has a line for each, and its markers say more in less room.
-    last = "Formula" if findings.folder.check.positive else "Panel"
-    cells[last] = [
-        one.formula if last == "Formula" else ", ".join(one.markers) for one in refit.front
-    ]
+    cells[METRICS[metric].label] = wording.each(data[metric], wording.places_of(metric))
+    cells["95% interval"] = wording.spans(data["low"], data["high"], wording.places_of(metric))
     note = (
-        "Each formula was fitted on all patients. Its figure is the mean of the formulas of that "
-        "size in the splits, on their held-out patients. Choosing a size by these figures adds a "
-        "little optimism."
+        "Each file's formula was fitted on all patients. Its figure is the mean of the formulas "
+        "of that size in the splits, on their held-out patients. Choosing a size by these figures "
+        "adds a little optimism."
     )
-    return [
-        "Fewer markers are cheaper to measure. These are the best formulas at each size.",
-        draw_estimates(
-            "front",
-            "Size against performance",
-            "",
-            f"Held-out {wording.metric_words(metric)}",
-            estimates,
-        ),
-        Table("front", "The formula at each size", data, cells, note, words=(last,)),
-    ]
+    return Table("front", "The model at each size", data, cells, note)

@@ -72,8 +72,8 @@ def _design(findings: Findings) -> str:
         _split_words(SplitSettings(**config["split"]), findings.n_splits, config["seed"]),
         "All samples of a patient stayed on one side of each split." * several_rows,
         "Every method saw the same splits." * (len(findings.methods) > 1),
-        "Filling of missing values, scaling, selection of markers, tuning and calibration used the "
-        "training part of each split alone"
+        "Filling of missing values, scaling, selection of markers, tuning and calibration used "
+        "the training part of each split alone"
         + (", except in the methods marked leaky." if findings.standings.leaky else "."),
         _threshold_words(findings.decision),
     ]
@@ -114,12 +114,17 @@ def _threshold_words(decision: DecisionSettings) -> str:
     )
     if decision.prevalence is None:
         return words
-    return f"{words} Predictive values and net benefit assume a prevalence of {decision.prevalence:g}."
+    prevalence = f"{decision.prevalence:g}"
+    return f"{words} Predictive values and net benefit assume a prevalence of {prevalence}."
 
 
 def _analysis(findings: Findings) -> str:
     folder = findings.folder
     words = [f"The primary measure was {wording.metric_words(findings.standings.metric)}."]
+    if folder.check.positive is None:
+        words.append(
+            "AUC, precision, recall and F1 were averaged over the classes, each against the rest."
+        )
     if findings.n_splits == 1:
         words.append(
             f"Intervals for {findings.featured} came from Wilson's method or from resampling the "
@@ -127,8 +132,8 @@ def _analysis(findings: Findings) -> str:
         )
     else:
         words.append(
-            "Means over the splits were given 95% intervals with the variance correction of Nadeau "
-            "and Bengio (2003). They describe the procedure, not one fitted model."
+            "Means over the splits were given 95% intervals with the variance correction of "
+            "Nadeau and Bengio (2003). They describe the procedure, not one fitted model."
         )
         if len(findings.standings.ranks) > 1:
             words.append(

@@ -119,7 +119,7 @@ def _performance(findings: Findings) -> Table:
     return estimates_table(title, data, note, findings.decision, count_places=1)
 
 
-def _subgroups(findings: Findings) -> Table | None:
+def _subgroups(findings: Findings) -> Block | None:
     cohort = findings.folder.cohort
     if not (columns := [*cohort.subgroups, *filter(None, [cohort.site])]):
         return None

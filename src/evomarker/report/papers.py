@@ -104,9 +104,10 @@ def _tests(findings: Findings, names: list[str], metric: str) -> Table | None:
     }
     anova = plain_anova(standings.results, metric)
     note = (
-        f"The paper's ANOVA: F({anova.df_between}, {anova.df_within}) = {wording.fixed(anova.f, 2)}"
-        f", {wording.p_equals(anova.p)}. It and the plain t-tests take overlapping splits as "
-        "independent, so their p-values are far too small. Holm's adjustment is over these tests."
+        f"The paper's ANOVA: F({anova.df_between}, {anova.df_within}) = "
+        f"{wording.fixed(anova.f, 2)}, {wording.p_equals(anova.p)}. It and the plain t-tests take "
+        "overlapping splits as independent, so their p-values are far too small. Holm's "
+        "adjustment is over these tests."
     )
     title = f"{METRICS[metric].label}: {standings.label(first)} against the others"
     return Table(f"paper_{metric}_tests", title, data, cells, note)

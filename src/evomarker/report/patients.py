@@ -1,11 +1,14 @@
 """Who was studied: every row accounted for, and the cohort's markers by class."""
 
 from collections.abc import Callable, Iterable
+from math import floor, log10
+from typing import Any
 
 import pandas as pd
 
 from evomarker.data.check import CohortCheck
 from evomarker.data.cohort import Cohort
+from evomarker.errors import DataError
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
 from evomarker.evaluation.survival import median_follow_up
 from evomarker.report import wording
@@ -35,7 +38,10 @@ def _flow(check: CohortCheck) -> Table:
         steps += [(f"Left out: {note.reason}", note.count, None) for note in removed]
     steps.append(("Analysed", check.rows, check.patients))
     marked = len(steps) - 1
-    steps += [(f"Of them, {one.label}", one.rows, one.patients) for one in check.classes]
+    steps += [
+        (f"Of them, {wording.class_words(check.target, one.label)}", one.rows, one.patients)
+        for one in check.classes
+    ]
     if check.censored:
         steps.append(("Of them, censored before the horizon", check.censored, None))
     data = pd.DataFrame(steps, columns=["step", "rows", "patients"]).astype({"patients": float})
@@ -61,8 +67,8 @@ def _follow_up(cohort: Cohort) -> str | None:
     )
     if not survival.known.all():
         words += (
-            " Patients censored before the horizon are in neither class. Those followed for longer "
-            "stand in for them, by inverse-probability weights."
+            " Patients censored before the horizon are in neither class. Those followed for "
+            "longer stand in for them, by inverse-probability weights."
         )
     return words
 
@@ -89,7 +95,11 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
                 level = f": {everyone.level}" if part is found.categories else unit
                 missing = wording.percent(everyone.missing / len(cohort))
                 rows.append((name + level, *map(write, own[start : start + len(shown)]), missing))
-    headings = ["Marker", *(f"{one.group} (n = {one.rows:,})" for one in shown), "Missing"]
+    headings = [
+        "Marker",
+        *(f"{wording.class_words(cohort.target, one.group)} (n = {one.rows:,})" for one in shown),
+        "Missing",
+    ]
     cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
     note = (
         "Median (quartiles), or count (share), unweighted. Quartiles of fewer than "
@@ -103,25 +113,33 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     return Table("cohort", "The cohort", data, cells, note)
 
 
-def _quartiles(row: tuple) -> str:
-    median, q1, q3 = (wording.short(getattr(row, name)) for name in ("median", "q1", "q3"))
+def _quartiles(row: Any) -> str:
+    if row.q3 - row.q1 > 1e-4:
+        # As many places as show the spread to two digits.
+        places = max(1 - floor(log10(row.q3 - row.q1)), 0)
+        whole = all(value % 1 == 0 for value in (row.median, row.q1, row.q3))
+        return wording.estimate(row.median, row.q1, row.q3, 0 if whole else places)
+    median, q1, q3 = map(wording.short, (row.median, row.q1, row.q3))
     return median if median == wording.UNDEFINED else f"{median} ({q1} to {q3})"
 
 
-def _share(row: tuple) -> str:
-    count, share = (getattr(row, name) for name in ("count", "share"))
-    return f"{count:,} ({wording.percent(share)})"
+def _share(row: Any) -> str:
+    return f"{row.count:,} ({wording.percent(row.share)})"
 
 
 def subgroup_table(
     cohort: Cohort, columns: Iterable[str], method: str, measure: Callable[..., pd.DataFrame]
-) -> Table | None:
+) -> Block | None:
     """`measure` takes each row's subgroup, and gives a table as in `evaluation.subgroups`."""
     if cohort.annotations is None or not (columns := list(dict.fromkeys(columns))):
         return None
     from evomarker.evaluation.subgroups import subgroups_of  # Needs the slow scipy.stats.
 
-    tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
+    try:
+        tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
+    except DataError as error:
+        # The fits are done by now, and must not lose their report to this.
+        return f"There is no table of subgroups. {error}"
     data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
     auc = data[data["metric"] == "auc"]
     cells = {

@@ -30,8 +30,9 @@ def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
         if isinstance(block, str):
             _say(console, _wrapped(block, width))
         elif isinstance(block, Listing):
-            lines = block.text.split("\n")
-            _say(console, [part for line in lines for part in _wrapped(line, width, indent=8)])
+            for line in block.text.split("\n"):
+                # A sentence may be broken, but not a term of a formula or a row of a table.
+                _say(console, _wrapped(line, width) if line.endswith(".") else [printable(line)])
         elif isinstance(block, Points):
             for item in block.items:
                 _say(console, _wrapped(f"- {item}", width, indent=2), "yellow" * block.caution)

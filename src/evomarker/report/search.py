@@ -129,7 +129,9 @@ def convergence_blocks(findings: Findings) -> list[Block]:
 
 
 def _convergence(findings: Findings, method: str) -> Figure:
-    runs = pd.DataFrame([fit.curves.get("best_fitness", []) for fit in findings.fits[method]])
+    runs = pd.DataFrame(
+        [pd.Series(fit.curves.get("best_fitness"), dtype=float) for fit in findings.fits[method]]
+    )
     # A search that has stopped keeps its best.
     runs = runs.replace([np.inf, -np.inf], np.nan).ffill(axis=1)
     low, middle, high = runs.quantile([0.25, 0.5, 0.75]).to_numpy()

@@ -67,6 +67,12 @@ def metric_words(metric: str) -> str:
     return label if label.startswith(_PROPER_NOUNS) else label[0].lower() + label[1:]
 
 
+def class_words(target: str, label: str) -> str:
+    """A label such as 1 or yes means nothing without its column."""
+    bare = label.isdigit() or label.casefold() in ("yes", "no", "true", "false")
+    return f"{target} = {label}" if bare else label
+
+
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 

@@ -1,5 +1,6 @@
 """The independent cohort, read for just the markers that the models need."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from evomarker.expression.inputs import level_codes
 from evomarker.validation.markers import Match, marker_table, match_markers, standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
 from evomarker.validation.source import Source
+
+_ABSENT = "no such column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ def read_new_cohort(
     grid = cohort_grid(settings.data, settings.clinical, settings)
     matches = match_markers(source.markers, _candidates(grid, settings), probe_map)
     if not matches:
-        raise lacking(grid.source, source.markers)
+        raise lacking(grid.source, dict.fromkeys(source.markers, _ABSENT))
     columns = {column: marker for marker, one in matches.items() for column in one.columns}
     roles = {
         "only": tuple(columns),
@@ -61,29 +64,30 @@ def read_new_cohort(
     cohort = cohort_of(grid, settings.data, completed)
     named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
     cohort = in_model_order(cohort, source, bool(named))
-    missing = {marker: "no such column" for marker in source.markers if marker not in matches}
+    missing = {marker: _ABSENT for marker in source.markers if marker not in matches}
     matches = {
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
         for marker, one in matches.items()
     }
-    missing |= {
-        marker: "the column is empty" for marker, one in matches.items() if not one.columns
-    }
+    missing |= {marker: "no values" for marker, one in matches.items() if not one.columns}
     X = marker_table(cohort.X, {name: one for name, one in matches.items() if one.columns})
     missing |= _of_another_kind(X, source)
+    needs = Counter(marker for model in source.models for marker in model.markers)
+    missing = {marker: missing[marker] for marker, _ in needs.most_common() if marker in missing}
     X = X[[marker for marker in source.markers if marker not in missing]]
     if X.columns.empty:
-        raise lacking(grid.source, [f"{name} ({why})" for name, why in missing.items()])
+        raise lacking(grid.source, missing)
     notes = tuple(note for note in cohort.notes if "dataset.only" not in note.reason)
     cohort = replace(cohort, X=X, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())
     return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, moved)
 
 
-def lacking(where: str, markers: Collection[str]) -> DataError:
+def lacking(where: str, missing: dict[str, str]) -> DataError:
+    unusable = [f" {name!r} holds {why}." for name, why in missing.items() if why != _ABSENT]
     return DataError(
-        f"No model can be applied, as {where} lacks {listing(markers, 20)}. Add or rename those "
-        "columns, or give a --probe-map."
+        f"No model can be applied, as {where} lacks {listing(missing, 20)}.{''.join(unusable[:3])} "
+        "Give each marker as in training, under its own name or through a --probe-map."
     )
 
 

@@ -92,7 +92,7 @@ def _join(
 
 
 def marker_table(X: pd.DataFrame, matches: Mapping[str, Match]) -> pd.DataFrame:
-    """A column a marker, under the model's name. Several probes give the mean of those measured."""
+    """A column a marker, by the model's name. Several probes give the mean of those measured."""
     single = {name: one.columns[0] for name, one in matches.items() if len(one.columns) == 1}
     means = {}
     for name, one in matches.items():

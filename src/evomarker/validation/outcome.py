@@ -34,8 +34,8 @@ def outcome_settings(grid: Grid, settings: DatasetSettings, source: Source) -> D
         return settings
     if source.horizon is not None:
         raise ConfigError(
-            f"The model predicts an event by time {source.horizon:g}. Give the follow-up as --time "
-            f"or, if {target!r} is already the state at that time, its event as --positive."
+            f"The model predicts an event by time {source.horizon:g}. Give the follow-up as "
+            f"--time or, if {target!r} is already the state at that time, its event as --positive."
         )
     labels = list(categories(grid[target], NO_OUTCOME).categories)
     place = f"{grid.source}, column {target!r},"

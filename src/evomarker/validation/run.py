@@ -37,7 +37,7 @@ def validate(
     probe_map: Path | None = None,
     standardise: bool = False,
 ) -> Validation:
-    """Test a model file, or a study's models, on the cohort. Write the results and page to `out`."""
+    """Test a model file, or a study's models, and write the results and page to `out`."""
     if out.is_file() or any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
         raise ConfigError(
             f"--out {out} is a file or a study, which would be lost. Give a new folder."

@@ -73,7 +73,7 @@ class Validation:
         return marker_shift(list(self.inputs.values()), self.new.cohort.X, self.source.training)
 
     def auc_tests(self) -> pd.DataFrame:
-        """The first final model, which was chosen before this cohort was seen, against the rest."""
+        """The first final model, chosen before this cohort was seen, against the rest."""
         fair = [name for name in self.finals if name not in self.source.leaky]
         pairs = [(fair[0], other) for other in fair[1:]]
         tests = [
@@ -84,7 +84,7 @@ class Validation:
         return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
 
     def recalibrated(self) -> pd.DataFrame:
-        """Each final model with a link refitted here, judged on patients whom that fit left out."""
+        """Each final model with its link refitted, judged on patients left out of that fit."""
         rows = []
         for method, final in self.finals.items():
             if final.model.inputs and (found := recalibrate(final.predictions, _rng())):
@@ -124,7 +124,7 @@ def apply_models(source: Source, new: NewCohort) -> Validation:
                 row |= _intervals(predictions)
         rows.append(row | {"missing_markers": "; ".join(absent)})
     if not inputs:
-        raise lacking(cohort.name, list(new.missing))
+        raise lacking(cohort.name, new.missing)
     results = pd.DataFrame(rows).astype({"split": "Int64"})
     results["missing_markers"] = results.pop("missing_markers")
     return Validation(source, new, results, finals, inputs)

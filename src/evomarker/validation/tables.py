@@ -34,7 +34,8 @@ def finals_table(validation: Validation) -> Table:
     note = (
         "Each was fitted on all of its study's patients, and is applied with its own threshold. "
         "Own study is its method's held-out AUC there. "
-        "Fisher's exact test asks whether its calls and the outcome are related, and is not adjusted."
+        "Fisher's exact test asks whether its calls and the outcome are related, and is not "
+        "adjusted."
     )
     return Table("final_models", "The final models, frozen", data.reset_index(), cells, note)
 
@@ -94,7 +95,8 @@ def recalibration_blocks(validation: Validation) -> list[Block]:
         return []
     if (data := validation.recalibrated()).empty:
         return [
-            f"Recalibration takes {LEAST_TO_RECALIBRATE} patients in each class, so it was not done."
+            f"Recalibration takes {LEAST_TO_RECALIBRATE} patients in each class, so it was not "
+            "done."
         ]
     frozen = validation.final_results.loc[data["method"]]
     cells = {"Method": list(map(validation.source.label, data["method"]))}

@@ -67,7 +67,8 @@ def answer_words(validation: Validation) -> list[str]:
     if n_skipped := (~results["applied"]).sum():
         paragraphs.append(
             f"In all, {n_skipped:,} of {len(results):,} models could not be applied, for want of "
-            f"{wording.series(list(validation.new.missing))}. Those that could may be unlike the rest."
+            f"{wording.series(list(validation.new.missing))}. Those that could may be unlike the "
+            "rest."
         )
     return paragraphs
 
@@ -119,9 +120,9 @@ def cautions(validation: Validation) -> Points:
     items = [*_shared_patients(validation), *_horizon(validation), *_markers(validation)]
     if absent := [repr(one.label) for one in check.classes if not one.rows]:
         items.append(
-            f"No patient here is of the class {wording.series(absent, 'or')}, so nothing is learned "
-            "about finding it. Averages are over the classes that are present, and a patient "
-            "given an absent class counts as an error."
+            f"No patient here is of the class {wording.series(absent, 'or')}, so nothing is "
+            "learned about finding it. Averages are over the classes that are present, and a "
+            "patient given an absent class counts as an error."
         )
     items += [*censoring_caution(check), *size_caution(check)]
     for method, count in validation.final_results["n_undefined"].items():
@@ -149,8 +150,8 @@ def _shared_patients(validation: Validation) -> list[str]:
     if theirs.duplicated().mean() > _CHANCE_MATCHES / 5 or shared <= _CHANCE_MATCHES * len(ours):
         return []
     return [
-        f"{shared:,} of these {len(ours):,} rows have the same marker values as a training row. If "
-        "they are the same patients, this is no independent test."
+        f"{shared:,} of these {len(ours):,} rows have the same marker values as a training row. "
+        "If they are the same patients, this is no independent test."
     ]
 
 
@@ -180,8 +181,8 @@ def _markers(validation: Validation) -> list[str]:
     if n_standardised := len(validation.new.standardised):
         items.append(
             f"{wording.counted(n_standardised, 'marker')} took the median and spread of training. "
-            "That assumes that both cohorts have a like mix of patients, and it cannot be done for "
-            "one patient alone."
+            "That assumes that both cohorts have a like mix of patients, and it cannot be done "
+            "for one patient alone."
         )
     if names := list(shift["marker"][moved & ~shift["marker"].isin(validation.new.standardised)]):
         items.append(
