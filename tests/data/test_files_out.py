@@ -57,6 +57,14 @@ def test_settings_apply_to_a_prepared_cohort(tmp_path):
     assert list(read_cohort(path, "kind").X) == ["CA 15-3", "grade"]
 
 
+def test_the_settings_that_prepared_a_cohort_can_be_given_again(tmp_path):
+    path = tmp_path / "cohort.parquet"
+    keys = KEYS | SURVIVAL | {"target": "kind", "positive": "lung", "exclude": {"patient": "04"}}
+    save_cohort(read_cohort(TABLE, **keys), path)
+    again = read_cohort(path, **keys, sheet="Data", clinical="samples.csv")
+    assert cohort_hash(again) == cohort_hash(read_cohort(TABLE, **keys))
+
+
 def test_dropped_patients_rule_out_another_horizon(tmp_path):
     save_cohort(read_cohort(TABLE, **SURVIVAL, censored="drop"), tmp_path / "cohort.parquet")
     with pytest.raises(DataError, match="cannot serve another horizon"):

@@ -92,7 +92,9 @@ RESAVED = {
     "spaces": CLEAN.replace(",", " , "),
     "spaces before quotes": CLEAN.replace(",female", ', "female"'),
     "trailing separator": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
-    "row names": f"{HEADER}\n" + "".join(f"{n},{row}\n" for n, row in enumerate(BODY.split())),
+    "row names": "\n".join(
+        [HEADER, *(f"{n},{row}" for n, row in enumerate(BODY.split()))]
+    ).replace(",", "\t"),
     "letter case": CLEAN.replace("009,cancer", "009,CANCER").replace("180,female", "180,Female"),
     "header case": f"{HEADER.upper()}\n{BODY}",
     "missing": CLEAN.replace(",,2.5", ",n/a,2.5").replace(",,male", ",-,male"),
@@ -119,6 +121,7 @@ BROKEN = {
     "units row": (f"{HEADER}\n007,cancer,U/ml,%,cm,\n{BODY}", "line 2.*row of units"),
     "infinity": (CLEAN.replace("1650", "inf"), "'Größe', line 4: the number is infinite"),
     "short row": (CLEAN.replace(",,male", ""), "line 3: 4 cells, but the header has 6"),
+    "decimal commas between commas": ("patient,diagnosis,x\na,cancer,1,5\nb,well,2,5", "4 cells"),
     "cut off": (CLEAN[:-12], "line 5: 4 cells"),
     "open quote": (CLEAN.replace("008,", '008,"'), "line 3: a quote"),
     "open quote at a line's end": (CLEAN.replace(",male", ',"male'), "line 3: a quote"),
@@ -175,8 +178,9 @@ def test_numbers_read_as_python_reads_them(numbers, style, european):
 
 
 def test_a_comma_that_could_be_either_mark_is_refused(save):
-    with pytest.raises(DataError, match="line 2.*decimal mark or a thousands mark"):
+    with pytest.raises(DataError, match=r"line 2.*decimal mark or a thousands mark"):
         read_cohort(save(one_column("1,234", "250")), "y")
+    assert list(read_cohort(save('y,x,z\n0,"1,234",1\n1,250,2'), "y", ignore="x").X) == ["z"]
 
 
 def test_a_workbooks_numbers_are_not_read_by_its_texts_decimal_mark(save):

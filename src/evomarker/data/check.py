@@ -168,9 +168,7 @@ def _coded(X: pd.DataFrame, categorical: np.ndarray) -> np.ndarray:
 def _hashes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A 64-bit hash of each input and of each row: sums of cell hashes, weighted by position."""
     rng = np.random.default_rng(0)
-    by_input, by_row = (
-        rng.integers(2**64, size=size, dtype=np.uint64) | 1 for size in values.shape
-    )
+    by_input, by_row = (np.frombuffer(rng.bytes(8 * size), np.uint64) | 1 for size in values.shape)
     inputs, rows = np.empty_like(by_input), np.zeros_like(by_row)
     step = 100_000 // values.shape[1] + 1
     for start in range(0, len(values), step):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,7 @@ class Cohort:
         site: The annotation that names each row's site.
         subgroups: The annotations to report results by.
         covariates: The clinical inputs. Like `tumour_markers`, these are columns of `X`.
+        applied: The settings that made the cohort, which are not to be applied to it again.
     """
 
     name: str
@@ -77,6 +78,7 @@ class Cohort:
     subgroups: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
     tumour_markers: tuple[str, ...] = ()
+    applied: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,23 +1,19 @@
 """From a grid's cells to columns of numbers and categories."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from evomarker.data.cohort import Note
 from evomarker.data.grid import Grid
 from evomarker.data.labels import categories
-from evomarker.data.numerals import (
-    fill_plain,
-    is_mostly_numbers,
-    read_numbers,
-    stray_word,
-)
+from evomarker.data.numerals import Reading, fill_plain, read_numbers
 from evomarker.errors import DataError, listing
 
-_OTHERWISE = " If the column holds categories, name it in dataset.categories; or --ignore it."
+_OR_CATEGORIES = " If the column holds categories, name it in dataset.categories; or --ignore it."
 
 
 def typed_columns(
@@ -25,71 +21,91 @@ def typed_columns(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Each column as float64 or as categories, with notes on the cells that were reinterpreted.
 
-    Columns in `text` are categories whatever they hold. A word among numbers is an error,
-    unless `lenient`, which makes categories of that column.
+    Columns in `text` are categories whatever they hold. A flaw among numbers is an error, unless
+    `lenient`, which makes categories of that column.
     """
     worded = {*text, *grid.categories}
     tried = [name for name in names if name not in worded]
-    block, notes, not_numbers = _numbers(grid, tried, None if lenient else _OTHERWISE)
-    worded |= not_numbers.keys()
+    block, readings = _numbers(grid, tried)
+    for name, reading in readings.items():
+        if reading.is_categorical or (lenient and len(reading.words) + len(reading.unclear)):
+            worded.add(name)
+        else:
+            _refuse_flaws(grid, name, reading, _OR_CATEGORIES)
     numeric = np.array([name not in worded for name in tried], bool)
-    frame = pd.DataFrame(
-        (block if numeric.all() else block[numeric]).T,
-        columns=pd.Index(tried, dtype="str")[numeric],
-        copy=False,
-    )
+    columns = pd.Index(tried, dtype="str")[numeric]
+    block = block if numeric.all() else block[numeric]
+    if lenient:
+        block[np.isinf(block)] = np.nan
+    _refuse_infinity(grid, columns, block)
+    frame = pd.DataFrame(block.T, columns=columns, copy=False)
     labelled = {name: categories(grid[name]) for name in names if name in worded}
     if labelled:
         frame = pd.concat([frame, pd.DataFrame(labelled)], axis=1)[list(names)]
-    return frame, notes
+    return frame, _notes(
+        {name: one.counts for name, one in readings.items() if name not in worded}
+    )
 
 
 def number_block(
-    grid: Grid, names: Sequence[str], other_remedy: str | None = ""
+    grid: Grid, names: Sequence[str], other_remedy: str = "", words_are_missing: bool = False
 ) -> tuple[np.ndarray, list[Note]]:
-    """Columns that must hold numbers, a row of the result each.
-
-    A word is an error, which ends in `other_remedy`. With None it is missing, and counted.
-    """
-    block, notes, words = _numbers(grid, names, other_remedy)
-    strays = {name: rows for name, rows in words.items() if len(rows)}
-    if strays and other_remedy is not None:
-        raise stray_word(grid, *next(iter(strays.items())), other_remedy)
-    count = sum(map(len, strays.values()))
-    reason = f"that are not numbers, read as missing, in {listing(strays, 5)}"
-    return block, [*notes, Note("values read", count, reason)] if count else notes
+    """Columns that must hold numbers, a row of the result each."""
+    block, readings = _numbers(grid, names)
+    counts = {}
+    for name, reading in readings.items():
+        _refuse_flaws(grid, name, reading, None if words_are_missing else other_remedy)
+        words = Counter({"that are not numbers, read as missing": len(reading.words)})
+        counts[name] = reading.counts + words
+    _refuse_infinity(grid, names, block)
+    return block, _notes(counts)
 
 
-def _numbers(
-    grid: Grid, names: Sequence[str], other_remedy: str | None
-) -> tuple[np.ndarray, list[Note], dict[str, np.ndarray]]:
-    """The numbers, notes, and the rows of words by column. With no remedy, nothing is an error."""
+def _numbers(grid: Grid, names: Sequence[str]) -> tuple[np.ndarray, dict[str, Reading]]:
+    """The numbers, and the reading of each column that holds more than plain ones."""
     block = np.empty((len(names), len(grid)))
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    worded = {}
-    for position in fill_plain(block, [grid[name] for name in names], grid.decimal):
-        name = names[position]
-        reading = read_numbers(grid, name)
-        block[position] = reading.values
-        if len(reading.words) and other_remedy is not None and is_mostly_numbers(reading):
-            raise stray_word(grid, name, reading.words, other_remedy)
-        if len(reading.words) or reading.bands:
-            worded[name] = reading.words
-        if name in worded and not is_mostly_numbers(reading):
-            continue
-        for reason, count in reading.counts.items():
-            counts[reason][name] = count
-    infinite = np.isinf(block)
-    if other_remedy is None:
-        block[infinite] = np.nan
-    elif infinite.any():
+    others = fill_plain(block, [grid[name] for name in names], grid.decimal)
+    return block, {
+        names[row]: read_numbers(grid[names[row]], grid.decimal, block[row]) for row in others
+    }
+
+
+def _notes(counts: Mapping[str, Counter[str]]) -> list[Note]:
+    by_reason: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, reasons in counts.items():
+        for reason, count in reasons.items():
+            by_reason[reason][name] = count
+    return [
+        Note("values read", by_column.total(), f"{reason}, in {listing(by_column, 5)}")
+        for reason, by_column in by_reason.items()
+    ]
+
+
+def _refuse_flaws(grid: Grid, name: str, reading: Reading, other_remedy: str | None) -> None:
+    """Words are a flaw unless `other_remedy` is None. One that could be an id is not quoted."""
+    rows = reading.words
+    if len(rows) and other_remedy is not None:
+        words = pc.unique(grid[name].take(rows))
+        word = words[0].as_py().strip()
+        plain = len(words) <= 3 and len(word) <= 20 and not any(map(str.isdigit, word))
+        more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
+        units = " If this is a row of units or a second header, delete it." if rows[0] == 0 else ""
+        raise DataError(
+            f"{grid.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
+            f"{more}. Put a number there or empty the cell.{units}{other_remedy}"
+        )
+    if len(reading.unclear):
+        raise DataError(
+            f"{grid.place(name, reading.unclear[0])}: a number written like 1,234 or 1.234 may "
+            "have a decimal mark or a thousands mark, and the file does not show which. "
+            "Save the numbers with decimal points and no thousands marks."
+        )
+
+
+def _refuse_infinity(grid: Grid, names: Sequence[str], block: np.ndarray) -> None:
+    if (infinite := np.isinf(block)).any():
         position, row = np.argwhere(infinite)[0]
         raise DataError(
             f"{grid.place(names[position], row)}: the number is infinite. "
             "Put a finite number there or empty the cell."
         )
-    notes = [
-        Note("values read", by_column.total(), f"{reason}, in {listing(by_column, 5)}")
-        for reason, by_column in counts.items()
-    ]
-    return block, notes, worded

@@ -48,7 +48,7 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
 
 
 def read_days(grid: Grid, name: str, style: DateStyle) -> np.ndarray:
-    """Days since 1970, or the offsets given, with the time of day as a fraction. NaN if missing."""
+    """Days since 1970, or the offsets given. The time of day is a fraction; missing is NaN."""
     if style == "offsets":
         return number_block(grid, [name])[0][0]
     codes, texts = distinct(grid[name])

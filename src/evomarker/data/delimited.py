@@ -33,7 +33,7 @@ _LONGEST_LINE = 100 * limits.MAX_COLUMNS
 
 def read_text(path: Path) -> bytes:
     """The file's text, unzipped, as UTF-8 with plain line ends."""
-    # Every encoding that fits is kept, as the library's own ranking can put 1252 above valid UTF-8.
+    # All that fit are kept, since the library's own ranking can put 1252 above valid UTF-8.
     fits = from_bytes(_unzipped(path), cp_isolation=_ENCODINGS, threshold=math.inf)
     decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
     if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _GARBLED):
@@ -68,7 +68,7 @@ def parse_delimited(
     separator = max(_SEPARATORS, key=lambda mark: _fit(head[:40], mark))
     rows, ends = _records(head, separator)
     header = header_row(rows, expected, source)
-    names = _names(rows[header], rows[header + 1 :])
+    names = _names(rows[header], rows[header + 1 :], separator)
     limits.refuse_large_table(text.count(b"\n") - ends[header], len(names), source)
     start = sum(len(line.encode()) + 1 for line in head[: ends[header]])
     if text.find(separator.encode() + b' "', start, start + 10 * _HEAD_BYTES) >= 0:
@@ -117,12 +117,15 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[int, bool]:
     return max(widths.values(), default=0), not widths and separator == ","
 
 
-def _names(header: list[str], below: list[list[str]]) -> list[str]:
+def _names(header: list[str], below: list[list[str]], separator: str) -> list[str]:
     names = [tidy_text(name) for name in header]
     rows = [row for row in below if len(row) > 1]
     if rows and len(names) > 1 and all(len(row) == len(names) + 1 for row in rows):
-        # Either each row ends in a separator, or R left the row names without a heading.
-        return ["", *names] if any(row[-1].strip() for row in rows) else [*names, ""]
+        if not any(row[-1].strip() for row in rows):
+            return [*names, ""]
+        # R leaves row names without a heading. Between commas, it may be a decimal comma.
+        if separator != ",":
+            return ["", *names]
     if rows and not names[-1] and all(len(row) == len(names) - 1 for row in rows):
         return names[:-1]
     return names

@@ -161,7 +161,7 @@ def _auc(scores: np.ndarray, case: np.ndarray) -> float:
 def _separators(
     names: list[str], values: np.ndarray, numeric: np.ndarray, cases: list[np.ndarray]
 ) -> Iterator[Leak]:
-    """Numbers that separate the classes. Where many do, it is biology, as in tumour against normal."""
+    """Numbers that separate the classes. If many do, it is biology, as for tumour and normal."""
     areas = np.ones(len(values))
     for case in cases:
         # A cheap screen first: a separator puts nearly every case on one side of most controls.
@@ -204,7 +204,8 @@ def _missingness(
             yield Leak(
                 kind="missingness",
                 column=names[gappy[index]],
-                reason=f"is missing in {ours[index]:.0%} of {sides[0]} and {theirs[index]:.0%} of {sides[1]}.",
+                reason=f"is missing in {ours[index]:.0%} of {sides[0]} "
+                f"and {theirs[index]:.0%} of {sides[1]}.",
                 evident=bool(gap[index] >= _COPY),
             )
     area = max(_pattern_auc(missing, case, groups) for case in cases)
@@ -232,7 +233,7 @@ def _pattern_auc(missing: np.ndarray, case: np.ndarray, groups: np.ndarray) -> f
 
 
 def _follow_up_copies(cohort: Cohort, values: np.ndarray, sizes: np.ndarray) -> Iterator[Leak]:
-    """Inputs that are the event or the follow-up time over again, in other units or for relapse."""
+    """Inputs that repeat the event or the follow-up time, in other units or for relapse."""
     if cohort.survival is None or len(cohort) < 20:
         return
     rows = np.arange(0, len(cohort), len(cohort) // 300 + 1)

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evomarker.data.grid import Grid, is_text
+from evomarker.data.grid import is_text
 from evomarker.data.labels import MISSING, distinct
-from evomarker.errors import DataError
 
 # Among numbers these mean "no value". Among words, "-" or "none" may be a finding.
 _NO_NUMBER = MISSING | {"-", "--", "---", "–", "—", "___", "none", "unknown", "not available"}
@@ -26,23 +24,24 @@ _WRITTEN_WITH = {
 }
 _CELLS_A_BATCH = 500_000
 _CELLS_SAMPLED = 20_000
+_MOST_NUMBERED_LABELS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A column read as numbers.
+    """What a column holds beside plain numbers.
 
     Attributes:
-        values: NaN where the cell is missing or is a word.
         words: The rows that hold neither a number nor a mark for a missing one.
+        unclear: The rows whose number has either a decimal or a thousands mark.
         counts: How many cells were reinterpreted, by reason.
-        bands: Whether the cells are classes, such as <=20, 20-50 and >50.
+        is_categorical: Whether the cells are labels, and not numbers with a few strays.
     """
 
-    values: np.ndarray
     words: np.ndarray
+    unclear: np.ndarray
     counts: Counter[str]
-    bands: bool = False
+    is_categorical: bool
 
 
 def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None) -> str | None:
@@ -108,12 +107,12 @@ def _cast(cells: pa.Array) -> np.ndarray | None:
         return None
 
 
-def read_numbers(grid: Grid, name: str) -> Reading:
-    """Read a column that is not plain numbers, each distinct text once."""
-    codes, texts = distinct(grid[name])
+def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> Reading:
+    """Put a column that is not plain numbers into `out`, reading each distinct text once."""
+    codes, texts = distinct(column)
     cells, signs = _bare(texts)
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
-    with_comma, thousands, unclear = _settle_marks(cells, point, comma, grid.decimal)
+    with_comma, thousands, unclear = _settle_marks(cells, point, comma, mark)
     digits = pc.if_else(
         with_comma,
         pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", "."),
@@ -124,12 +123,6 @@ def read_numbers(grid: Grid, name: str) -> Reading:
     errors = pc.is_in(cells, pa.array(_SHEET_ERRORS)).to_numpy(False)
     missing = errors | (pc.is_in(cells, pa.array(_NO_NUMBER)).to_numpy(False) & (signs == ""))
     words = ~(point | comma | missing)
-    if unclear.any() and not words.any():
-        raise DataError(
-            f"{grid.place(name, np.argmax(unclear[codes]))}: a number written like 1,234 or 1.234 "
-            "may have a decimal mark or a thousands mark, and the file does not show which. "
-            "Save the numbers with decimal points and no thousands marks."
-        )
     bounded = (signs != "") & ~words
     sizes = np.bincount(codes, minlength=len(cells))
     reasons = {
@@ -139,9 +132,15 @@ def read_numbers(grid: Grid, name: str) -> Reading:
     }
     counts = Counter({reason: int(sizes[where].sum()) for reason, where in reasons.items()})
     below, above = (values[np.isin(signs, list(side))] for side in ("<≤", ">≥"))
+    # Bands such as <=20, 20-50 and >50 have bounds, but no exact value.
     only_bounds = bounded.any() and (bounded | missing | words).all()
-    bands = bool(only_bounds and (words.any() or np.isin(below, above).any()))
-    return Reading(values[codes], np.flatnonzero(words[codes]), +counts, bands)
+    bands = only_bounds and (words.any() or np.isin(below, above).any())
+    numbers = point | comma
+    wordy = sizes[words].sum() > sizes[numbers].sum() and numbers.sum() <= _MOST_NUMBERED_LABELS
+    out[:] = values[codes]
+    return Reading(
+        np.flatnonzero(words[codes]), np.flatnonzero(unclear[codes]), +counts, bool(bands or wordy)
+    )
 
 
 def _settle_marks(
@@ -190,23 +189,3 @@ def _bare(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
 
 def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
-
-
-def is_mostly_numbers(reading: Reading) -> bool:
-    """Whether the column's words are strays, as opposed to categories beside "1" and "2"."""
-    numbers = reading.values[~np.isnan(reading.values)]
-    many = len(numbers) >= len(reading.words) or len(pd.unique(numbers)) > 10
-    return many and not reading.bands
-
-
-def stray_word(grid: Grid, name: str, rows: np.ndarray, otherwise: str = "") -> DataError:
-    """The error for words among numbers. It quotes none that could be a name or an id."""
-    words = pc.unique(grid[name].take(rows)).to_pylist()
-    word = words[0].strip()
-    plain = len(words) <= 3 and len(word) <= 20 and not any(map(str.isdigit, word))
-    more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
-    units = " If this is a row of units or a second header, delete it." if rows[0] == 0 else ""
-    return DataError(
-        f"{grid.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
-        f"{more}. Put a number there or empty the cell.{units}{otherwise}"
-    )

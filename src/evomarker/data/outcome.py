@@ -137,7 +137,8 @@ def _survival(
         lacking = "is followed to" if y.any() else "has an event by"
         raise DataError(
             f"No patient of {grid.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
-            f"within the follow-up, in the units of {name!r} (at most {time[timed].max(initial=0):.3g})."
+            f"within the follow-up, in the units of {name!r}, which ends at "
+            f"{time[timed].max(initial=0):,.1f}."
         )
     if not grid.stored:
         grid = grid.noting(

@@ -50,6 +50,7 @@ def _table(cohort: Cohort) -> pa.Table:
     stored = {
         "version": PREPARED_VERSION,
         "roles": roles,
+        "applied": dict(cohort.applied),
         "aside": aside,
         "units": dict(cohort.units),
         "notes": [asdict(note) for note in cohort.notes],
@@ -59,23 +60,29 @@ def _table(cohort: Cohort) -> pa.Table:
 
 def adjusted(cohort: Cohort, settings: DatasetSettings) -> Cohort:
     """The cohort as it would be read from its prepared file with these settings."""
-    if not settings.model_dump(exclude_defaults=True, exclude={"confirm"}):
+    if not settings.choices():
         return cohort
     return reopened(arrow_grid(_table(cohort), f"Cohort {cohort.name}"), settings)
 
 
 def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
-    """The cohort in a prepared file. What the user sets wins over what the file says."""
+    """The cohort in a prepared file. What the user sets wins over what the file says.
+
+    Settings that the file was prepared with are passed over, so one config serves both steps.
+    """
     try:
         saved = DatasetSettings(**grid.stored["roles"])
+        applied = dict(grid.stored["applied"])
         notes = tuple(Note(**note) for note in grid.stored["notes"])
         grid = replace(grid, aside=frozenset(grid.stored["aside"]), notes=notes)
     except (KeyError, TypeError, ValueError):
         raise DataError(f"{grid.source} is damaged. Run `evomarker prepare` again.") from None
-    if settings.target is not None and grid.match(settings.target) != saved.target:
+    given = {key: value for key, value in settings.choices().items() if value != applied.get(key)}
+    if "target" in given and grid.match(given["target"]) != saved.target:
         # Another outcome: the one that the file was prepared for must not become an input.
         grid = replace(grid, aside=grid.aside | {str(saved.target), str(saved.time)})
         saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
+        given, applied = settings.choices(), {}
     elif settings.horizon not in (None, saved.horizon) and CENSORED in (n.reason for n in notes):
         raise DataError(
             f"{grid.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
@@ -83,8 +90,8 @@ def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
         )
     if settings.id is not None and saved.id is not None:
         grid = replace(grid, aside=grid.aside | {saved.id})
-    given = {key: value for key, value in settings if value not in (None, (), {})}
-    return cohort_from_grid(grid, saved.model_copy(update=given), "")
+    cohort = cohort_from_grid(grid, DatasetSettings(**saved.choices() | given), "")
+    return replace(cohort, applied=applied | given)
 
 
 def dvc_hash(path: Path | str) -> str:

@@ -11,7 +11,7 @@ from evomarker.data.columns import typed_columns
 from evomarker.data.grid import Grid
 from evomarker.data.labels import patient_ids
 from evomarker.data.matrix import join_clinical
-from evomarker.data.sources import Source, open_grid
+from evomarker.data.sources import Source, is_prepared, open_grid
 from evomarker.errors import ConfigError, DataError, listing
 
 # Settings and outcomes are imported on use: `evomarker predict` needs neither, nor pydantic.
@@ -56,7 +56,7 @@ def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Coh
 
     if given is not None:
         return adjusted(given, settings)
-    if settings.source == "laboratory":
+    if settings.source == "laboratory" and not is_prepared(settings.data):
         return assemble(settings)
     if settings.source == "nki70":
         return built_in.nki70(settings)
@@ -74,6 +74,8 @@ def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") ->
 def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Grid:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
     expected = [name for name in (settings.target, settings.id) if name]
+    if (settings.sheet or clinical is not None) and is_prepared(data):
+        return open_grid(data)
     if clinical is None:
         return open_grid(data, settings.sheet, expected)
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.

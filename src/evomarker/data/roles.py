@@ -56,6 +56,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
         notes=(*grid.notes, *(note for note in (*notes, *emptied, *read) if note.count)),
         id_column=id_column,
         time_column=time,
+        applied=settings.choices(),
         site=site,
         subgroups=tuple(subgroups),
         covariates=tuple(column for column in covariates if column in X),
@@ -118,7 +119,7 @@ def _inputs(
 
 
 def _is_dated(grid: Grid, column: str) -> bool:
-    """A spreadsheet may have saved dates as serial numbers, which only their heading gives away."""
+    """Only a heading gives away dates that a spreadsheet has saved as serial numbers."""
     return bool(_DATE_HEADING.search(column)) or holds_dates(grid[column])
 
 

@@ -1,6 +1,6 @@
 """The `dataset` group of settings: where a cohort comes from, and what its columns mean."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -47,6 +47,11 @@ class DatasetSettings(Settings):
     covariates: Labels = ()
     tumour_markers: Labels = ()
     laboratory: LaboratorySettings | None = None
+
+    def choices(self) -> dict[str, Any]:
+        """What is set about the table's rows and columns, as plain JSON, without any path."""
+        elsewhere = {"source", "data", "sheet", "clinical", "laboratory", "confirm"}
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from evomarker.data.numerals import decimal_mark
 from evomarker.data.workbook import cell_text, read_sheet
 from evomarker.errors import DataError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 PREPARED_KEY = b"evomarker.cohort"
 PREPARED_VERSION = 1
@@ -44,13 +45,25 @@ def open_grid(data: Source, sheet: str | None = None, expected: Sequence[str] = 
     if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return _from_parquet(path)
     text = read_text(path)
-    if text.lstrip(b'"').startswith((b"!Series_", b"!Sample_")) and GEO_TABLE in text:
+    if text[:20].lstrip(b'"').startswith((b"!Series_", b"!Sample_")) and GEO_TABLE in text:
         return parse_series_matrix(text, str(path))
     return parse_delimited(text, str(path), expected)
 
 
+def is_prepared(data: Source | None) -> bool:
+    """Whether `data` is a cohort that `evomarker prepare` wrote."""
+    if data is None or isinstance(data, pd.DataFrame) or Path(data).suffix.lower() != ".parquet":
+        return False
+    import pyarrow.parquet as parquet
+
+    try:
+        return PREPARED_KEY in (parquet.read_metadata(Path(data).expanduser()).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
 def _from_frame(frame: pd.DataFrame) -> Grid:
-    limits.refuse_large_table(*frame.shape, "The table")
+    limits.refuse_large_table(len(frame), frame.shape[1], "The table")
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame
     columns = [pa.chunked_array(_arrow_column(column)) for _, column in frame.items()]

@@ -7,11 +7,11 @@ import pandas as pd
 
 from evomarker.data import limits
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.columns import typed_columns
-from evomarker.data.dates import holds_dates
 from evomarker.data.grid import Grid, folded
-from evomarker.data.laboratory.diagnoses import definitions, label_samples, match_patients
-from evomarker.data.laboratory.results import KEYS, Results, column, read_results, read_times
+from evomarker.data.laboratory.diagnoses import definitions, label_samples
+from evomarker.data.laboratory.facts import sample_facts
+from evomarker.data.laboratory.results import KEYS, Results, column, read_results
+from evomarker.data.laboratory.scaling import scaled
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
 from evomarker.data.laboratory.windows import merge_samples
@@ -55,11 +55,11 @@ def assemble(settings: DatasetSettings) -> Cohort:
     notes += thinning
     if not len(kept) or (diagnoses is not None and len(np.unique(label[kept])) < 2):
         raise _too_few(label[kept], notes)
-    facts, joining = _facts(results, samples.first[kept], patients, wanted, rules)
+    facts, joining = sample_facts(results, samples.first[kept], patients, wanted, rules)
     table = {column(grid, rules, "patient"): results.ids[patient[kept]]}
     roles = {
         "id": next(iter(table)),
-        "tumour_markers": _markers_present(settings, results, variables),
+        "tumour_markers": _markers_present(settings.tumour_markers, results, variables, rules),
     }
     if diagnoses is not None:
         table["diagnosis"] = _CLASSES[label[kept]]
@@ -77,7 +77,8 @@ def assemble(settings: DatasetSettings) -> Cohort:
     cohort = cohort_from_grid(
         assembled.noting(*notes, *joining), settings.model_copy(update=roles), "laboratory"
     )
-    return _labelled(_scaled(cohort, results.units, rules))
+    cohort = replace(cohort, applied=settings.choices())
+    return _labelled(scaled(cohort, results.units, rules))
 
 
 def _open(
@@ -168,124 +169,13 @@ def _too_few(labels: np.ndarray, notes: list[Note]) -> DataError:
     )
 
 
-def _facts(
-    results: Results,
-    first: np.ndarray,
-    patients: Grid | None,
-    wanted: list[str],
-    rules: LaboratorySettings,
-) -> tuple[pd.DataFrame, list[Note]]:
-    """Each fact from the patients' table, or else from the row of the sample's first result."""
-    facts, notes = {}, []
-    row = np.full(len(results.ids), -1)
-    if patients is not None:
-        key = column(patients, rules, "facts_patient", "patient")
-        owner = match_patients(patients, key, results.ids)
-        if (again := pd.Index(owner).duplicated() & (owner >= 0)).any():
-            place = patients.place(key, np.argmax(again))
-            raise DataError(f"{place}: this patient has an earlier row too. Keep one a patient.")
-        row[owner[owner >= 0]] = np.flatnonzero(owner >= 0)
-        absent = int((row[results.patient[first]] < 0).sum())
-        notes += [
-            *patients.notes,
-            Note("rows read", absent, "lack facts: the patients' table has no row for them"),
-        ]
-
-    def locate(typed: str) -> tuple[Grid, str, np.ndarray]:
-        if patients is None or (not patients.match(typed) and results.grid.match(typed)):
-            grid, rows = results.grid, results.row[first]
-        else:
-            grid, rows = patients, row[results.patient[first]]
-        return grid, grid.find(typed, f"{KEYS}.facts, or --target"), rows
-
-    if rules.columns.birth:
-        grid, name, rows = locate(rules.columns.birth)
-        facts["AGE"] = _age(grid, name, rows, results.time[first], rules)
-    for typed in wanted:
-        if not (rules.columns.birth and folded(typed) == "age"):
-            grid, name, rows = locate(typed)
-            table, read = typed_columns(grid, [name])
-            facts[name] = table[name].array.take(rows, allow_fill=True)
-            notes += read
-    return pd.DataFrame(facts, index=range(len(first))), notes
-
-
-def _age(
-    grid: Grid, name: str, rows: np.ndarray, time: np.ndarray, rules: LaboratorySettings
-) -> np.ndarray:
-    """Whole years at the sample, from a date of birth, or from the middle of a year of birth."""
-    if rules.dates == "offsets" or holds_dates(grid[name]):
-        born = read_times(grid, name, rules)
-    else:
-        years = read_times(grid, name, rules.model_copy(update={"dates": "offsets"}))
-        born = (years + 0.5 - 1970) * 365.25
-    born = np.append(born, np.nan)[rows]
-    if (unborn := born > time + 366).any():
-        raise DataError(
-            f"{grid.place(name, rows[np.argmax(unborn)])}: the birth comes after a sample. "
-            "Give a date or a year of birth, with four digits for the year."
-        )
-    return np.maximum((_as_digits(time) - _as_digits(born)) // 10_000, 0)
-
-
-def _as_digits(days: np.ndarray) -> np.ndarray:
-    """Days since 1970 as numbers such as 20240131, so that leap years cannot shift a birthday."""
-    dates = pd.DatetimeIndex((np.floor(days) * 86_400).astype("datetime64[s]"))
-    return np.asarray(dates.year * 10_000 + dates.month * 100 + dates.day, float)
-
-
 def _markers_present(
-    settings: DatasetSettings, results: Results, variables: pd.DataFrame
+    markers: tuple[str, ...], results: Results, variables: pd.DataFrame, rules: LaboratorySettings
 ) -> tuple[str, ...]:
-    """A listed marker may be too rare here to be an input. Only a name known nowhere is an error."""
-    listed = settings.laboratory.analytes if settings.laboratory else {}
-    known = {folded(name): name for name in results.names}
-    known |= {
-        folded(alias): name for name, one in listed.items() for alias in (*one.aliases, name)
-    }
-    names = (known.get(folded(typed), typed) for typed in settings.tumour_markers)
+    """A listed marker may be too rare to be an input. Only a name known nowhere is an error."""
+    known = {folded(name): name for name in results.names} | rules.listed_names()
+    names = (known.get(folded(typed), typed) for typed in markers)
     return tuple(name for name in names if name in variables or folded(name) not in known)
-
-
-def _scaled(cohort: Cohort, units: dict[str, str], rules: LaboratorySettings) -> Cohort:
-    """Each plausible range becomes 0 to 1. The unit says so, since a model's user must know."""
-    listed = {
-        folded(alias): one
-        for name, one in rules.analytes.items()
-        for alias in (*one.aliases, name)
-    }
-    columns, units, unranged = {}, dict(units), []
-    clipped: dict[str, int] = {}
-    for name, values in cohort.X.select_dtypes("number").items():
-        one = listed.get(folded(name))
-        if one and one.unit:
-            units[name] = one.unit
-        if one is None or one.range is None:
-            unranged.append(name)
-        elif rules.scale:
-            low, high = one.range
-            clipped[name] = int(((values < low) | (values > high)).sum())
-            columns[name] = (values.clip(low, high) - low) / (high - low)
-            units[name] = f"scaled 0 to 1 from {low:g} to {high:g} {units.get(name, '')}".strip()
-    if unranged and rules.scale and rules.without_range == "error":
-        raise DataError(
-            f"There is no plausible range for {listing(unranged)}. Add each to {KEYS}.analytes, "
-            f"as a name or an alias, or set {KEYS}.without_range to drop or keep."
-        )
-    most = sorted(filter(clipped.get, clipped), key=lambda name: -clipped[name])
-    by_name = ", ".join(f"{name} {clipped[name]:,}" for name in most)
-    notes = [
-        Note("values read", sum(clipped.values()), f"clipped to their plausible range: {by_name}")
-    ]
-    if columns:
-        notes.append(
-            Note("columns read", len(columns), "scaled to 0 to 1 by their plausible range")
-        )
-    X = pd.DataFrame({name: columns.get(name, values) for name, values in cohort.X.items()})
-    units = {name: unit for name, unit in units.items() if name in X}
-    return replace(
-        cohort, X=X, units=units, notes=(*cohort.notes, *(note for note in notes if note.count))
-    )
 
 
 def _labelled(cohort: Cohort) -> Cohort:

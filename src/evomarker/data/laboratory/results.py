@@ -67,11 +67,7 @@ def read_results(grid: Grid, rules: LaboratorySettings, facts: Sequence[str]) ->
 
 def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str], np.ndarray]:
     """The analytes' names, and each text's position among them: -1 if blank or skipped."""
-    names = {
-        folded(alias): name
-        for name, one in rules.analytes.items()
-        for alias in (*one.aliases, name)
-    }
+    names = rules.listed_names()
     for text in sorted(texts):
         names.setdefault(folded(text), tidy_text(text))
     for typed in rules.skip:
@@ -86,7 +82,7 @@ def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str
 
 
 def _values(grid: Grid, names: list[str], rules: LaboratorySettings) -> tuple[np.ndarray, Grid]:
-    block, notes = number_block(grid, names, None if rules.words == "missing" else _WORDS)
+    block, notes = number_block(grid, names, _WORDS, rules.words == "missing")
     return block, grid.noting(*notes)
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_va
 
 from evomarker.data.dates import DateStyle
 from evomarker.data.fields import Label, Labels, PathText
+from evomarker.data.grid import folded
 from evomarker.settings import Settings, Share
 
 
@@ -73,3 +74,10 @@ class LaboratorySettings(Settings):
     without_range: Literal["keep", "drop", "error"] = "keep"
     analytes: dict[Label, Analyte] = Field(default_factory=dict)
     same_units: tuple[Labels, ...] = ()
+
+    def listed_names(self) -> dict[str, str]:
+        """The key in `analytes` for each of its spellings, once `folded`."""
+        aliases = {
+            folded(alias): name for name, one in self.analytes.items() for alias in one.aliases
+        }
+        return aliases | {folded(name): name for name in self.analytes}

@@ -32,7 +32,7 @@ def unify_units(
     pairs, first_rows, pair = np.unique(
         analyte.astype(np.int64) * len(texts) + codes, return_index=True, return_inverse=True
     )
-    factors, units = np.ones(len(pairs)), {}
+    factors, units = np.ones(len(pairs)), dict[str, str]()
     clashes: dict[str, str] = {}
     for index in np.argsort(first_rows):
         name, unit = names[pairs[index] // len(texts)], texts[pairs[index] % len(texts)].as_py()

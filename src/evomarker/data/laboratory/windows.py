@@ -33,7 +33,7 @@ def diagnosed_within(
     before: int,
     after: int,
 ) -> np.ndarray:
-    """Whether each sample's patient has a diagnosis from `before` days earlier to `after` later."""
+    """Whether each sample has a diagnosis from `before` days earlier to `after` days later."""
     days = np.concatenate([day, diagnosis_day])
     first, span = days.min(), int(np.ptp(days)) + max(before, after) + 1
     samples = _timeline(patient, day, first, span)

@@ -1,0 +1,121 @@
+"""DVC as a user runs it: the shipped pipelines, and going back to an earlier dataset."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from studies import synthetic_table
+from support import ROOT, system_program
+
+from evomarker.cli.main import main
+from evomarker.data.prepared import dvc_hash
+
+pytest.importorskip("dvc")
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    system_program("git")
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@example.org")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site-cache"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+    def run(script):
+        done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, shell):
+    """A new repository with this one's DVC set-up."""
+    folder = tmp_path / "project"
+    (folder / ".dvc").mkdir(parents=True)
+    for name in (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", ".gitattributes"):
+        shutil.copy(ROOT / name, folder / name)
+    monkeypatch.chdir(folder)
+    shell("git init -q")
+    return folder
+
+
+def study(out):
+    flags = ["--data", "data/cohort.csv", "--target", "diagnosis", "--positive", "cancer"]
+    words = ["model=linear", "split=kfold", "tracking=none", "--id", "patient", "--jobs", "1"]
+    assert main(["study", *flags, *words, "--out", out]) == 0
+    return pd.read_csv(f"{out}/results.csv")[["method", "split", "n_test", "errors", "auc"]]
+
+
+def test_a_fresh_clone_gets_an_earlier_datasets_results_again(project, shell, monkeypatch):
+    (project / "data").mkdir()
+    remote = f"dvc remote add --local --default store {project.parent / 'store'}"
+    shell(remote)
+    results, hashes = [], []
+    for version in (1, 2):
+        synthetic_table(seed=version).to_csv("data/cohort.csv", index=False)
+        shell(f"dvc add data/cohort.csv; dvc push; git add .; git commit -m v; git tag v{version}")
+        results.append(study(f"studies/v{version}"))
+        hashes.append(yaml.safe_load(Path("data/cohort.csv.dvc").read_text())["outs"][0]["md5"])
+    assert not results[0].equals(results[1])
+    assert shell("git ls-files data") == "data/cohort.csv.dvc\n"
+
+    shell("git clone -q . ../clone")
+    monkeypatch.chdir(project.parent / "clone")
+    shell(f"{remote}; git checkout -q v1; dvc pull")
+    pd.testing.assert_frame_equal(study("studies/again"), results[0])
+    assert dvc_hash("data/cohort.csv") == hashes[0] != hashes[1]
+    assert hashes[0] in Path("studies/again/study.json").read_text()
+
+
+@pytest.fixture
+def checkout(project):
+    for name in ("dvc.yaml", "params.yaml"):
+        shutil.copy(ROOT / name, project)
+    for name in ("conf", "src", "pipelines"):
+        shutil.copytree(ROOT / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
+    return project
+
+
+def set_params(section, **values):
+    params = yaml.safe_load(Path("params.yaml").read_text())
+    params[section] |= values
+    Path("params.yaml").write_text(yaml.safe_dump(params))
+
+
+def stages_run(output):
+    return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+
+
+def test_the_nki_pipeline_reruns_only_what_changed(checkout, shell):
+    pytest.importorskip("SurvSet")
+    set_params("nki", study="model=linear split.repeats=2 tracking=none --jobs 1")
+    assert stages_run(shell("dvc repro")) == ["extract", "prepare", "study"]
+    assert stages_run(shell("dvc repro")) == []
+    set_params("nki", horizon=5)
+    assert stages_run(shell("dvc repro")) == ["prepare", "study"]
+    metrics = json.loads(shell("dvc metrics show --json"))[""]["data"]
+    overview = metrics["data/nki70/overview.json"]["data"]
+    assert (overview["class_1"], overview["class_0"]) == (48, 232)
+    assert "linear" in metrics["studies/dvc/nki70/metrics.json"]["data"]
+
+
+def test_a_laboratory_branch_runs_through_to_its_study(checkout, shell):
+    set_params("laboratory", study="model=linear split.folds=3 tracking=none --jobs 1")
+    ran = stages_run(shell("dvc repro pipelines/laboratory/dvc.yaml:study@melanoma"))
+    assert [name.rpartition(":")[2] for name in ran] == [
+        "synthesise",
+        "assemble@melanoma",
+        "study@melanoma",
+    ]
+    results = pd.read_csv("studies/dvc/melanoma/results.csv").groupby("method")["auc"].mean()
+    assert results["linear"] > results["linear_no_tm"] > 0.55
+    assert "synthetic" in Path("studies/dvc/melanoma/report.html").read_text("utf-8")
