@@ -1,0 +1,82 @@
+"""Markers as the leaves of M3GP's and GSGP's trees: clipped, logged if skewed, and scaled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evomarker.expression.nodes import Feature, Node, apply
+from evomarker.expression.rounding import significant
+from evomarker.learners.training import usual_ranges
+
+_LEAST_SKEW = 1.0
+
+_rounded = np.vectorize(significant, otypes=[float])
+
+
+@dataclass(frozen=True, eq=False)
+class Leaves:
+    """A leaf is `(value - origin) * scale`. Each attribute has an entry for each column.
+
+    Attributes:
+        shift: Where it is not NaN, the value is `ln(marker + shift)`, and else the marker itself.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    shift: np.ndarray
+    origin: np.ndarray
+    scale: np.ndarray
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (_logged(X.clip(self.low, self.high), self.shift) - self.origin) * self.scale
+
+    def node(self, features: Sequence[Feature], column: int) -> Node:
+        """A leaf as an expression over the clipped marker."""
+        value: Node = features[column]
+        if not np.isnan(shift := self.shift[column]):
+            value = apply("log", apply("add", value, shift) if shift else value)
+        return apply("mul", self.scale[column], apply("sub", value, self.origin[column]))
+
+    def clips(self, features: Sequence[Feature]) -> dict[str, tuple[float, float]]:
+        bounds = zip(features, self.low.tolist(), self.high.tolist(), strict=True)
+        return {one.marker: (low, high) for one, low, high in bounds if one.level is None}
+
+
+def learn_leaves(X: np.ndarray) -> Leaves:
+    """Every number is rounded, so that formulas are short and hold no patient's own value."""
+    ordered = np.sort(X, axis=0)
+    low, high = np.array(usual_ranges(ordered)).T
+    # An indicator, or a marker with one value in nearly all rows, has no tails to clip.
+    whole = low >= high
+    low[whole], high[whole] = _rounded(ordered[[0, -1]][:, whole], 2)
+    clipped = ordered.clip(low, high)
+    shift = _log_shifts(clipped)
+    values = _logged(clipped, shift)
+    spread = np.where(low < high, values.std(axis=0), 0.0)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    # Leaves stay near 1 or above, so that dividing by one of them is safe.
+    origin = _rounded(values[0] - spread, 2, spread)
+    return Leaves(low, high, shift, origin, _rounded(scale, 2))
+
+
+def _log_shifts(ordered: np.ndarray) -> np.ndarray:
+    """A logarithm is taken where it lessens a strong skew. Zeros need a shift: a low value."""
+    n_zeros = (ordered <= 0).sum(axis=0)
+    possible = (ordered[0] >= 0) & (n_zeros < len(ordered))
+    place = np.minimum(n_zeros + (len(ordered) - n_zeros) // 10, len(ordered) - 1)
+    small = np.take_along_axis(ordered, place[None], axis=0)[0]
+    shift = np.where(possible, _rounded(small * (n_zeros > 0), 1), np.nan)
+    before, after = _skew(ordered), _skew(_logged(ordered, shift))
+    return np.where((before > _LEAST_SKEW) & (abs(after) < 0.9 * before), shift, np.nan)
+
+
+def _logged(X: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    return np.log(X + shift, out=X.copy(), where=~np.isnan(shift))
+
+
+def _skew(ordered: np.ndarray) -> np.ndarray:
+    width = ordered[-1] - ordered[0]
+    centred = (ordered - ordered.mean(axis=0)) / np.where(width > 0, width, 1)
+    squares = centred * centred
+    return (squares * centred).mean(axis=0) / (squares.mean(axis=0) ** 1.5 + 1e-30)

@@ -1,0 +1,224 @@
+"""Each class as a cloud of points: a centre, a shrunk covariance, and a score from the distance.
+
+A class's score is `offset - power * ln(1 + squared Mahalanobis distance / FREEDOM)`. That is the
+log density of Student's t, whose heavy tails keep one odd value from giving a risk of 0 or 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evomarker.compiled import BARE, INLINED, PRIVATE, VECTOR_MATH, kernel
+from evomarker.evolution.elementary import ONE, ZERO, exp32, log32
+
+FREEDOM = 10.0
+# A feature may be constant within every class. This share of its overall variance is added.
+RIDGE = 0.01
+# Distances are summed over this many rows at a time, which stay in the fastest cache.
+_BLOCK = 512
+_FAINTEST = np.float32(-80)
+
+
+class Classes(NamedTuple):
+    """Rows that are sorted by class, and how their clouds are fitted.
+
+    Attributes:
+        edges: Class k has the rows from `edges[k]` up to `edges[k + 1]`.
+        within: Each row's share of its class's weight.
+        sizes: Each class's effective number of rows.
+        log_priors: Empty where the nearest class wins, however rare or wide it is.
+        shrinkage: For each feature, how many rows the pooled covariance counts as.
+    """
+
+    edges: np.ndarray
+    within: np.ndarray
+    sizes: np.ndarray
+    log_priors: np.ndarray
+    shrinkage: float
+
+
+class Clouds(NamedTuple):
+    """Fitted clouds, with working room. For d features, the first d rows and columns count.
+
+    Attributes:
+        whiteners: For each class, the lower triangle W for which the distance of a point z is the
+            length of `W @ (z - centre)`.
+    """
+
+    centres: np.ndarray
+    whiteners: np.ndarray
+    offsets: np.ndarray
+    covariances: np.ndarray
+    centred: np.ndarray
+    scores: np.ndarray
+    spare: np.ndarray
+
+
+def sorted_classes(
+    y: np.ndarray, weights: np.ndarray, priors: np.ndarray | None, shrinkage: float
+) -> Classes:
+    within = weights / np.bincount(y, weights)[y]
+    edges = np.append(0, np.bincount(y).cumsum())
+    sizes = 1 / np.bincount(y, within**2)
+    log_priors = np.empty(0) if priors is None else np.log(priors)
+    return Classes(edges, within.astype(np.float32), sizes, log_priors, float(shrinkage))
+
+
+def empty_clouds(classes: Classes, max_features: int) -> Clouds:
+    n_classes, n_rows = len(classes.sizes), len(classes.within)
+    squares = (n_classes, max_features, max_features)
+    by_row = (np.zeros((height, n_rows), np.float32) for height in (max_features, n_classes, 2))
+    centres, offsets = np.zeros(squares[:2]), np.zeros(n_classes)
+    return Clouds(centres, np.zeros(squares), offsets, np.zeros(squares), *by_row)
+
+
+@kernel(**BARE)
+def fill_losses(
+    values: np.ndarray,
+    teams: np.ndarray,
+    classes: Classes,
+    clouds: Clouds,
+    shares: np.ndarray,
+    counts_errors: bool,
+    losses: np.ndarray,
+) -> None:
+    """The weighted error rate or log loss of each team of features.
+
+    Args:
+        values: A row for each feature, with mean 0 and variance 1, or all zeros.
+        teams: Rows of positions in `values`, padded at the end with -1.
+    """
+    for index in range(len(teams)):
+        size = 0
+        while size < teams.shape[1] and teams[index, size] >= 0:
+            size += 1
+        fit_clouds(values, teams[index, :size], classes, clouds)
+        _fill_scores(values, teams[index, :size], clouds)
+        losses[index] = _loss(classes.edges, clouds, shares, counts_errors)
+
+
+@kernel(**BARE)
+def fit_clouds(values: np.ndarray, team: np.ndarray, classes: Classes, clouds: Clouds) -> None:
+    """Fit each class's cloud to the rows of `values` that `team` lists."""
+    size, n_classes, covariances = len(team), len(classes.sizes), clouds.covariances
+    for k in range(n_classes):
+        start, stop = classes.edges[k], classes.edges[k + 1]
+        within, weighted = classes.within[start:stop], clouds.spare[0, start:stop]
+        for i in range(size):
+            feature, centred = values[team[i], start:stop], clouds.centred[i, start:stop]
+            clouds.centres[k, i] = centre = _dot(within, feature)
+            for row in range(len(feature)):
+                centred[row] = feature[row] - centre
+                weighted[row] = within[row] * centred[row]
+            for j in range(i + 1):
+                covariances[k, i, j] = _dot(weighted, clouds.centred[j, start:stop])
+    _shrink(covariances, size, classes)
+    for k in range(n_classes):
+        log_volume = _whiten(covariances[k], size, clouds.whiteners[k])
+        clouds.offsets[k] = classes.log_priors[k] - log_volume if len(classes.log_priors) else 0.0
+
+
+@kernel(**PRIVATE, fastmath=VECTOR_MATH)
+def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    total = ZERO
+    for row in range(len(first)):
+        total += first[row] * second[row]
+    return total
+
+
+@kernel(**PRIVATE)
+def _shrink(covariances: np.ndarray, size: int, classes: Classes) -> None:
+    """Draw each covariance towards the pooled one: the smaller the class, the further."""
+    sizes, borrowed = classes.sizes, classes.shrinkage * size
+    for i in range(size):
+        for j in range(i + 1):
+            pooled = total = 0.0
+            for k in range(len(sizes)):
+                pooled += sizes[k] * covariances[k, i, j]
+                total += sizes[k]
+            for k in range(len(sizes)):
+                gap = pooled / total - covariances[k, i, j]
+                covariances[k, i, j] += gap * borrowed / (borrowed + sizes[k]) + RIDGE * (i == j)
+
+
+@kernel(**PRIVATE)
+def _whiten(matrix: np.ndarray, size: int, inverse: np.ndarray) -> float:
+    """Turn a covariance into its Cholesky factor, invert that, and give its log determinant."""
+    log_volume = 0.0
+    for i in range(size):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for m in range(j):
+                rest -= matrix[i, m] * matrix[j, m]
+            matrix[i, j] = rest * inverse[j, j] if j < i else math.sqrt(max(rest, RIDGE))
+        inverse[i, i] = 1 / matrix[i, i]
+        log_volume += math.log(matrix[i, i])
+        for j in range(i):
+            rest = 0.0
+            for m in range(j, i):
+                rest -= matrix[i, m] * inverse[m, j]
+            inverse[i, j] = rest * inverse[i, i]
+    return log_volume
+
+
+@kernel(**PRIVATE, fastmath={"contract"})
+def _fill_scores(values: np.ndarray, team: np.ndarray, clouds: Clouds) -> None:
+    power, per_freedom = np.float32((FREEDOM + len(team)) / 2), np.float32(1 / FREEDOM)
+    for start in range(0, values.shape[1], _BLOCK):
+        axis = clouds.spare[0, start : start + _BLOCK]
+        for k in range(len(clouds.offsets)):
+            scores, offset = clouds.scores[k, start:], np.float32(clouds.offsets[k])
+            for row in range(len(axis)):
+                scores[row] = ZERO
+            for i in range(len(team)):
+                weights = clouds.whiteners[k, i, : i + 1]
+                _project(values, start, team, weights, clouds.centres[k], axis)
+                for row in range(len(axis)):
+                    scores[row] += axis[row] * axis[row]
+            for row in range(len(axis)):
+                scores[row] = offset - power * log32(ONE + per_freedom * scores[row])
+
+
+@kernel(**INLINED, fastmath={"contract"})
+def _project(
+    values: np.ndarray,
+    start: int,
+    team: np.ndarray,
+    weights: np.ndarray,
+    centre: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`weights @ (point - centre)` for a block of rows. Three features share each pass."""
+    last, bias = len(weights) - 1, 0.0
+    for j in range(len(weights)):
+        bias -= weights[j] * centre[j]
+    for row in range(len(out)):
+        out[row] = bias
+    for j in range(0, len(weights), 3):
+        second, third = min(j + 1, last), min(j + 2, last)
+        a, u = values[team[j], start:], np.float32(weights[j])
+        b, v = values[team[second], start:], np.float32(weights[second] * (second > j))
+        c, w = values[team[third], start:], np.float32(weights[third] * (third > second))
+        for row in range(len(out)):
+            out[row] = out[row] + u * a[row] + v * b[row] + w * c[row]
+
+
+@kernel(**PRIVATE, fastmath={"contract"})
+def _loss(edges: np.ndarray, clouds: Clouds, shares: np.ndarray, counts_errors: bool) -> float:
+    scores, own, rivals = clouds.scores, clouds.spare[0], clouds.spare[1]
+    for k in range(len(scores)):
+        for row in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
+            own[row], rivals[row] = scores[k, row], ZERO
+    # The sum includes the row's own class. A tie counts as an error, or no features would win.
+    for k in range(len(scores)):
+        if counts_errors:
+            for row in range(len(own)):
+                rivals[row] += ONE if scores[k, row] >= own[row] else ZERO
+        else:
+            for row in range(len(own)):
+                gap = scores[k, row] - own[row]
+                rivals[row] += exp32(min(max(gap, _FAINTEST), -_FAINTEST))
+    for row in range(len(own)):
+        own[row] = min(rivals[row] - ONE, ONE) if counts_errors else log32(rivals[row])
+    return _dot(shares, own)

@@ -1,0 +1,55 @@
+"""From the winning trees to short features, and from their clouds to a score for each class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evomarker.expression.explain import terms
+from evomarker.expression.nodes import Apply, Constant, Defined, Node, apply
+from evomarker.expression.scorer import Expressions
+from evomarker.expression.simplify import simplify
+from evomarker.learners.generational import standardised
+from evomarker.learners.linear_terms import linear_expressions
+from evomarker.learners.m3gp.clouds import FREEDOM, Classes, empty_clouds, fit_clouds
+from evomarker.learners.symbolic_gp.polish import shortened, values_of
+from evomarker.learners.training import Training
+
+
+def short_feature(node: Node, rows: Training) -> Node:
+    """Simplified and rounded. Clouds ignore a shift or a factor, so the first weight is 1."""
+    varying = [term for term in terms(simplify(node)) if not isinstance(term, Constant)]
+    total = apply("add", 0, 0, *varying)
+    if varying and isinstance(first := varying[0], Apply) and first.operator == "mul":
+        weight = first.arguments[0]
+        if isinstance(weight, Constant) and weight.value:
+            total = apply("div", total, weight)
+    return shortened(simplify(total), rows)
+
+
+def class_scores(features: Sequence[Node], rows: Training, classes: Classes) -> Expressions:
+    """Fit the clouds to clipped rows that are sorted by class, and write them out.
+
+    A feature that is constant, or undefined for any row, is left out.
+    """
+    values = np.array([values_of(node, rows) for node in features])
+    standard, means, scales = standardised(values)
+    kept = np.flatnonzero(scales)
+    clouds = empty_clouds(classes, len(kept))
+    fit_clouds(standard, kept, classes, clouds)
+    names = [Defined(f"feature{number}") for number in range(1, len(kept) + 1)]
+    definitions = [(name.name, features[at]) for name, at in zip(names, kept, strict=True)]
+    columns, scores = values[kept].T, []
+    for centre, whitener, offset in zip(*clouds[:3], strict=True):
+        score: Node = Constant(round(float(offset), 3) + 0.0)
+        if names:
+            weights = whitener * scales[kept]
+            biases = -weights @ means[kept] - whitener @ centre
+            axes = linear_expressions(names, columns, weights.T, biases).scores
+            distance = Apply("add", tuple(apply("square", axis) for axis in axes))
+            distance = distance if len(axes) > 1 else distance.arguments[0]
+            spread = apply("log", apply("add", 1, apply("div", distance, FREEDOM)))
+            score = apply("sub", score, apply("mul", (FREEDOM + len(kept)) / 2, spread))
+        scores.append(score)
+    if len(scores) == 2:
+        scores = [apply("sub", scores[1], scores[0])]
+    return Expressions(tuple(scores), tuple(definitions))
