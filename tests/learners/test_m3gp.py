@@ -55,7 +55,7 @@ def t_scores(points, y, weights, shrinkage):
     return np.array(densities).T + np.log(np.bincount(y, weights))
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 8])
+@pytest.mark.parametrize("size", [1, 2, 4, 5, 9])
 def test_a_teams_losses_agree_with_scipys_t_densities(size):
     rng = np.random.default_rng(size)
     y = np.repeat([0, 1, 2, 3], [700, 1, 40, 400])

@@ -111,7 +111,6 @@ def _renumbered(trees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for name in trees.dtype.fields or ():
         clean[name][inside] = trees[name][inside]
     variables = inside & (clean["symbol"] == VARIABLE)
-    columns, clean["column"][variables] = np.unique(
-        trees["column"][variables], return_inverse=True
-    )
+    columns, positions = np.unique(trees["column"][variables], return_inverse=True)
+    clean["column"][variables] = positions
     return clean, columns

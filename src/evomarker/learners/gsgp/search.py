@@ -1,4 +1,4 @@
-"""GSGP's generational loop. An individual is its outputs on the rows, and a record of its birth."""
+"""GSGP's generational loop. An individual is its outputs, and a record of its birth."""
 
 from dataclasses import dataclass
 

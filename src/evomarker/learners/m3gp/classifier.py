@@ -65,7 +65,7 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         check_room(self.population_size, self.max_size)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        per_team = 2e-5 + 2e-10 * self.max_features**2 * self.rows_searched(n_rows)
+        per_team = 2e-5 + 3e-10 * self.max_features**2 * self.rows_searched(n_rows)
         return self.population_size * (self.generations + 1) * per_team
 
     def transform(self, X: Any) -> np.ndarray:
@@ -77,10 +77,8 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         """The names that `formula_` gives the columns of `transform`."""
         check_is_fitted(self, "model_")
         if input_features is not None:
-            if len(input_features) != self.n_features_in_:
-                raise DataError(
-                    f"input_features should have length equal to {self.n_features_in_}."
-                )
+            if len(input_features) != (count := self.n_features_in_):
+                raise DataError(f"input_features should have length equal to {count}.")
             if list(getattr(self, "feature_names_in_", input_features)) != list(input_features):
                 raise DataError("input_features is not equal to feature_names_in_.")
         return np.array(self._feature_names(), dtype=object)

@@ -173,35 +173,49 @@ def _fill_scores(values: np.ndarray, team: np.ndarray, clouds: Clouds) -> None:
                 scores[row] = ZERO
             for i in range(len(team)):
                 weights = clouds.whiteners[k, i, : i + 1]
-                _project(values, start, team, weights, clouds.centres[k], axis)
-                for row in range(len(axis)):
-                    scores[row] += axis[row] * axis[row]
+                _add_axis(values, start, team, weights, clouds.centres[k], axis, scores)
             for row in range(len(axis)):
                 scores[row] = offset - power * log32(ONE + per_freedom * scores[row])
 
 
 @kernel(**INLINED, fastmath={"contract"})
-def _project(
+def _add_axis(
     values: np.ndarray,
     start: int,
     team: np.ndarray,
     weights: np.ndarray,
     centre: np.ndarray,
-    out: np.ndarray,
+    partial: np.ndarray,
+    squares: np.ndarray,
 ) -> None:
-    """`weights @ (point - centre)` for a block of rows. Three features share each pass."""
-    last, bias = len(weights) - 1, 0.0
+    """Add `(weights @ (point - centre)) ** 2` for a block of rows, four features in each pass."""
+    bias, carry = ZERO, ZERO
     for j in range(len(weights)):
-        bias -= weights[j] * centre[j]
-    for row in range(len(out)):
-        out[row] = bias
-    for j in range(0, len(weights), 3):
-        second, third = min(j + 1, last), min(j + 2, last)
-        a, u = values[team[j], start:], np.float32(weights[j])
-        b, v = values[team[second], start:], np.float32(weights[second] * (second > j))
-        c, w = values[team[third], start:], np.float32(weights[third] * (third > second))
-        for row in range(len(out)):
-            out[row] = out[row] + u * a[row] + v * b[row] + w * c[row]
+        bias = np.float32(bias - weights[j] * centre[j])
+    for j in range(0, len(weights), 4):
+        a, t = _term(values, start, team, weights, j)
+        b, u = _term(values, start, team, weights, j + 1)
+        c, v = _term(values, start, team, weights, j + 2)
+        d, w = _term(values, start, team, weights, j + 3)
+        if j + 4 < len(weights):
+            for row in range(len(partial)):
+                earlier = carry * partial[row]
+                partial[row] = earlier + t * a[row] + u * b[row] + v * c[row] + w * d[row]
+            carry = ONE
+        else:
+            for row in range(len(partial)):
+                earlier = bias + carry * partial[row]
+                axis = earlier + t * a[row] + u * b[row] + v * c[row] + w * d[row]
+                squares[row] += axis * axis
+
+
+@kernel(**INLINED)
+def _term(
+    values: np.ndarray, start: int, team: np.ndarray, weights: np.ndarray, j: int
+) -> tuple[np.ndarray, np.float32]:
+    """A feature and its weight, which is zero past the last."""
+    at = min(j, len(weights) - 1)
+    return values[team[at], start:], np.float32(weights[at] * (at == j))
 
 
 @kernel(**PRIVATE, fastmath={"contract"})

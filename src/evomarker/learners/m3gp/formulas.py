@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evomarker.expression.explain import terms
-from evomarker.expression.nodes import Apply, Constant, Defined, Node, apply
+from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, apply
 from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify
 from evomarker.learners.generational import standardised
@@ -16,12 +16,11 @@ from evomarker.learners.training import Training
 
 
 def short_feature(node: Node, rows: Training) -> Node:
-    """Simplified and rounded. Clouds ignore a shift or a factor, so the first weight is 1."""
+    """Simplified and rounded. Clouds ignore a shift or a factor, so those are left out."""
     varying = [term for term in terms(simplify(node)) if not isinstance(term, Constant)]
     total = apply("add", 0, 0, *varying)
-    if varying and isinstance(first := varying[0], Apply) and first.operator == "mul":
-        weight = first.arguments[0]
-        if isinstance(weight, Constant) and weight.value:
+    match varying:
+        case [Apply("mul", (Constant(weight), Feature() | Apply("log"))), *_] if weight:
             total = apply("div", total, weight)
     return shortened(simplify(total), rows)
 
