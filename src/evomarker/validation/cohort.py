@@ -86,8 +86,9 @@ def read_new_cohort(
 def lacking(where: str, missing: dict[str, str]) -> DataError:
     unusable = [f" {name!r} holds {why}." for name, why in missing.items() if why != _ABSENT]
     return DataError(
-        f"No model can be applied, as {where} lacks {listing(missing, 20)}.{''.join(unusable[:3])} "
-        "Give each marker as in training, under its own name or through a --probe-map."
+        f"No model can be applied, as {where} lacks "
+        f"{listing(missing, 20)}.{''.join(unusable[:3])} Give each marker as in training, under "
+        "its own name or through a --probe-map."
     )
 
 

@@ -1,0 +1,170 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from pages import AWKWARD, Page, methods_study, table
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+from studies import quick_study, synthetic_cohort, synthetic_table
+from support import system_program
+
+from evomarker import read_cohort
+from evomarker.errors import StudyFolderError
+from evomarker.expression.describe import describe
+from evomarker.report.page import write_report
+from evomarker.results.folder import StudyFolder
+
+
+def saved(folder):
+    files = [folder / "report.html", *folder.glob("figures/*"), *folder.glob("tables/*")]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_the_answer_comes_first_and_holds_the_model(study):
+    text = Page(study.path).text
+    order = ["optimistic", "simple baselines", "score =", "Patient flow", "Methods ranked by AUC"]
+    order += ["ROC curve", "Size against performance", "Stability", "We analysed", "Data hash"]
+    assert sorted(order, key=text.index) == order
+    assert " ".join(describe(study.model("formula")).split()) in text
+    assert "80 samples from 40 patients" in text
+    assert not re.search(r"\b(nan|None|inf)\b", text)
+
+
+def test_figures_and_tables_are_saved(study):
+    figures = "comparison roc calibration decision front marker_frequency tree"
+    tables = "patient_flow cohort comparison paired_tests metrics permutations confusion front"
+    wanted = {f"figures/{name}.svg" for name in figures.split()}
+    wanted |= {f"tables/{name}.csv" for name in [*tables.split(), "subgroups", "markers"]}
+    assert wanted <= saved(study.path).keys()
+
+
+def test_the_comparison_agrees_with_the_formulas(study):
+    shown, results = table(study.path, "comparison").set_index("method"), study.results
+    aucs = results.pivot(index="split", columns="method", values="auc")
+    inflation = np.sqrt(1 / 3 + results.n_test.sum() / results.n_train.sum())
+    margin = stats.t.ppf(0.975, 2) * aucs.formula.std() * inflation
+    assert shown.auc.formula == pytest.approx(aucs.formula.mean())
+    assert shown.auc_low.formula == pytest.approx(aucs.formula.mean() - margin)
+    assert shown["rank"].idxmin() == aucs.drop(columns="peeking").mean().idxmax()
+
+    tests = table(study.path, "paired_tests")
+    gaps = [aucs[first] - aucs[second] for first, second in tests[["first", "second"]].values]
+    p = [2 * stats.t.sf(abs(gap.mean()) / (gap.std() * inflation), 2) for gap in gaps]
+    assert len(tests) == 6
+    assert tests.p_holm.tolist() == pytest.approx(multipletests(p, method="holm")[1])
+
+
+def test_a_leaky_method_is_labelled_wherever_it_is_named(study):
+    page = Page(study.path)
+    named = re.findall(r"(?<!Leaky: )peeking(?! \(leaky\))(?! Linear regression)", page.text)
+    assert "peeking (leaky)" in page.text
+    assert not named
+    assert not any(re.search(r"peeking(?! \(leaky\))", words) for words in page.figures)
+
+
+def test_the_front_matches_its_model_files(study):
+    front = table(study.path, "front")
+    fits = [fit for fit in study.fits if fit.method == "formula"]
+    assert front.file.tolist() == ["models/formula-1.json", "models/formula-2.json"]
+    assert all((study.path / file).is_file() for file in front.file)
+    assert front.auc[0] == pytest.approx(np.mean([fit.front[0].metrics["auc"] for fit in fits]))
+    assert front.cost.notna().all()
+
+
+def test_names_stay_text(study):
+    page = Page(study.path)
+    assert not page.tags & {"script", "b"}
+    assert all(name in page.text for name in [*AWKWARD.values(), "ward: <b>east"])
+    assert any("<script>alert(1)</script>" in words for words in page.figures)
+    assert "'=1+1" in table(study.path, "cohort").marker.tolist()
+    assert "'=west" in table(study.path, "subgroups").subgroup.tolist()
+
+
+def test_the_page_needs_no_network_and_names_no_patient(study):
+    assert all(link.startswith(("data:", "#")) for link in Page(study.path).links)
+    assert not any(b"SECRET" in content for content in saved(study.path).values())
+
+
+def test_a_rebuilt_report_is_the_same_and_leaves_nothing_stale(study, tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "report.html").write_text('<figure data-saved="figure-stale">')
+    for name in ("stale", "mine"):
+        (tmp_path / "figures" / f"{name}.svg").write_text(name)
+    write_report(StudyFolder(study.path), tmp_path)
+    assert saved(tmp_path) == saved(study.path) | {"figures/mine.svg": b"mine"}
+
+
+def test_chromium_prints_the_page(study, tmp_path):
+    browser, to_text = system_program("chromium", "chromium-browser"), system_program("pdftotext")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking"]
+    flags += [f"--user-data-dir={tmp_path}", f"--print-to-pdf={tmp_path / 'page.pdf'}"]
+    subprocess.run([browser, *flags, study.report.as_uri()], check=True, capture_output=True)
+    text = subprocess.check_output([to_text, tmp_path / "page.pdf", "-"], text=True)
+    assert all(words in text for words in ("<script>alert(1)</script>", "Net benefit", "Software"))
+
+
+def survival_cohort(**keys):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=120)
+    event_at, censored_at = rng.exponential(8 * np.exp(-x)), rng.uniform(0, 20, 120)
+    columns = {"x": x, "years": np.minimum(event_at, censored_at), "dead": event_at < censored_at}
+    return read_cohort(pd.DataFrame(columns), "dead", time="years", horizon=5, **keys)
+
+
+def test_survival_has_curves_and_says_how_censoring_was_handled(tmp_path):
+    weighted = quick_study(tmp_path / "weighted", cohort=survival_cohort())
+    text, n_censored = Page(weighted.path).text, weighted.check.censored
+    assert "Log-rank p" in text
+    assert f"The {n_censored} patients censored" in text
+    assert "were dropped" not in text
+
+    dropped = quick_study(tmp_path / "dropped", cohort=survival_cohort(censored="drop"))
+    assert re.search(f"{n_censored} patients whose .* dropped", Page(dropped.path).text)
+    assert table(dropped.path, "patient_flow").rows[:3].tolist() == [
+        120,
+        n_censored,
+        120 - n_censored,
+    ]
+
+
+def test_three_classes_get_a_confusion_matrix_that_counts_each_row_once(tmp_path):
+    rows = synthetic_table().assign(diagnosis=np.repeat(["a", "b", "c"], 40))
+    cohort = read_cohort(rows, "diagnosis", id="patient")
+    folder = quick_study(tmp_path, "split.repeats=2", cohort=cohort)
+    first = folder.predictions.query("split < 3")
+    counts = table(folder.path, "confusion").set_index("true").to_numpy()
+    assert (counts == pd.crosstab(first.outcome, first.predicted).to_numpy()).all()
+    assert table(folder.path, "classes").recall.tolist() == pytest.approx(counts.diagonal() / 40)
+
+
+def test_one_split_has_resampled_intervals_and_no_tests(tmp_path):
+    methods = {"linear": "{}", "majority": "{}"}
+    folder = methods_study(
+        tmp_path, synthetic_cohort(), methods, "split.kind=holdout", "refit=none"
+    )
+    text = Page(folder.path).text
+    auc = table(folder.path, "performance").set_index("metric").loc["auc"]
+    assert auc.low < auc.value < auc.high
+    assert "no difference between methods can be tested" in text
+    assert "has no model refitted" in text
+
+
+def test_an_unfinished_study_says_what_it_lacks(study, tmp_path):
+    copy = shutil.copytree(study.path, tmp_path / "copy")
+    shutil.rmtree(copy / "splits" / "linear" / "1")
+    shutil.rmtree(copy / "splits" / "formula")
+    (copy / "failures.json").write_text(
+        '[{"method": "linear", "split": 1, "reason": "<planted>"}]'
+    )
+    write_report(StudyFolder(copy))
+    text = Page(copy).text
+    assert "Failed in 1 fit, linear: <planted>" in text
+    assert "Some splits have no result for formula and linear" in text
+    assert table(copy, "comparison").set_index("method").n_splits.linear == 2
+
+    shutil.rmtree(copy / "splits")
+    with pytest.raises(StudyFolderError, match="no finished fit"):
+        write_report(StudyFolder(copy))

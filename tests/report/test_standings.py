@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from evomarker.report import wording
+from evomarker.report.answer import leader_words
+from evomarker.report.standings import Standings, comparison_table
+
+
+def standings(metric="auc", leaky=(), **means):
+    rng = np.random.default_rng(0)
+    rows = [
+        {"method": name, "split": split, metric: mean + rng.normal(0, 0.01) * (mean != 0.5)}
+        for name, mean in means.items()
+        for split in range(10)
+    ]
+    shared = {"n_train": 80, "n_test": 20, "accuracy": 0.5, "n_markers": 1}
+    return Standings(pd.DataFrame(rows).assign(**shared), metric, leaky)
+
+
+def test_a_leaky_method_never_wins_or_is_tested():
+    found = standings(leaky=["peeking"], peeking=0.99, a=0.8, b=0.6)
+    assert found.ranks == {"a": 1, "b": 2}
+    assert found.tests[["first", "second"]].values.tolist() == [["a", "b"]]
+    assert comparison_table([found]).cells["Method"] == ["a", "b", "peeking (leaky)"]
+
+
+def test_fewer_errors_are_better():
+    found = standings("errors", many=9, few=3)
+    assert found.best == "few"
+    assert (found.contrast("few", "many").verdict, found.contrast("many", "few").verdict) == (
+        "better",
+        "worse",
+    )
+
+
+def test_a_close_rival_is_not_called_equal_or_beaten():
+    words = leader_words(standings(a=0.81, b=0.805, c=0.6))
+    assert "not shown to be better than b. That does not make them equal" in words
+    assert "optimistic" in words
+    assert "better than every other" in leader_words(standings(a=0.9, b=0.6))
+
+
+def test_ties_share_a_rank_and_an_undefined_mean_has_none():
+    found = standings(a=0.5, b=0.5, broken=np.nan)
+    assert [found.place(name) for name in ("b", "broken")] == ["joint rank 1 of 2", "not ranked"]
+    assert "nan" not in str(comparison_table([found]).rows)
+    assert "No method can be ranked" in leader_words(standings(a=np.nan, b=np.nan))
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (wording.percent(0.998), ">99%"),
+        (wording.percent(0.002), "<1%"),
+        (wording.percent(1), "100%"),
+        (wording.fixed(-0.0001), "0.000"),
+        (wording.p_value(0.0004), "<0.001"),
+        (wording.p_value(np.nan), "–"),
+        (wording.estimate(0.5, np.nan, np.nan), "0.500"),
+        (wording.series(list("abcde"), most=3), "a, b and 3 others"),
+        (wording.class_words("cancer", "1"), "cancer = 1"),
+    ],
+)
+def test_wording(text, wanted):
+    assert text == wanted

@@ -1,0 +1,179 @@
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pages import Page, flowing, methods_study, table
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from studies import quick_study, synthetic_cohort, synthetic_table
+
+from evomarker import load_model, read_cohort
+from evomarker.cli.main import main
+from evomarker.evaluation import external
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch, tmp_path):
+    every = external.resample_patients
+    monkeypatch.setattr(external, "resample_patients", lambda *given: islice(every(*given), 40))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    methods = {"linear": "{}", "best_marker": "{}"}
+    return methods_study(tmp_path_factory.mktemp("study"), synthetic_cohort(), methods)
+
+
+@pytest.fixture(scope="module")
+def three_classes(tmp_path_factory):
+    cohort = read_cohort(by_marker(synthetic_table()), "diagnosis", ignore=["patient"])
+    return quick_study(tmp_path_factory.mktemp("classes"), cohort=cohort)
+
+
+def by_marker(rows):
+    return rows.assign(
+        diagnosis=pd.qcut(rows["CA 15-3"] + rows["LYM%"], 3, ["a", "b", "c"]).astype(str)
+    )
+
+
+NEW = synthetic_table(50, seed=1)
+
+
+def validate(models, rows, *flags, status=0):
+    rows.to_csv("new.csv", index=False)
+    words = [str(models), "--data", "new.csv", "--target", "diagnosis", "--out", "out", *flags]
+    assert main(["validate", *words]) == status
+    return pd.read_csv("out/results.csv") if status == 0 else None
+
+
+def finals(results):
+    return results[results.model == "final"].set_index("method")
+
+
+def test_every_model_of_a_study_agrees_with_independent_scoring(study):
+    results = validate(study.path, NEW.assign(notes=["1", "2", "3", "stray"] * 25))
+    ill = NEW.diagnosis == "cancer"
+    assert len(results) == 8
+    for row in results.itertuples():
+        model = study.model(row.method, None if row.model == "final" else int(row.split))
+        called = model.predict(NEW) == "cancer"
+        assert row.auc == pytest.approx(roc_auc_score(ill, model.scores(NEW)))
+        assert row.errors == (called != ill).sum()
+        assert row.fisher_p == pytest.approx(stats.fisher_exact(pd.crosstab(ill, called)).pvalue)
+    assert finals(results).eval("auc_low < auc < auc_high").all()
+    text = Page(Path("out")).text
+    assert "DeLong's test on the same patients" in text
+    assert "not a validation of the frozen one" in text
+    assert "no independent test" not in text
+    shift = table(Path("out"), "marker_shift").set_index("marker")
+    assert shift["median"].age == NEW.age.median()
+
+
+def test_a_model_file_is_tracked_and_linked_to_its_run(tmp_path):
+    from mlflow import MlflowClient
+
+    folder = quick_study("tracked", "tracking=local")
+    results = validate(folder.model_file("linear"), NEW, "--id", "patient")
+    client = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
+    experiments = [one.experiment_id for one in client.search_experiments()]
+    (run,) = client.search_runs(experiments, "tags.level = 'validation'")
+    assert run.data.metrics["auc"] == pytest.approx(results.auc[0])
+    assert client.get_run(run.data.tags["source_run_id"]).data.tags["study_id"] == folder.record.id
+    assert not any(b"SECRET" in path.read_bytes() for path in Path("out").rglob("*.*"))
+
+
+def test_models_without_their_markers_are_counted(study, capsys):
+    results = validate(study.path, NEW.drop(columns="age").assign(**{"[bold]x": np.nan}))
+    assert results.groupby("method").applied.sum().to_dict() == {"best_marker": 4, "linear": 0}
+    assert set(results.missing_markers.dropna()) == {"[bold]x; age"}
+    assert "4 of 8 models could not be applied, for want of [bold]x and age" in flowing(
+        capsys.readouterr().out
+    )
+    validate(study.path, NEW.drop(columns="age"), "--method", "linear", status=2)
+    assert "lacks 'age'" in capsys.readouterr().err
+
+
+def test_a_probe_map_averages_the_measured_probes(study):
+    value = NEW["CA 15-3"]
+    measured = np.arange(100) > 9
+    rows = NEW.drop(columns="CA 15-3").assign(
+        **{"A.p1": value - measured, "p2": (value + 1).where(measured)}
+    )
+    Path("map.csv").write_text("chip,probe,gene\nA,p1,ca 15-3\nB,p2,CA 15-3\nB,absent,CA 15-3\n")
+    results = validate(study.path, rows, "--method", "linear", "--probe-map", "map.csv")
+    risks = study.model("linear").predict_proba(NEW)[:, 1]
+    assert results.brier[0] == pytest.approx(np.mean((risks - (NEW.diagnosis == "cancer")) ** 2))
+    assert "mean of those that were measured" in Page(Path("out")).text
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_standardising_undoes_another_platform(study, capsys, alone):
+    rows = synthetic_table()
+    other = rows.assign(**{name: rows[name] * 40 + 900 for name in ("CA 15-3", "LYM%")})
+    models = study.model_file("linear") if alone else study.path
+    flags = ["--no-tracking", *["--method", "linear"] * (not alone)]
+    assert validate(models, other, *flags).accuracy[0] < 0.7
+    assert "consider --standardise" in flowing(capsys.readouterr().out)
+    risks = study.model("linear").predict_proba(rows)[:, 1]
+    wanted = np.mean((risks - (rows.diagnosis == "cancer")) ** 2)
+    # A model file holds rounded percentiles.
+    found = validate(models, other, *flags, "--standardise").brier[0]
+    assert found == pytest.approx(wanted, abs=0.005 if alone else 1e-9)
+
+
+def test_the_training_cohort_is_noticed(study, capsys):
+    validate(study.path, synthetic_table(), "--method", "linear")
+    assert "120 of these 120 rows have the same marker values" in flowing(capsys.readouterr().out)
+
+
+def test_other_labels_are_matched_only_when_told(study, capsys):
+    coded = NEW.assign(diagnosis=(NEW.diagnosis == "benign").astype(int))
+    validate(study.path, coded, status=2)
+    assert "never the model's positive class 'cancer'" in capsys.readouterr().err
+    assert validate(study.path, coded, "--positive", "0", "--method", "linear").auc.min() > 0.8
+    assert "'0' was taken as the model's positive class" in flowing(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "message"),
+    [
+        (NEW.replace({"diagnosis": {"benign": "cyst"}}), [], "'cyst', which the model was not"),
+        (NEW, ["--positive", "Benign"], "the model's negative class"),
+        (NEW[NEW.diagnosis == "cancer"], [], "only 'cancer'. It needs two classes"),
+        (NEW, ["--method", "liner"], "Did you mean 'linear'?"),
+        (NEW, ["--horizon", "soon"], "--horizon cannot be 'soon'"),
+        (NEW[["diagnosis", "patient"]], [], "No model can be applied"),
+        (NEW, ["--probe-map", "new.csv"], "joins no marker"),
+        (NEW, ["--out", "new.csv"], "would be lost"),
+    ],
+)
+def test_refusals(study, capsys, rows, flags, message):
+    validate(study.path, rows, *flags, status=2)
+    assert message in capsys.readouterr().err
+    assert not Path("out").exists()
+
+
+def test_a_study_is_never_overwritten(study, capsys):
+    shutil.copytree(study.path, "out")
+    validate(study.path, NEW, status=2)
+    assert "would be lost" in capsys.readouterr().err
+
+
+def test_an_absent_class_is_named_and_the_others_keep_their_places(three_classes, capsys):
+    rows = by_marker(NEW).query("diagnosis != 'a'")
+    results = validate(three_classes.path, rows.assign(diagnosis=rows.diagnosis.str.upper()))
+    model = load_model(three_classes.model_file("linear"))
+    assert results.accuracy[0] == pytest.approx((model.predict(rows) == rows.diagnosis).mean())
+    assert "No patient here is of the class 'a'" in flowing(capsys.readouterr().out)
+
+
+def test_an_unseen_label_is_refused(three_classes, capsys):
+    validate(three_classes.path, by_marker(NEW).replace({"diagnosis": {"a": "d"}}), status=2)
+    assert (
+        "'d', which the model was not trained on. It knows 'a', 'b', 'c'"
+        in capsys.readouterr().err
+    )
