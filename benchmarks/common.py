@@ -1,12 +1,16 @@
 """What the benchmarks share: CPU timing on one core, and the public tasks."""
 
 import os
+import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
+
+from evomarker.process import ONE_THREAD
 
 SHARED = Path(os.environ.get("EVOMARKER_SHARED", Path(__file__).parents[2] / "shared"))
 
@@ -28,3 +32,28 @@ def bench_tasks():
         sys.exit("Skipped: set EVOMARKER_SHARED to the folder of public cohorts and tasks.")
     sys.path.insert(0, str(SHARED / "bench"))
     return import_module("tasks")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of a whole command: CPU over all its processes, and the peak memory of the largest."""
+
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def command_cost(*arguments, cwd, **environment):
+    """Run Python with these arguments, start-up included."""
+    environment = os.environ | ONE_THREAD | environment
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *arguments], cwd=cwd, env=environment, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments)
+    return Cost(
+        usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
+    )

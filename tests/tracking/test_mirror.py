@@ -53,7 +53,7 @@ def test_each_method_has_a_parent_run_and_each_split_a_child(store, study):
         )
         assert parent.data.tags["data_hash"] == study.record.identity["data"]
         assert {"split_hash", "config_hash", "git_commit"} < own[0].data.tags.keys()
-    assert parents[0].data.params["population_size"] == "50"
+    assert parents[0].data.params["model.population_size"] == "50"
 
 
 def test_a_reloaded_model_reproduces_its_logged_metrics_from_raw_columns(store, study):
@@ -106,7 +106,7 @@ def test_a_sweep_is_one_group_and_goes_on_past_a_failed_job(store, tmp_path, mon
     assert "Failed: model.generations=-1" in capsys.readouterr().out
     (group,) = runs_of(store, level="sweep")
     members = runs_of(store, level="method", sweep_id=group.data.tags["sweep_id"])
-    assert sorted(run.data.params["generations"] for run in members) == ["1", "2"]
+    assert sorted(run.data.params["model.generations"] for run in members) == ["1", "2"]
     assert {run.data.tags["mlflow.parentRunId"] for run in members} == {group.info.run_id}
     assert len(pd.read_csv("tried/comparison.csv")) == 2
 

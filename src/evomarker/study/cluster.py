@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from evomarker.errors import ConfigError
+from evomarker.process import ONE_THREAD
 from evomarker.results.records import Failure
 from evomarker.study.fitting import Files, Task, perform
 from evomarker.study.plan import Plan
-from evomarker.study.workers import ONE_THREAD, WORKER_DIED, Outcome, Workers, count_workers
+from evomarker.study.workers import WORKER_DIED, Outcome, Workers, count_workers
 
 try:
     import distributed

@@ -12,13 +12,13 @@ from joblib import cpu_count
 from joblib.externals import loky
 
 from evomarker.config.schema import ComputeSettings
+from evomarker.process import ONE_THREAD, tune_process
 from evomarker.results.records import Failure
 from evomarker.study.fitting import Files, Task, perform
 from evomarker.study.plan import Plan
 
 Outcome = tuple[Task, Files | Failure]
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WORKER_DIED = "Its worker process died, most often for want of memory."
 
 
@@ -122,6 +122,7 @@ _adopted: Plan
 def _adopt(plan: Plan, parent: int) -> None:
     global _adopted
     _adopted = plan
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

@@ -1,6 +1,7 @@
 """What MLflow is told about a study. Users' names go in values, as MLflow restricts its keys."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isfinite
@@ -64,6 +65,7 @@ def identifying_tags(folder: StudyFolder, method: str, split: int | None) -> dic
         **({} if split is None else {"split": str(split)}),
         **facts,
         "git_commit": record.provenance["git_commit"],
+        "mlflow.user": os.environ.get("USER", ""),
         "mlflow.source.name": "evomarker study",
         "mlflow.source.type": "LOCAL",
     }
@@ -78,8 +80,13 @@ def method_params(folder: StudyFolder, method: MethodRecord) -> dict[str, Any]:
         for group, keys in _STUDY_PARAMS.items()
         for key in keys
     }
-    named = {"model": method.model, "dataset": folder.record.provenance["cohort"]}
-    return {**named, "seed": folder.config["seed"], **study, **settings, **parameters}
+    named = {
+        "method": method.name,
+        "model": method.model,
+        "dataset": folder.record.provenance["cohort"],
+    }
+    own = {f"model.{key}": value for key, value in (settings | parameters).items()}
+    return {**named, "seed": folder.config["seed"], **study, **own}
 
 
 def split_entries(fit: FitRecord, params: Mapping[str, Any]) -> Entries:
@@ -102,8 +109,10 @@ def split_entries(fit: FitRecord, params: Mapping[str, Any]) -> Entries:
 def summary_entries(folder: StudyFolder, method: str) -> Entries:
     """Means under the splits' own metric names, so that one column serves both levels."""
     estimates = folder.performance.get(method, {})
-    metrics = [(name, estimate["mean"], 0) for name, estimate in estimates.items()]
     primary = folder.config["primary_metric"]
+    # The UI's compare page opens on whichever metric was logged first.
+    names = sorted(estimates, key=lambda name: name != primary)
+    metrics = [(name, estimates[name]["mean"], 0) for name in names]
     ends = estimates.get(primary, {})
     metrics += [(f"{primary}_{end}", ends[end], 0) for end in ("low", "high") if end in ends]
     refit = folder.fit(method, None)

@@ -26,6 +26,7 @@ from evomarker.tracking.store import (
     failure_reason,
     find_runs,
     open_client,
+    upload_artifacts,
 )
 
 _PARENT = "mlflow.parentRunId"
@@ -197,4 +198,4 @@ class _Runs:
                 and (model_file := self._folder.model_file(fit.method, fit.split))
             ):
                 write_mlflow_model(model_file, Path(scratch, "model"), run.info.run_id)
-            self._client.log_artifacts(run.info.run_id, scratch)
+            upload_artifacts(self._client, run, scratch)

@@ -34,7 +34,7 @@ def serve(store: str, port: int, artifacts: Path | None = None) -> int:
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
     command += ["--artifacts-destination", artifacts.absolute().as_uri()] if artifacts else []
     # In the environment, a password in the address stays out of the list of processes.
-    environment = {**os.environ, "MLFLOW_BACKEND_STORE_URI": store}
+    environment = {**os.environ, "MLFLOW_BACKEND_STORE_URI": store, "PYTHONWARNINGS": "ignore"}
     environment.pop("MLFLOW_TRACKING_URI", None)
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)

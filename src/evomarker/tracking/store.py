@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from evomarker.files import write_atomically
 from evomarker.tracking.settings import SQLITE, sqlite_uri
+from evomarker.tracking.views import experiment_tags
 
 # MLflow reads these on import. Without them it contacts hosts that the user never chose.
 OFFLINE = {
@@ -69,9 +70,7 @@ def experiment_id(client: Any, name: str) -> str:
         database = database_file(client.tracking_uri)
         artifacts = database and (database.parent / "mlruns").as_uri()
         try:
-            client.create_experiment(
-                name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-            )
+            client.create_experiment(name, artifacts, experiment_tags())
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another study got there first.
                 raise
@@ -86,6 +85,13 @@ def find_runs(client: Any, experiments: list[str], **tags: str) -> list[Any]:
         page = client.search_runs(experiments, condition, page_token=page.token)
         runs = [*runs, *page]
     return list(runs)
+
+
+def upload_artifacts(client: Any, run: Any, folder: str) -> None:
+    """As `client.log_artifacts`, which would first read the whole run back from the store."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    get_artifact_repository(run.info.artifact_uri, client.tracking_uri).log_artifacts(folder)
 
 
 def failure_reason(error: Exception) -> str:

@@ -1,0 +1,15 @@
+"""Settings for a process that is evomarker's own: the command, or one of its workers."""
+
+import atexit
+import gc
+import os
+
+# Parallelism is across splits, so threads inside a fit would only compete.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def tune_process() -> None:
+    os.environ.update(ONE_THREAD)
+    # The libraries' million lasting objects make each full collection slow, the last one too.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
