@@ -33,7 +33,7 @@ from evomarker.evolution.trees import (
 )
 
 # A block's working columns stay in the fastest cache, and its width is a whole number of vectors.
-_WIDEST_BLOCK, _VECTOR = 256, 16
+_WIDEST_BLOCK, _VECTOR = 640, 16
 # Kernels hand back to Python, which can hear Ctrl-C, after about this many nodes times rows.
 _WORK_AT_A_TIME = 2**29
 

@@ -19,7 +19,7 @@ from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
-from evomarker.learners.symbolic_gp.loss import fit_lines, make_target
+from evomarker.learners.symbolic_gp.loss import Target, fit_lines, make_target
 from evomarker.learners.symbolic_gp.polish import pruned, shortened, values_of
 from evomarker.learners.symbolic_gp.scaling import Scaling, learn_scaling
 from evomarker.learners.symbolic_gp.search import Search, search
@@ -112,13 +112,15 @@ class SymbolicGPClassifier(Learner):
     def _search(
         self, X: np.ndarray, training: Training, rng: np.random.Generator
     ) -> tuple[Search, TreeBreeder]:
+        def target(rows: np.ndarray) -> Target:
+            y, weights = training.y[rows], training.weights[rows]
+            return make_target(X[rows], y, weights, self.linear_scaling)
+
         held = np.zeros(len(training), dtype=bool)
         if self.validation_share:
             held = training.hold_out(self.validation_share, rng)
-        fitting, validation = (
-            make_target(X[rows], training.y[rows], training.weights[rows], self.linear_scaling)
-            for rows in (~held, held if held.any() else ~held)
-        )
+        fitting = target(~held)
+        validation = target(held) if held.any() else fitting
         formulas = grammar(
             self.functions or FUNCTIONS,
             X.shape[1],

@@ -35,13 +35,18 @@ def search(
     curves: dict[str, list[float]] = defaultdict(list)
     record = np.inf
     for generation in evolve(breeder, trees, fit_lines(trees, fitting)[0], rules, rng):
-        trees = generation.individuals
-        losses, lines = fit_lines(trees, fitting)
-        held_out = np.where(losses < np.inf, losses_through(trees, lines, validation), np.inf)
-        best = np.lexsort((sizes(trees), held_out))[0]
-        if held_out[best] < record:
+        trees, losses = generation.individuals, generation.losses
+        if validation is fitting:
+            chances = losses == losses.min()
+        else:
+            # No line does better on the validation rows than their own, which rules out most.
+            chances = fit_lines(trees, validation)[0] < record
+        hopeful = trees.take(np.flatnonzero(chances & (losses < np.inf)), axis=0)
+        held_out = losses_through(hopeful, fit_lines(hopeful, fitting)[1], validation)
+        if held_out.min(initial=np.inf) < record:
+            best = np.lexsort((sizes(hopeful), held_out))[0]
             record = held_out[best]
-            champions.appendleft((generation.number, trees[best].copy()))
+            champions.appendleft((generation.number, hopeful[best].copy()))
         # Until some tree is defined on every row, the model would be a constant.
         measures = {
             "best_fitness": losses.min() if losses.min() < np.inf else fitting.variance,
