@@ -29,13 +29,13 @@ def cohort(n_rows, n_genes):
     return pd.DataFrame(genes.astype(float)).add_prefix("gene"), y.astype(int)
 
 
-def primitives(X):
-    """Columns are named terminals, which DEAP compiles faster than a function of all of them."""
-    pset = gp.PrimitiveSet("rule", 0)
+def primitives(columns, lean):
+    """DEAP's usual way makes each column an argument. Named terminals compile faster."""
+    pset = gp.PrimitiveSet("rule", 0 if lean else len(columns))
     for function, arity in ((np.logical_and, 2), (np.logical_or, 2), (np.logical_not, 1)):
         pset.addPrimitive(function, arity)
-    for name, column in zip(X.columns, np.ascontiguousarray(X.to_numpy().T > 0), strict=True):
-        pset.addTerminal(column, name=name)
+    for index, column in enumerate(columns if lean else ()):
+        pset.addTerminal(column, name=f"gene{index}")
     return pset
 
 
@@ -52,13 +52,16 @@ def offspring(population, grow, pset):
             yield gp.mutUniform(deepcopy(parents[0]), grow, pset)[0], parents[0]
 
 
-def deap_fit(X, y, seed):
+def deap_fit(X, y, seed, lean=False):
     """The least training errors that DEAP finds. Its heights count from 0, and depths from 1."""
     random.seed(seed)
-    pset, truth, height = primitives(X), y > 0, SETTINGS.initial_depth - 1
+    columns = list(np.ascontiguousarray(X.to_numpy().T > 0))
+    pset, truth, height = primitives(columns, lean), y > 0, SETTINGS.initial_depth - 1
 
     def errors_of(rule):
-        rule.fitness.values = np.count_nonzero(gp.compile(rule, pset) != truth), len(rule)
+        compiled = gp.compile(rule, pset)
+        predicted = compiled if lean else compiled(*columns)
+        rule.fitness.values = np.count_nonzero(predicted != truth), len(rule)
         return rule.fitness.values[0]
 
     grow = partial(gp.genGrow, min_=0, max_=height)
@@ -96,13 +99,16 @@ def speed():
         X, y = cohort(n_rows, n_genes)
         weighted_fit = partial(our_fit, weights=np.random.default_rng(0).uniform(1, 3, n_rows))
         ours, errors = timed(our_fit, X, y, n_seeds, repeats=5)
-        peer, peer_errors = timed(deap_fit, X, y, n_seeds, repeats=2)
+        peer, peer_errors = timed(deap_fit, X, y, n_seeds, repeats=1)
+        lean, _ = timed(partial(deap_fit, lean=True), X, y, n_seeds, repeats=1)
         records.append(
             {
                 "table": f"{n_rows} x {n_genes}",
                 "ms": ours,
                 "DEAP ms": peer,
                 "ratio": peer / ours,
+                "lean DEAP ms": lean,
+                "lean ratio": lean / ours,
                 "weighted ms": timed(weighted_fit, X, y, n_seeds, repeats=3)[0],
                 "errors": errors,
                 "DEAP errors": peer_errors,
@@ -112,13 +118,13 @@ def speed():
 
 
 def quality():
-    """Held-out balanced accuracy with learned thresholds, and with every column cut at its median."""
+    """Held-out balanced accuracy with learned thresholds, and with cuts at the median."""
     tasks, means = bench_tasks(), {}
     for task, load in tasks.TASKS.items():
         X, y = load()
         scores = []
         for seed, (train, test) in enumerate(tasks.splits(y)):
-            halves = (X > X.iloc[train].median()).astype(float)
+            halves = X.gt(X.iloc[train].median()).astype(float)
             scores.append({})
             for name, table in (("learned", X), ("median", halves)):
                 rule = BooleanGPClassifier(random_state=seed).fit(table.iloc[train], y[train])

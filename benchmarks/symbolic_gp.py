@@ -1,12 +1,13 @@
 """The symbolic GP against Operon, and on synthetic cohorts whose truth is known.
 
-Usage: python benchmarks/symbolic_gp.py [speed] [quality] [planted] [noise] [memory]
+Usage: python benchmarks/symbolic_gp.py [speed] [quality] [planted] [noise] [memory] [paper]
 `speed` and `quality` need `pip install pyoperon`.
 """
 
 import sys
 import tracemalloc
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,10 @@ def operon(functions, max_evaluations, seed, **changes):
 
 
 def speed():
-    """Both sides score every row, and start from trees of up to the full size."""
+    """Both sides score every row, and start from trees of up to the full size.
+
+    The last column is against Operon's own defaults: tournaments, and first trees of ten nodes.
+    """
     alike = {"initialization_max_length": 50, "initialization_max_depth": 30}
     alike |= {"female_selector": "proportional", "male_selector": "random"}
     records = []
@@ -58,6 +62,8 @@ def speed():
             effort = {key: count for key, (count,) in ours.learned_.tables["effort"].items()}
             peer = operon(functions, budget, 0, **alike)
             peer_seconds, _ = cpu_seconds(partial(peer.fit, values, y.astype(float)))
+            own = operon(functions, budget // 2, 0)
+            own_seconds, _ = cpu_seconds(partial(own.fit, values, y.astype(float)))
             rate = ours.n_evaluations_ / seconds
             peer_rate = peer.stats_["evaluation_count"] / peer_seconds
             # Operon does not count nodes, so its last population stands for all its trees.
@@ -73,6 +79,7 @@ def speed():
                     "Operon size": peer_size,
                     "1e9 node-rows/s": effort["node_rows"] / seconds / 1e9,
                     "Operon 1e9 node-rows/s": peer_rate * peer_size * n_rows / 1e9,
+                    "ratio, own start": rate * own_seconds / own.stats_["evaluation_count"],
                 }
             )
     print(pd.DataFrame(records).round(1).to_string(index=False))
@@ -136,6 +143,28 @@ def noise():
     print(f"Synthetic noise with repeats. Held-out AUC: {np.mean(aucs):.3f}, SE {error:.3f}.")
 
 
+def paper_budget():
+    """Five folds of the ovarian cohort at each of the paper's sizes, run to their end."""
+    tasks = bench_tasks()
+    X, y = tasks.TASKS["ovarian"]()
+    SymbolicGPClassifier(max_evaluations=1000).fit(X, y)
+    records = []
+    for size in (50, 100, 150):
+        for seed, (train, test) in enumerate(islice(tasks.splits(y), 5)):
+            learner = SymbolicGPClassifier(size, random_state=seed)
+            seconds, _ = cpu_seconds(partial(learner.fit, X.iloc[train], y[train]))
+            records.append(
+                {
+                    "max_size": size,
+                    "seconds": seconds,
+                    "evaluations": learner.n_evaluations_,
+                    "markers": len(learner.markers_),
+                    "AUC": roc_auc_score(y[test], learner.scores(X.iloc[test])),
+                }
+            )
+    print(pd.DataFrame(records).groupby("max_size").mean().round(3).to_string())
+
+
 def memory():
     X, y = laboratory(0, 565)
     SymbolicGPClassifier(max_evaluations=1000).fit(X, y)
@@ -154,6 +183,7 @@ if __name__ == "__main__":
         "planted": planted_markers,
         "noise": noise,
         "memory": memory,
+        "paper": paper_budget,
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -20,7 +20,7 @@ def planted(seed, n_rows=500, n_markers=200, n_planted=5, shift=0.8):
 
 
 def noise_with_repeats(seed, n_patients=100, n_repeats=4, n_markers=20):
-    """X, y and groups. No marker tells the outcome, but each patient's rows are nearly the same."""
+    """X, y and groups. No marker tells the outcome, and a patient's rows are nearly alike."""
     rng = np.random.default_rng(seed)
     groups = rng.permutation(np.repeat(np.arange(n_patients), n_repeats))
     values = rng.normal(size=(n_patients, n_markers))[groups]

@@ -40,6 +40,7 @@ def on_grid(node, markers, values):
         (apply("if", apply("gt", 2, 1), a, apply("log", b)), "a"),
         (apply("if", apply("sub", a, 2), b, c), "if(a > 2, b, c)"),
         (apply("not", apply("not", a)), "a > 0"),
+        (apply("if", apply("if", apply("gt", a, 5), -12, 7), b, c), "if(a <= 5, b, c)"),
     ],
 )
 def test_shortens(node, text):
@@ -115,3 +116,20 @@ def test_a_random_expression_keeps_its_values_and_where_it_is_undefined(operator
             atol=1e-9,
             err_msg=f"{infix(node)} became {infix(short)}",
         )
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner: apply("add", apply("mul", inner, a, 1.5), b),
+        lambda inner: apply("sub", apply("div", inner, a), apply("mul", 2, b)),
+        lambda inner: apply("div", a, apply("mean", b, inner)),
+        lambda inner: apply("if", apply("sub", inner, c), a, b),
+        lambda inner: apply("and", apply("sub", inner, c), a),
+    ],
+)
+def test_the_deepest_trees_take_no_exponential_time(wrap):
+    node = reduce(lambda inner, _: wrap(inner), range(49), c)
+    values = [-1.37, 0.61]
+    expected = on_grid(node, MARKERS, values)
+    np.testing.assert_allclose(on_grid(simplify(node), MARKERS, values), expected)

@@ -67,7 +67,7 @@ def test_losses_are_scikit_learns_with_and_without_a_line(n_rows):
 def test_giving_up_on_a_child_early_changes_no_verdict(scaled):
     target = make_target(*weighted_rows(3000), scaled)
     parents = ptc2_trees(FORMULAS, 500, np.random.default_rng(0))
-    pairs, bar = np.random.default_rng(0).integers(500, size=(2, 1000)), 0.21 if scaled else 0.4
+    pairs, bar = np.random.default_rng(0).integers(500, size=(2, 1000)), 0.23 if scaled else 0.4
     hasty, patient = (TreeBreeder(FORMULAS, target, 0.2, np.random.default_rng(0)) for _ in "ab")
     quick = hasty.breed(parents, *pairs, np.full(1000, bar))[1]
     children, full = patient.breed(parents, *pairs, np.full(1000, np.inf))

@@ -77,7 +77,7 @@ def leaf_odds(grammar: Grammar) -> float:
 
 @kernel(**PRIVATE)
 def ptc2(grammar: Grammar, depth: int, out: np.ndarray, state: np.ndarray) -> None:
-    """Draw a size that fits in `out`, and turn random leaves into functions until it is reached."""
+    """Turn random leaves into functions, up to a random size that fits in `out`."""
     # While the tree grows, a leaf's `depth` holds the levels left to it.
     target, size, n_open = 1 + below(state, len(out)), 1, int(depth > 1)
     out[0].symbol, out[0].depth = VARIABLE, depth

@@ -34,6 +34,8 @@ def simplify(node: Node) -> Node:
     if node.operator in _LOGIC:
         rule = simplify_rule(node)
         return rule if _is_truth(rule) else apply("gt", rule, 0)
+    if node.operator == "if":
+        return _choice(simplify_rule(node.arguments[0]), *map(simplify, node.arguments[1:]))
     node = Apply(node.operator, tuple(map(simplify, node.arguments)))
     if all(isinstance(argument, Constant) for argument in node.arguments):
         values = [np.asarray(argument.value) for argument in node.arguments]  # type: ignore[union-attr]
@@ -42,9 +44,7 @@ def simplify(node: Node) -> Node:
     if node.operator in _LINEAR:
         terms = _terms(node)
         return _written(terms) if all(map(isfinite, terms.values())) else node
-    if node.operator in _COMPARISONS:
-        return _comparison(node)
-    return _choice(*node.arguments) if node.operator == "if" else node
+    return _comparison(node) if node.operator in _COMPARISONS else node
 
 
 def simplify_rule(node: Node) -> Node:
@@ -96,10 +96,10 @@ def _factors(node: Node) -> tuple[float, list[Node]]:
     if isinstance(node, Apply) and node.operator == "div":
         number, above = _factors(node.arguments[0])
         return number, [apply("div", _joined_factors(above), node.arguments[1])]
-    if _is(node, "add"):
+    if isinstance(node, Apply) and node.operator == "add":
         # Within a product, `2 * (x - 3)` reads better than `2 * x - 6`.
-        terms = _terms(node)
-        if monic := _divided(terms, lead := next(iter(terms.values()))):
+        lead = _factors(node.arguments[0])[0]
+        if lead != 1 and (monic := _divided(_terms(node), lead)):
             return lead, [_written(monic)]
     if not isinstance(node, Apply) or node.operator not in ("mul", "neg"):
         return 1.0, [node]
@@ -180,7 +180,6 @@ def _comparison(node: Apply) -> Node:
 
 
 def _choice(condition: Node, then: Node, otherwise: Node) -> Node:
-    condition = simplify_rule(condition)
     if isinstance(condition, Constant):
         return then if condition.value > 0 else otherwise
     if then == otherwise and not _may_be_undefined(condition):
@@ -198,13 +197,14 @@ def _normal_form(node: Node, negated: bool) -> Node:
     node = simplify(node)
     if _is(node, *_LOGIC):
         return _normal_form(node, negated)
+    if isinstance(node, Apply) and node.operator == "if":
+        match node.arguments:
+            case test, Constant(then), Constant(otherwise) if (then > 0) != (otherwise > 0):
+                return _normal_form(test, negated != (otherwise > 0))
+    if _is(node, *_LINEAR):
+        node = _comparison(apply("gt", node, 0))
     if isinstance(node, Constant):
         return _TRUE if (node.value > 0) != negated else _FALSE
-    if isinstance(node, Apply) and node.operator in _LINEAR:
-        test = _comparison(apply("gt", node, 0))
-        if isinstance(test, Constant):
-            return _normal_form(test, negated)
-        node = test
     return _opposite(node) if negated else node
 
 
@@ -254,7 +254,7 @@ def _pruned(rule: Node) -> Node:
 
 
 def _truth_tables(conditions: list[Node]) -> dict[Node, int]:
-    """Each condition's truth in every combination, as the bits of an integer. Empty if too many."""
+    """Each condition's truth in every combination, as an integer's bits. Empty if too many."""
     tables: dict[Node, int] = {}
     width = 1
     for condition in conditions:

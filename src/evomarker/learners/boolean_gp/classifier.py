@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt
 
 from evomarker.errors import ConfigError
 from evomarker.evolution.bitwise import bit_table
@@ -46,7 +46,7 @@ class BooleanGPClassifier(Learner):
 
     population_size: Annotated[int, Field(ge=2)] = 500
     generations: NonNegativeInt = 5
-    tournament_size: PositiveInt = 10
+    tournament_size: Annotated[int, Field(ge=1, le=1000)] = 10
     parsimony: bool = True
     crossover_rate: Share = 0.9
     mutation_rate: Share = 0.1

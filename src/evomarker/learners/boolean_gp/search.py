@@ -30,10 +30,14 @@ class Breeding(NamedTuple):
 
 
 class _Run(NamedTuple):
-    """A search's memory. Generation g is `trees[g % 2]`, with `costs[g % 2]`."""
+    """A search's memory. Generation g is `trees[g % 2]`, with `costs[g % 2]`.
+
+    `bulk` is what breaks a tournament's ties: each parent's size, or nothing but zeros.
+    """
 
     trees: np.ndarray
     costs: np.ndarray
+    bulk: np.ndarray
     best: np.ndarray
     branch: np.ndarray
     stack: np.ndarray
@@ -66,6 +70,7 @@ def evolve(
     run = _Run(
         trees=grammar.empty(2 * population_size).reshape(2, population_size, -1),
         costs=np.empty((2, population_size)),
+        bulk=np.zeros(population_size),
         best=grammar.empty(1)[0],
         branch=grammar.empty(1)[0],
         stack=bit_stack(table, grammar.max_depth),
@@ -74,7 +79,8 @@ def evolve(
         state=stream(rng),
     )
     fill_ramped(grammar, run.trees[0], breeding.initial_depth, run.state)
-    work = population_size * grammar.max_size * (len(table.target) + 16)
+    passes = grammar.max_size + len(table.prices) + breeding.tournament_size
+    work = population_size * passes * (len(table.target) + 16)
     done = 0
     while done <= generations and run.progress["best_cost"][0] > 0:
         until = min(done + _WORK_AT_A_TIME // work, generations) + 1
@@ -99,6 +105,7 @@ def _advance(
         for index in range(len(trees)):
             total_cost += costs[index]
             total_size += trees[index, 0].size
+            run.bulk[index] = breeding.parsimony * trees[index, 0].size
             shallower = trees[index, 0].depth < trees[best, 0].depth
             if costs[index] < costs[best] or (costs[index] == costs[best] and shallower):
                 best = index
@@ -130,11 +137,11 @@ def _breed(grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, sid
             first, cut, second, other_cut = second, other_cut, first, cut
             branch, copies, twin_is_due = parents[second][other_cut:], False, False
         else:
-            first = _tournament(breeding, parents, parent_costs, state)
+            first = _tournament(breeding.tournament_size, parent_costs, run.bulk, state)
             cut = below(state, np.int64(parents[first, 0].size))
             branch, copies = run.branch, uniform(state) < breeding.reproduction_rate
             if not copies and uniform(state) < breeding.crossover_share:
-                second = _tournament(breeding, parents, parent_costs, state)
+                second = _tournament(breeding.tournament_size, parent_costs, run.bulk, state)
                 other_cut = below(state, np.int64(parents[second, 0].size))
                 branch, twin_is_due = parents[second][other_cut:], True
             elif not copies:
@@ -155,13 +162,13 @@ def _breed(grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, sid
 
 
 @kernel(**PRIVATE)
-def _tournament(
-    breeding: Breeding, trees: np.ndarray, costs: np.ndarray, state: np.ndarray
-) -> int:
-    winner = below(state, len(trees))
-    for _ in range(breeding.tournament_size - 1):
-        rival = below(state, len(trees))
-        tied = breeding.parsimony and costs[rival] == costs[winner]
-        if costs[rival] < costs[winner] or (tied and trees[rival, 0].size < trees[winner, 0].size):
-            winner = rival
+def _tournament(size: int, costs: np.ndarray, bulk: np.ndarray, state: np.ndarray) -> int:
+    """Written without branches, which the processor could only guess at."""
+    winner, least, smallest = 0, np.inf, np.inf
+    for _ in range(size):
+        rival = below(state, len(costs))
+        cost, rival_bulk = costs[np.uint64(rival)], bulk[np.uint64(rival)]
+        wins = (cost < least) | ((cost == least) & (rival_bulk < smallest))
+        winner += wins * (rival - winner)
+        least, smallest = min(least, cost), bulk[np.uint64(winner)]
     return winner
