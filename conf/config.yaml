@@ -18,5 +18,5 @@ permutations: 0 # reruns of every method on shuffled outcomes
 decision:
   rule: own # or risk, cost, sensitivity, specificity
 
-filter: null # such as {measure: correlation, keep: 10}; correlation, mutual_information or chi2
+filter: null # such as {measure: correlation, keep: 10}; or rank_correlation, mutual_information, chi2
 binarise: null # zero, median, or auto: zero for log ratios and the training median otherwise

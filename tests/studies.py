@@ -29,6 +29,7 @@ DATA_FLAGS = [
     "patient",
 ]
 THREE_FOLDS = ["split=kfold", "split.folds=3"]
+LOCAL = build_opener(ProxyHandler({}))
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parent), "COLUMNS": "200"}
 
 
@@ -102,7 +103,7 @@ def free_port():
 
 def answers(url):
     try:
-        with build_opener(ProxyHandler({})).open(url, timeout=5) as response:
+        with LOCAL.open(url, timeout=5) as response:
             return response.status == 200
     except (URLError, OSError):
         return False

@@ -1,10 +1,28 @@
+import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from urllib.request import Request
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from studies import DATA_FLAGS, THREE_FOLDS, finish, quick_study, start, synthetic_table
+from studies import (
+    DATA_FLAGS,
+    LOCAL,
+    THREE_FOLDS,
+    answers,
+    finish,
+    free_port,
+    quick_study,
+    start,
+    synthetic_table,
+    wait_for,
+)
 
 from evomarker import BooleanGPClassifier
 from evomarker.cli.main import main
@@ -122,3 +140,27 @@ def test_two_studies_started_at_once_on_an_empty_store_are_both_recorded(tmp_pat
         path for path in (tmp_path / "mlflow.db", *tmp_path.glob("mlruns/**/*")) if path.is_file()
     ]
     assert len(stored) > 20 and not [path for path in stored if b"SECRET" in path.read_bytes()]
+
+
+def test_a_registered_model_is_served_by_mlflow(store, study):
+    (run,) = runs_of(store, study_id=study.record.id, method="rule", level="method")
+    client, port = open_client(store), free_port()
+    client.create_registered_model("rule")
+    client.create_model_version("rule", f"{run.info.artifact_uri}/model", run.info.run_id)
+    words = f"models serve -m models:/rule/1 --env-manager local --host 127.0.0.1 --port {port}"
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    patients = synthetic_table().head()
+    body = json.dumps({"dataframe_split": patients.to_dict("split")}).encode()
+    request = Request(
+        f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
+    )
+    with subprocess.Popen(
+        [sys.executable, "-m", "mlflow", *words.split()], env=environment, start_new_session=True
+    ) as server:
+        try:
+            wait_for(lambda: answers(f"http://127.0.0.1:{port}/ping"), server)
+            with LOCAL.open(request) as response:
+                served = pd.DataFrame(json.load(response)["predictions"])
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+    pd.testing.assert_frame_equal(served, study.model("rule").predictions(patients))

@@ -48,11 +48,12 @@ def _compose(
 ) -> tuple[str, Choices]:
     words = for_hydra(overrides, library)
     keys = {parse(word).key_or_group for word in words} | flags.keys()
-    if "dataset.data" in keys and "dataset" not in keys:
-        words.insert(0, "dataset=file")
     if not keys & {"model", "experiment", "methods"}:
         words.insert(0, "experiment=comparison")
     config, chosen = library.compose(words)
+    built_in = config["dataset"].get("source", "file") != "file"
+    if built_in and "dataset.data" in keys and "dataset" not in keys:
+        config, chosen = library.compose(["dataset=file", *words])
     for key, value in flags.items():
         group, _, name = key.rpartition(".")
         (config[group] if group else config)[name] = value

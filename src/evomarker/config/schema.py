@@ -11,6 +11,7 @@ from evomarker.errors import suggest
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.splits import SplitSettings
+from evomarker.learners.relevance import Relevance
 from evomarker.settings import Settings, Share
 from evomarker.tracking.settings import TrackingSettings
 
@@ -46,7 +47,7 @@ class ComputeSettings(Settings):
 
 
 class FilterSettings(Settings):
-    measure: Literal["correlation", "mutual_information", "chi2"] = "correlation"
+    measure: Relevance = "correlation"
     keep: PositiveInt = 10
 
 

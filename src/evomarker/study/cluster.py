@@ -4,6 +4,7 @@ import logging
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from evomarker.errors import ConfigError
@@ -76,9 +77,14 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
                 f"No Dask scheduler answers at {scheduler}. Start one, or drop compute.address."
             ) from None
         delivery = f"evomarker-{uuid.uuid4().hex}"
-        client.register_plugin(_Delivery(plan), name=delivery)
+        client.register_plugin(_Delivery(_without_ids(plan)), name=delivery)
         stack.callback(client.unregister_worker_plugin, delivery)
         yield _Cluster(client, delivery)
+
+
+def _without_ids(plan: Plan) -> Plan:
+    """Workers need to know which rows share a patient, and not who the patient is."""
+    return replace(plan, cohort=replace(plan.cohort, ids=plan.cohort.groups))
 
 
 def _perform_delivered(delivery: str, task: Task) -> Files | Failure:

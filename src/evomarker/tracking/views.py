@@ -36,8 +36,9 @@ def experiment_tags() -> dict[str, str]:
 
 def method_pages(client: Any) -> dict[str, str]:
     """For the newest experiments, the page that compares their methods."""
+    query = "workflowType=machine_learning&viewStateShareKey=methods"
     return {
-        one.name: f"#/experiments/{one.experiment_id}/runs?workflowType=machine_learning&viewStateShareKey=methods"
+        one.name: f"#/experiments/{one.experiment_id}/runs?{query}"
         for one in client.search_experiments(max_results=10)
         if _SAVED_VIEW + "methods" in one.tags
     }
