@@ -119,6 +119,7 @@ def recovery(_):
         (200, {"alpha": 0.2}),
         (200, {"max_markers": 5}),
         (20_000, {"max_markers": 5}),
+        (20_000, {"max_markers": 5, "pick_by": None}),
     ]:
         found, sizes = [], []
         for seed in range(10):

@@ -174,7 +174,7 @@ def test_backpropagation_agrees_with_finite_differences(n_outputs):
         return ((weights * errors**2).sum() + ann.DECAY * at @ at) / 2
 
     gradient = np.empty_like(point)
-    value = ann._loss_and_gradient(point, gradient, inputs, targets, weights, *room)
+    value = ann._loss_and_gradient(point, gradient, ann._Rows(inputs, targets, weights, *room))
     slopes = [
         (loss(point + step) - loss(point - step)) / 2e-6 for step in 1e-6 * np.eye(len(point))
     ]

@@ -55,7 +55,7 @@ class NeuralNetwork(Regressor):
         inputs, start = self._prepare(columns, n_units := int(settings[0]))
         for rows, split in zip(self.folds, self._splits, strict=False):
             held_out = self._rows(inputs, np.arange(rows.start, rows.stop), n_units)
-            _forward(self._train(inputs, start, n_units, *split), *held_out)
+            _forward(self._train(inputs, start, n_units, *split), held_out)
             yield rows, held_out.outputs.T
 
     def fit(self, columns: np.ndarray, *settings: float) -> Scorer:
@@ -92,11 +92,11 @@ class NeuralNetwork(Regressor):
         validation = self._rows(inputs, validation_rows, n_units)
         point, gradient = start.copy(), np.empty_like(start)
         history = np.zeros((2, _REMEMBERED_STEPS, len(start)), np.float32)
-        loss = _loss_and_gradient(point, gradient, *fitting)
+        loss = _loss_and_gradient(point, gradient, fitting)
         best, least_error, best_step = start, np.inf, 0
         for step in range(_MOST_STEPS):
-            previous, loss = loss, _descend(point, gradient, loss, history, step, *fitting)
-            if (error := _forward(point, *validation)) < least_error:
+            previous, loss = loss, _descend(point, gradient, loss, history, step, fitting)
+            if (error := _forward(point, validation)) < least_error:
                 best, least_error, best_step = point.copy(), error, step + 1
             if loss >= previous or step >= max(LEAST_STEPS, 1.5 * best_step):
                 break
@@ -128,15 +128,9 @@ def _add_multiple(total: np.ndarray, factor: np.float32, vector: np.ndarray) -> 
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _forward(
-    point: np.ndarray,
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    hidden: np.ndarray,
-    outputs: np.ndarray,
-) -> float:
+def _forward(point: np.ndarray, rows: _Rows) -> float:
     """Fill `hidden` and `outputs`, and return half the weighted sum of squared errors."""
+    inputs, targets, weights, hidden, outputs = rows
     n_first, flat = len(hidden) * len(inputs), hidden.reshape(hidden.size)
     np.dot(point[:n_first].reshape(len(hidden), len(inputs)), inputs, hidden)
     for index in range(len(flat)):
@@ -153,17 +147,10 @@ def _forward(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _loss_and_gradient(
-    point: np.ndarray,
-    gradient: np.ndarray,
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    hidden: np.ndarray,
-    outputs: np.ndarray,
-) -> float:
+def _loss_and_gradient(point: np.ndarray, gradient: np.ndarray, rows: _Rows) -> float:
     """Backpropagation. The derivatives by `outputs` and `hidden` overwrite their values."""
-    error = _forward(point, inputs, targets, weights, hidden, outputs)
+    error = _forward(point, rows)
+    inputs, targets, weights, hidden, outputs = rows
     n_units, n_outputs, n_first = len(hidden), len(outputs), len(hidden) * len(inputs)
     for output in range(n_outputs):
         total = np.float32(0)
@@ -223,11 +210,7 @@ def _descend(
     loss: float,
     history: np.ndarray,
     step: int,
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    hidden: np.ndarray,
-    outputs: np.ndarray,
+    rows: _Rows,
 ) -> float:
     """Move `point` by one step with backtracking, update `gradient`, and return the new loss."""
     direction = _direction(gradient, history, step)
@@ -238,7 +221,7 @@ def _descend(
         for index in range(len(point)):
             move[index] = length * direction[index]
             trial[index] = point[index] + move[index]
-        reached = _loss_and_gradient(trial, change, inputs, targets, weights, hidden, outputs)
+        reached = _loss_and_gradient(trial, change, rows)
         if reached <= loss + 1e-4 * length * slope:
             _add_multiple(point, _ONE, move)
             _add_multiple(change, -_ONE, gradient)

@@ -94,9 +94,9 @@ class PanelClassifier(Learner):
         size = min(self.max_markers or n_features, 0.4 * n_features)
         a_candidate = {
             "linear": 2e-10 * size * (n_rows + size**2),
-            "knn": 1e-10 * n_rows**2 * (size + 10),
-            "ann": 3e-7 * n_rows * (size + 20),
-            "svm": 1e-8 * n_rows**2,
+            "knn": 2e-11 * n_rows**2 * (size + 10),
+            "ann": 1.5e-7 * n_rows * (size + 20),
+            "svm": 2e-8 * n_rows**2,
         }[self.learner]
         if self.search == "optuna":
             return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 2e-3)

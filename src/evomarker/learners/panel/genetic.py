@@ -84,7 +84,9 @@ class PanelBreeder:
             markers = frozenset(compress(loci, bits))
         if mother.genes != father.genes:
             tools.cxBlend(genes, list(father.genes), _BLEND)
-        if random.random() < self.mutation_rate:
+        # Small panels soon converge, and then only mutation can bring in another marker.
+        stuck = self.space.capped and markers in (mother.markers, father.markers)
+        if stuck or random.random() < self.mutation_rate:
             newcomers = self._newcomers(len(markers) + 1) if self.space.capped else markers
             if loci := self._loci(markers, newcomers):
                 (bits,) = tools.mutFlipBit(_bits(markers, loci), min(_FLIPS / len(loci), 0.5))

@@ -56,7 +56,7 @@ class Regressor:
         self.targets = np.ascontiguousarray(class_targets(self.y).T)
         self.weights = training.weights[self.order] / training.weights.mean()
         self.offset, self.scale = _scaling(training.X, self.scaled_range)
-        self.values = np.ascontiguousarray(self.scaled(slice(None)).T, self.precision)
+        self.values: np.ndarray = np.ascontiguousarray(self.scaled(slice(None)).T, self.precision)
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
         """Consecutive blocks of rows, with estimates from fits that left each row's fold out.

@@ -143,7 +143,7 @@ def _ordered(number: float) -> np.int32:
 
 
 @kernel(_nrt=False)
-def _steepest(errors: np.ndarray, sign: float, barred: np.ndarray) -> int:
+def _steepest(errors: np.ndarray, sign: np.float32, barred: np.ndarray) -> int:
     best = -(2**63)
     for row in range(len(errors)):
         best = max(best, int(_ordered(sign * errors[row] + barred[row])) << 32 | row)
@@ -152,7 +152,11 @@ def _steepest(errors: np.ndarray, sign: float, barred: np.ndarray) -> int:
 
 @kernel(_nrt=False)
 def _best_partner(
-    errors: np.ndarray, sign: float, barred: np.ndarray, highest: float, similarity: np.ndarray
+    errors: np.ndarray,
+    sign: np.float32,
+    barred: np.ndarray,
+    highest: float,
+    similarity: np.ndarray,
 ) -> tuple[int, float]:
     """The row that promises the greatest gain, and the widest gap below the highest gradient."""
     best, widest = np.int32(0), np.int32(0)
