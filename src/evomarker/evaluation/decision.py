@@ -69,7 +69,7 @@ def choose_threshold(
         return own_threshold
     if scores.ndim > 1:
         raise ConfigError(
-            f"The decision rule {settings.rule!r} needs two classes. With more, the highest score "
+            f"The decision rule {settings.rule!r} needs two classes. With more, the highest risk "
             "wins: use the rule 'own'."
         )
     if settings.rule in ("risk", "cost"):

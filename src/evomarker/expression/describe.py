@@ -50,7 +50,7 @@ def log_odds(model: Model, score: Node, index: int = 0) -> Node:
 
 def decision(model: Model) -> str:
     if len(model.classes) > 2:
-        return "Predict the class with the highest score; on a tie, the first."
+        return "Predict the class with the highest risk; on a tie, the first."
     negative, positive = map(printable, model.classes)
     if _is_rule(model):
         low, high = model.link.probabilities(np.array([0.0, 1.0]))[:, 1]

@@ -25,10 +25,13 @@ class Link:
     slope: float = 1.0
     intercepts: tuple[float, ...] = (0.0,)
 
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip(self.slope * scores + np.array(self.intercepts), -1e300, 1e300)
+
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class."""
-        with np.errstate(over="ignore"):
-            logits = np.clip(self.slope * scores + np.array(self.intercepts), -1e300, 1e300)
+        logits = self.logits(scores)
         if logits.ndim == 1:
             logits = np.column_stack([np.zeros_like(logits), logits])
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -46,7 +49,7 @@ class Model:
     Attributes:
         classes: The outcome's labels. Of two, the second is the positive class.
         threshold: The score above which the positive class is predicted. With more than two
-            classes the highest score wins.
+            classes the highest risk wins.
         prevalence: Each class's share of the training rows.
         card: Facts for the reader, as plain JSON: method, outcome, performance, provenance.
     """
@@ -97,7 +100,9 @@ class Model:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The position in `classes` that each score predicts."""
-        return (scores > self.threshold).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        if scores.ndim == 1:
+            return (scores > self.threshold).astype(int)
+        return self.link.logits(scores).argmax(axis=1)
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self.classes_[self.decide(self.scores(table))]

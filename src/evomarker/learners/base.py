@@ -148,7 +148,8 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         scores = self.scores(X)
-        return scores - self.model_.threshold if scores.ndim == 1 else scores
+        model = self.model_
+        return scores - model.threshold if scores.ndim == 1 else model.link.logits(scores)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self.scores(X)

@@ -95,8 +95,8 @@ class _Judge:
         def risks(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             found = self._learn(learner, rows := self.training.take(train), rng)
             scores = found.score(self.training.take(test))
-            predicted[test] = scores > found.threshold if scores.ndim == 1 else scores.argmax(1)
             chances = found.fitted_link(rows).probabilities(scores)
+            predicted[test] = scores > found.threshold if scores.ndim == 1 else chances.argmax(1)
             return chances[:, 1] if scores.ndim == 1 else chances
 
         return self.measure.loss(out_of_fold(self.training, self.folds, risks), predicted)

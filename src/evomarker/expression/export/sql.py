@@ -199,5 +199,5 @@ def _results(model: Model) -> Columns:
     return {
         **{f"score_{label}": finals[at] for at, label in enumerate(model.classes)},
         **{f"risk_{label}": f"odds{at} / ({total})" for at, label in enumerate(model.classes)},
-        "predicted": _at_highest(finals, labels),
+        "predicted": _at_highest([f"logit{at}" for at in range(len(labels))], labels),
     }

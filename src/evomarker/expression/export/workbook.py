@@ -152,10 +152,11 @@ class _Columns:
         if len(scores) == 1:
             predicted = f"INDEX({classes},IF({scores[0]}>{_number(self.model.threshold)},2,1))"
             return [scores[0], f"1/(1+EXP(MAX(MIN(-{logits[0]},700),-700)))", predicted]
-        top, every = f"MAX({logits[0]}:{logits[-1]})", f"{scores[0]}:{scores[-1]}"
+        every = f"{logits[0]}:{logits[-1]}"
+        top = f"MAX({every})"
         odds = [self._add("odds", f"EXP(MAX(IFERROR({one}-{top},-700),-700))") for one in logits]
         risks = [f"{one}/SUM({odds[0]}:{odds[-1]})" for one in odds]
-        return [*scores, *risks, f"INDEX({classes},MATCH(MAX({every}),{every},0))"]
+        return [*scores, *risks, f"INDEX({classes},MATCH({top},{every},0))"]
 
 
 def _result_headings(model: Model) -> list[str]:

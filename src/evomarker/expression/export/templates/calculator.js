@@ -47,7 +47,7 @@ function predict(patient) {
   const logits = (binary ? [0, ...lines] : lines).map((one) => Math.min(Math.max(one, -1e300), 1e300));
   const odds = logits.map((logit) => Math.exp(logit - Math.max(...logits)));
   const total = odds.reduce((a, b) => a + b);
-  const best = binary ? Number(scores[0] > MODEL.threshold) : scores.indexOf(Math.max(...scores));
+  const best = binary ? Number(scores[0] > MODEL.threshold) : logits.indexOf(Math.max(...logits));
   return {
     scores,
     risks: odds.map((one) => one / total),
