@@ -1,0 +1,13 @@
+# @package _global_
+# Three or more classes: the readable methods beside logistic regression and a forest.
+defaults:
+  - override /split: kfold
+
+primary_metric: classwise_accuracy # every class counts alike, however rare
+methods:
+  m3gp: {}
+  formula: {}
+  panel_linear: {}
+  logistic: {}
+  forest: {trees: 500, features_per_split: sqrt}
+  majority: {}
