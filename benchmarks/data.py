@@ -38,6 +38,10 @@ def read_and_check(path):
     check_cohort(read_cohort(path, "cancer", id="patient"))
 
 
+def join_and_check(path):
+    check_cohort(read_cohort(path, "cancer", clinical=path.with_name("clinical.csv")))
+
+
 def read_for_predict(path):
     read_table(path, id="patient")
 
@@ -53,6 +57,9 @@ def against_pandas(folder, rows, columns, *readers):
     table = pd.DataFrame(values, columns=[f"marker {index}" for index in range(columns)])
     table.insert(0, "cancer", rng.integers(2, size=rows))
     table.insert(0, "patient", [f"P{index:07d}" for index in range(rows)])
+    if join_and_check in readers:
+        write_csv(table[["patient", "cancer"]], folder / "clinical.csv")
+        table = table.set_index("patient").iloc[:, 1:].T.reset_index()
     path = folder / "table.csv"
     write_csv(table, path)
     peer, peer_memory = measured(pd.read_csv, path)
@@ -67,6 +74,7 @@ def against_pandas(folder, rows, columns, *readers):
 def wide(folder):
     for rows in (100, 1_000):
         against_pandas(folder, rows, 25_000, read_and_check)
+    against_pandas(folder, 1_000, 25_000, join_and_check)
 
 
 def tall(folder):

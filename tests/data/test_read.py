@@ -193,6 +193,8 @@ def test_reinterpreted_cells_are_counted(save):
     cohort = read_cohort(save(one_column("<0.5", ">5000", "≤2", "#DIV/0!", "3")), "y")
     np.testing.assert_array_equal(cohort.X["x"], [0.5, 5000, 2, np.nan, 3])
     assert [note.count for note in cohort.notes] == [3, 1]
+    (note,) = read_cohort(save("y,a,b\n0,<1,2\n1,3,>=4\n1,<1,NA"), "y").notes
+    assert (note.count, note.reason.endswith("in 'a', 'b'")) == (3, True)
 
 
 @pytest.mark.parametrize(

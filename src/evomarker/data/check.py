@@ -106,13 +106,15 @@ class CohortCheck(Settings):
 
 def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
     """Count what the cohort holds and look for leaks. Columns in `confirm` are true inputs."""
-    names = list(cohort.X.columns)
+    names = cohort.X.columns.tolist()
     annotations = [] if cohort.annotations is None else list(cohort.annotations.columns)
     header = Grid(
         f"Cohort {cohort.name}", list(dict.fromkeys([*names, *annotations])), [], cohort.y
     )
     confirmed = header.find_all([confirm] if isinstance(confirm, str) else confirm, "--confirm")
-    categorical = np.array([dtype == "category" for dtype in cohort.X.dtypes], bool)
+    categorical = np.array(
+        [isinstance(dtype, pd.CategoricalDtype) for dtype in cohort.X.dtypes], bool
+    )
     values = _coded(cohort.X, categorical)
     missing = np.isnan(values)
     gaps = missing.mean(axis=0)

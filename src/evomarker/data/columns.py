@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evomarker.data.cohort import Note
 from evomarker.data.grid import Grid
 from evomarker.data.labels import categories
-from evomarker.data.numerals import Reading, fill_plain, read_numbers
+from evomarker.data.numerals import AT_BOUND, Reading, fill_plain, read_numbers
 from evomarker.errors import DataError, listing
 
 _OR_CATEGORIES = " If the column holds categories, name it in dataset.categories; or --ignore it."
@@ -41,10 +41,15 @@ def typed_columns(
     frame = pd.DataFrame(block.T, columns=columns, copy=False)
     labelled = {name: categories(grid[name]) for name in names if name in worded}
     if labelled:
-        frame = pd.concat([frame, pd.DataFrame(labelled)], axis=1)[list(names)]
+        frame = select(pd.concat([frame, pd.DataFrame(labelled)], axis=1), names)
     return frame, _notes(
         {name: one.counts for name, one in readings.items() if name not in worded}
     )
+
+
+def select(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Without the copy, pandas may keep a block for each column, which slows every later step."""
+    return frame[list(names)].copy()
 
 
 def number_block(
@@ -64,10 +69,14 @@ def number_block(
 def _numbers(grid: Grid, names: Sequence[str]) -> tuple[np.ndarray, dict[str, Reading]]:
     """The numbers, and the reading of each column that holds more than plain ones."""
     block = np.empty((len(names), len(grid)))
-    others = fill_plain(block, [grid[name] for name in names], grid.decimal)
-    return block, {
-        names[row]: read_numbers(grid[names[row]], grid.decimal, block[row]) for row in others
+    others, bounds = fill_plain(block, [grid[name] for name in names], grid.decimal)
+    nowhere = np.empty(0, int)
+    readings = {
+        row: Reading(nowhere, nowhere, Counter({AT_BOUND: int(bounds[row])}), False)
+        for row in np.flatnonzero(bounds).tolist()
     }
+    readings |= {row: read_numbers(grid[names[row]], grid.decimal, block[row]) for row in others}
+    return block, {names[row]: readings[row] for row in sorted(readings)}
 
 
 def _notes(counts: Mapping[str, Counter[str]]) -> list[Note]:

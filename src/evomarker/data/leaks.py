@@ -49,7 +49,7 @@ def find_leaks(
     confirmed: Collection[str],
 ) -> tuple[Leak, ...]:
     """The findings, gravest first and one a column. `values` has a row for each input."""
-    names = list(cohort.X.columns)
+    names = cohort.X.columns.tolist()
     sizes = _distinct_counts(values)
     known = cohort.known
     seen, y = (values, cohort.y) if known.all() else (values[:, known], cohort.y[known])
@@ -169,8 +169,8 @@ def _separators(
             np.resize(np.random.default_rng(0).permutation(np.flatnonzero(rows)), 128)
             for rows in (case, ~case)
         )
-        above = (values[:, ours] > values[:, theirs]).sum(axis=1)
-        below = (values[:, ours] < values[:, theirs]).sum(axis=1)
+        differences = values.take(ours, axis=1) - values.take(theirs, axis=1)
+        above, below = (differences > 0).sum(axis=1), (differences < 0).sum(axis=1)
         likely = numeric & (np.abs(above - below) > 0.6 * (above + below)) & (areas >= _SUSPECT)
         areas[~likely] = 0.5
         for position in np.flatnonzero(likely):

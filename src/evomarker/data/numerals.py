@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from evomarker.data.grid import is_text
 from evomarker.data.labels import MISSING, distinct
 
+AT_BOUND = "beyond a limit of measurement (<, > or *), read as that limit"
 # Among numbers these mean "no value". Among words, "-" or "none" may be a finding.
 _NO_NUMBER = MISSING | {"-", "--", "---", "–", "—", "___", "none", "unknown", "not available"}
 _SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-_COMMON_MISSING = pa.array(["NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
+_COMMON_MISSING = pa.array(["", "-", "NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
 _BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
 _EXPONENT = r"(?:e[+-]?\d+)?$"
 _WRITTEN_WITH = {
@@ -58,10 +59,11 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None)
 
 def fill_plain(
     block: np.ndarray, columns: Sequence[pa.ChunkedArray], mark: str | None
-) -> list[int]:
-    """Put each column of plain numbers in its row of `block`. Returns the others' positions.
+) -> tuple[list[int], np.ndarray]:
+    """Put each column of plainly written numbers in its row of `block`.
 
     Columns go to Arrow many at a time, since a call costs as much as a thousand cells.
+    Returns the other columns' positions, and how many values such as <0.5 each column has.
     """
     pending = []
     for position, column in enumerate(columns):
@@ -71,31 +73,42 @@ def fill_plain(
             block[position] = column.to_numpy()
     step = _CELLS_A_BATCH // max(block.shape[1], 1) + 1
     batches = [pending[start : start + step] for start in range(0, len(pending), step)]
-    others = []
+    others, bounds = [], np.zeros(len(columns), int)
     while batches:
         batch = batches.pop()
         chunks = [chunk for position in batch for chunk in columns[position].chunks]
-        values = _plain(chunks, mark)
+        values, bounded = _plain(pa.chunked_array(chunks, pa.string()).combine_chunks(), mark)
         if values is not None:
             block[batch] = values.reshape(len(batch), -1)
+            if bounded is not None:
+                bounds[batch] = bounded.reshape(len(batch), -1).sum(axis=1)
         elif len(batch) == 1:
             others += batch
         else:
             step = len(batch) // 8 + 1
             batches += [batch[start : start + step] for start in range(0, len(batch), step)]
-    return sorted(others)
+    # A column of nothing but bounds may be bands, such as <50 and >=50.
+    others += [
+        one for one in np.flatnonzero(bounds) if bounds[one] == (~np.isnan(block[one])).sum()
+    ]
+    return sorted(others), bounds
 
 
-def _plain(chunks: list[pa.Array], mark: str | None) -> np.ndarray | None:
-    cells = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
+def _plain(cells: pa.Array, mark: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The numbers, or None; and which had a bound's sign, where that had to be looked at."""
     if mark == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
+            return None, None
         cells = pc.replace_substring(cells, ",", ".")
-    values = _cast(cells)
-    if values is None:
-        values = _cast(pc.if_else(pc.is_in(cells, _COMMON_MISSING), None, cells))
-    return values
+    if (values := _cast(cells)) is not None:
+        return values, None
+    cells = pc.ascii_trim_whitespace(cells)
+    cells = pc.if_else(pc.is_in(cells, _COMMON_MISSING), None, cells)
+    bounded = pc.or_(pc.starts_with(cells, "<"), pc.starts_with(cells, ">")).fill_null(False)
+    if not pc.any(bounded).as_py():
+        return _cast(cells), None
+    cells = pc.if_else(bounded, pc.ascii_ltrim(cells, "<>= "), cells)
+    return _cast(cells), bounded.to_numpy(zero_copy_only=False)
 
 
 def _cast(cells: pa.Array) -> np.ndarray | None:
@@ -126,7 +139,7 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     bounded = (signs != "") & ~words
     sizes = np.bincount(codes, minlength=len(cells))
     reasons = {
-        "beyond a limit of measurement (<, > or *), read as that limit": bounded,
+        AT_BOUND: bounded,
         "like 1,234 or 1.234, read as thousands in view of the other numbers": thousands,
         "spreadsheet errors such as #DIV/0!, read as missing": errors,
     }

@@ -15,7 +15,7 @@ from evomarker.data.grid import Grid, folded
 from evomarker.data.labels import label_key
 from evomarker.data.roles import CENSORED, cohort_from_grid
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION, arrow_grid
+from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION, arrow_columns, arrow_grid
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
 
@@ -43,8 +43,13 @@ def _table(cohort: Cohort) -> pa.Table:
         columns[name] = cohort.survival.time
     annotations = pd.DataFrame() if cohort.annotations is None else cohort.annotations
     aside = [name for name in annotations if name not in cohort.X and name not in columns]
-    for name, column in (*annotations[aside].items(), *cohort.X.items()):
-        columns[name] = column.to_numpy() if column.dtype == float else pa.array(column)
+    for frame in (annotations[aside], cohort.X):
+        for name, dtype, cells in zip(
+            frame.columns.tolist(), frame.dtypes, arrow_columns(frame), strict=True
+        ):
+            columns[name] = (
+                cells.dictionary_encode() if isinstance(dtype, pd.CategoricalDtype) else cells
+            )
     for role in ("site", "subgroups", "covariates", "tumour_markers"):
         roles[role] = getattr(cohort, role)
     stored = {
@@ -122,7 +127,7 @@ def cohort_hash(cohort: Cohort) -> str:
     if grouping and cohort.annotations is not None:
         tables.append(cohort.annotations[grouping])
     for table in tables:
-        add([], *map(folded, table.columns))
+        add([], *map(folded, table.columns.tolist()))
         numeric = table.select_dtypes("number").to_numpy()
         for start in range(0, numeric.shape[1], 256):
             add(numeric[:, start : start + 256].T)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.columns import typed_columns
+from evomarker.data.columns import select, typed_columns
 from evomarker.data.dates import holds_dates
 from evomarker.data.grid import Grid
 from evomarker.data.labels import MISSING, categories, label_key, patient_ids
@@ -40,7 +40,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
     inputs, notes = _inputs(grid, settings, fixed, grouping, covariates)
     X, read = typed_columns(grid, inputs, text)
     X, emptied = _without_empty(X, grid.source)
-    taken = {*X.columns, *fixed} - set(grouping)
+    taken = {*X.columns.tolist(), *fixed} - set(grouping)
     others = [column for column in grid.names if column not in taken]
     annotations, _ = typed_columns(grid, others, [*text, *([site] if site else [])], lenient=True)
     cohort = Cohort(
@@ -128,4 +128,4 @@ def _without_empty(X: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Not
     if len(empty) == X.shape[1]:
         raise DataError(f"{source} has no column left to use as an input.")
     note = Note("columns removed", len(empty), f"empty: {listing(empty)}")
-    return X.drop(columns=empty) if len(empty) else X, [note]
+    return select(X, X.columns.drop(empty).tolist()) if len(empty) else X, [note]

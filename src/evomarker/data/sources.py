@@ -66,12 +66,24 @@ def _from_frame(frame: pd.DataFrame) -> Grid:
     limits.refuse_large_table(len(frame), frame.shape[1], "The table")
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame
-    columns = [pa.chunked_array(_arrow_column(column)) for _, column in frame.items()]
-    names = [tidy_text(str(name)) for name in frame.columns]
+    columns = arrow_columns(frame)
+    names = [tidy_text(str(name)) for name in frame.columns.tolist()]
     coded = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
     grid = _typed_grid("The table", names, columns, len(frame))
     return replace(grid, categories=categories, aside=frozenset(map(str, index)))
+
+
+def arrow_columns(frame: pd.DataFrame) -> list[pa.ChunkedArray]:
+    """Floats are taken as one block, since a Series for each of 25,000 genes costs seconds."""
+    floats = np.array([dtype == np.float64 for dtype in frame.dtypes], bool)
+    block = iter(np.ascontiguousarray(frame.loc[:, floats].to_numpy().T))
+    return [
+        pa.chunked_array(
+            pa.array(next(block)) if is_float else _arrow_column(frame.iloc[:, index])
+        )
+        for index, is_float in enumerate(floats)
+    ]
 
 
 def _arrow_column(column: pd.Series) -> pa.Array | pa.ChunkedArray:

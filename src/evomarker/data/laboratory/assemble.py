@@ -7,7 +7,8 @@ import pandas as pd
 
 from evomarker.data import limits
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.grid import Grid, folded
+from evomarker.data.grid import Grid
+from evomarker.data.labels import label_key
 from evomarker.data.laboratory.diagnoses import definitions, label_samples
 from evomarker.data.laboratory.facts import sample_facts
 from evomarker.data.laboratory.results import KEYS, Results, column, read_results
@@ -173,9 +174,9 @@ def _markers_present(
     markers: tuple[str, ...], results: Results, variables: pd.DataFrame, rules: LaboratorySettings
 ) -> tuple[str, ...]:
     """A listed marker may be too rare to be an input. Only a name known nowhere is an error."""
-    known = {folded(name): name for name in results.names} | rules.listed_names()
-    names = (known.get(folded(typed), typed) for typed in markers)
-    return tuple(name for name in names if name in variables or folded(name) not in known)
+    known = {label_key(name): name for name in results.names} | rules.listed_names()
+    names = (known.get(label_key(typed), typed) for typed in markers)
+    return tuple(name for name in names if name in variables or label_key(name) not in known)
 
 
 def _labelled(cohort: Cohort) -> Cohort:

@@ -9,8 +9,8 @@ import pandas as pd
 from evomarker.data.cohort import Note
 from evomarker.data.columns import number_block
 from evomarker.data.dates import holds_dates, read_days
-from evomarker.data.grid import Grid, folded, tidy_text
-from evomarker.data.labels import distinct, patient_ids
+from evomarker.data.grid import Grid, tidy_text
+from evomarker.data.labels import distinct, label_key, patient_ids
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.units import unify_units
 from evomarker.errors import DataError, listing, suggest
@@ -69,16 +69,16 @@ def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str
     """The analytes' names, and each text's position among them: -1 if blank or skipped."""
     names = rules.listed_names()
     for text in sorted(texts):
-        names.setdefault(folded(text), tidy_text(text))
+        names.setdefault(label_key(text), tidy_text(text))
     for typed in rules.skip:
-        if folded(typed) not in names:
+        if label_key(typed) not in names:
             raise DataError(
                 f"There is no analyte {typed!r} ({KEYS}.skip). {suggest(typed, texts)}"
             )
-    skipped = {"", *(names[folded(typed)] for typed in rules.skip)}
-    kept = sorted({names[folded(text)] for text in texts} - skipped, key=folded)
+    skipped = {"", *(names[label_key(typed)] for typed in rules.skip)}
+    kept = sorted({names[label_key(text)] for text in texts} - skipped, key=label_key)
     position = {name: index for index, name in enumerate(kept)}
-    return kept, np.array([position.get(names[folded(text)], -1) for text in texts], np.int32)
+    return kept, np.array([position.get(names[label_key(text)], -1) for text in texts], np.int32)
 
 
 def _values(grid: Grid, names: list[str], rules: LaboratorySettings) -> tuple[np.ndarray, Grid]:
@@ -122,10 +122,11 @@ def _wide(
     names, positions = _analytes(headings, rules)
     dated = np.array([holds_dates(grid[name]) for name in headings], bool)
     used = np.flatnonzero((positions >= 0) & ~dated)
-    unused = [name for index, name in enumerate(headings) if index not in used]
+    unused = [headings[index] for index in np.flatnonzero((positions < 0) | dated)]
     grid = grid.noting(
         Note("columns removed", len(unused), f"skipped, or dates: {listing(unused)}")
     )
     block, grid = _values(grid, [headings[index] for index in used], rules)
     row, index = np.nonzero(~np.isnan(block.T))
-    return grid, names, row, positions[used][index], block[index, row]
+    kept, analyte = np.unique(positions[used], return_inverse=True)
+    return grid, [names[one] for one in kept], row, analyte[index], block[index, row]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.grid import folded
+from evomarker.data.labels import label_key
 from evomarker.data.laboratory.results import KEYS
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.errors import DataError, listing
@@ -17,7 +17,7 @@ def scaled(cohort: Cohort, units: dict[str, str], rules: LaboratorySettings) -> 
     columns, units, unranged = {}, dict(units), []
     clipped: dict[str, int] = {}
     for name, values in cohort.X.select_dtypes("number").items():
-        one = listed.get(folded(name))
+        one = listed.get(label_key(name))
         if one and one.unit:
             units[name] = one.unit
         if one is None or one.range is None:

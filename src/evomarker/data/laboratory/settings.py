@@ -6,7 +6,7 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_va
 
 from evomarker.data.dates import DateStyle
 from evomarker.data.fields import Label, Labels, PathText
-from evomarker.data.grid import folded
+from evomarker.data.labels import label_key
 from evomarker.settings import Settings, Share
 
 
@@ -76,8 +76,8 @@ class LaboratorySettings(Settings):
     same_units: tuple[Labels, ...] = ()
 
     def listed_names(self) -> dict[str, str]:
-        """The key in `analytes` for each of its spellings, once `folded`."""
+        """The key in `analytes` for the `label_key` of each of its spellings."""
         aliases = {
-            folded(alias): name for name, one in self.analytes.items() for alias in one.aliases
+            label_key(alias): name for name, one in self.analytes.items() for alias in one.aliases
         }
-        return aliases | {folded(name): name for name in self.analytes}
+        return aliases | {label_key(name): name for name in self.analytes}
