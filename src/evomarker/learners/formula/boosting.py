@@ -4,65 +4,52 @@ Every node of a level asks the same question, so a tree is a small table and sco
 vectorised. Random cuts make the sum smooth, which suits the smooth formula that learns from it.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
-from evomarker.compiled import kernel
+from evomarker.compiled import PRIVATE, kernel
 
-N_TREES = 200
-DEPTH = 4
-RATE = 0.08
-LEAF_PENALTY = 3.0
-ROWS_A_TREE = 1000
-TRIES = 12
-SHARE = 0.7
+_TREES = 200
+_DEPTH = 3
+_RATE = 0.06
+_LEAF_PENALTY = 3.0
+_CUTS_TRIED = 24
+# Each tree sees a bootstrap sample of this share of the rows, up to a limit.
+_ROW_SHARE = 0.7
+_MOST_ROWS = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Trees:
-    """A row a tree: the column and the cut of each level, and the value of each leaf."""
+class Trees(NamedTuple):
+    """A row a tree: the feature and the cut of each level, and the value of each leaf."""
 
-    columns: np.ndarray
+    features: np.ndarray
     cuts: np.ndarray
     leaves: np.ndarray
 
     def score(self, values: np.ndarray) -> np.ndarray:
         """The change in log odds, from float32 `values` with a row a feature."""
         scores = np.zeros(values.shape[1])
-        _add_trees(values, self.columns, self.cuts, self.leaves, scores)
+        _add_trees(self, 0, len(self.leaves), values, scores)
         return scores
 
 
 def boost(
-    values: np.ndarray, y: np.ndarray, weights: np.ndarray, start: float, rng: np.random.Generator
+    values: np.ndarray, y: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> Trees:
-    """Fit Newton steps on the logistic loss, from the log odds `start`."""
+    """Take Newton steps on the logistic loss, starting from the prevalence."""
     n_features, n_rows = values.shape
-    tried = rng.integers(n_features, size=(N_TREES, DEPTH, TRIES))
-    cuts = values[tried, rng.choice(n_rows, tried.shape, p=balanced(y, weights))]
+    tried = rng.integers(n_features, size=(_TREES, _DEPTH, _CUTS_TRIED))
+    tried_cuts = values[tried, rng.choice(n_rows, tried.shape, p=balanced(y, weights))]
+    samples = rng.integers(n_rows, size=(_TREES, min(round(_ROW_SHARE * n_rows), _MOST_ROWS)))
+    scores = np.full(n_rows, logit((weights @ y + 0.5) / (weights.sum() + 1)))
     trees = Trees(
-        np.zeros((N_TREES, DEPTH), np.int64),
-        np.zeros((N_TREES, DEPTH), np.float32),
-        np.zeros((N_TREES, 2**DEPTH)),
+        np.zeros((_TREES, _DEPTH), np.int64),
+        np.zeros((_TREES, _DEPTH), np.float32),
+        np.zeros((_TREES, 2**_DEPTH)),
     )
-    batch = min(int(np.ceil(SHARE * n_rows)), ROWS_A_TREE)
-    rows = rng.integers(n_rows, size=(N_TREES, batch))
-    scores = np.full(n_rows, start)
-    _grow(
-        values,
-        y,
-        weights,
-        scores,
-        rows,
-        tried,
-        cuts,
-        trees.columns,
-        trees.cuts,
-        trees.leaves,
-        RATE,
-        LEAF_PENALTY,
-    )
+    _grow(trees, values, y, weights, scores, samples, tried, tried_cuts)
     return trees
 
 
@@ -74,62 +61,73 @@ def balanced(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def _add_trees(values, columns, cuts, leaves, scores):
+def _add_trees(trees: Trees, first: int, end: int, values: np.ndarray, scores: np.ndarray) -> None:
     leaf = np.empty(len(scores), np.int32)
-    for tree in range(len(columns)):
+    for tree in range(first, end):
         for row in range(len(leaf)):
             leaf[row] = 0
-        for level in range(columns.shape[1]):
-            column, cut = values[columns[tree, level]], cuts[tree, level]
+        for level in range(_DEPTH):
+            column, cut = values[trees.features[tree, level]], trees.cuts[tree, level]
             for row in range(len(leaf)):
                 leaf[row] = 2 * leaf[row] + (column[row] > cut)
         for row in range(len(leaf)):
-            scores[row] += leaves[tree, np.uint32(leaf[row])]
+            scores[row] += trees.leaves[tree, np.uint32(leaf[row])]
+
+
+@kernel(**PRIVATE)
+def _gain(
+    column: np.ndarray,
+    cut: float,
+    sample: np.ndarray,
+    leaf: np.ndarray,
+    derivatives: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """What one more cut is worth. Each new leaf's summed derivatives are left in `sums`."""
+    for side in range(len(sums)):
+        sums[side, 0] = sums[side, 1] = 0.0
+    for at in range(len(sample)):
+        new_leaf = np.uint32(2 * leaf[at] + (column[np.uint32(sample[at])] > cut))
+        sums[new_leaf, 0] += derivatives[at, 0]
+        sums[new_leaf, 1] += derivatives[at, 1]
+    gain = 0.0
+    for side in range(len(sums)):
+        gain += sums[side, 0] * sums[side, 0] / (sums[side, 1] + _LEAF_PENALTY)
+    return gain
 
 
 @kernel()
 def _grow(
-    values, y, weights, scores, rows, tried, tried_cuts, columns, cuts, leaves, rate, penalty
-):
-    batch = rows.shape[1]
-    slopes, leaf = np.empty((batch, 2)), np.empty(batch, np.int32)
-    sums = np.empty((leaves.shape[1], 2))
-    for tree in range(len(rows)):
-        sample = rows[tree]
-        for at in range(batch):
+    trees: Trees,
+    values: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    scores: np.ndarray,
+    samples: np.ndarray,
+    tried: np.ndarray,
+    tried_cuts: np.ndarray,
+) -> None:
+    derivatives, leaf = np.empty((samples.shape[1], 2)), np.empty(samples.shape[1], np.int32)
+    sums = np.empty((trees.leaves.shape[1], 2))
+    for tree in range(len(samples)):
+        sample = samples[tree]
+        for at in range(len(sample)):
             row = sample[at]
             risk = 1 / (1 + np.exp(-scores[row]))
-            slopes[at, 0] = weights[row] * (y[row] - risk)
-            slopes[at, 1] = weights[row] * risk * (1 - risk)
+            derivatives[at, 0] = weights[row] * (y[row] - risk)
+            derivatives[at, 1] = weights[row] * risk * (1 - risk)
             leaf[at] = 0
-        for level in range(columns.shape[1]):
+        for level in range(_DEPTH):
             best = -1.0
-            for one in range(tried.shape[2]):
-                column, cut = values[tried[tree, level, one]], tried_cuts[tree, level, one]
-                for side in range(2 << level):
-                    sums[side, 0] = sums[side, 1] = 0.0
-                for at in range(batch):
-                    side = np.uint32(2 * leaf[at] + (column[np.uint32(sample[at])] > cut))
-                    sums[side, 0] += slopes[at, 0]
-                    sums[side, 1] += slopes[at, 1]
-                gain = 0.0
-                for side in range(2 << level):
-                    gain += sums[side, 0] ** 2 / (sums[side, 1] + penalty)
+            for one in range(_CUTS_TRIED):
+                feature, cut = tried[tree, level, one], tried_cuts[tree, level, one]
+                gain = _gain(values[feature], cut, sample, leaf, derivatives, sums)
                 if gain > best:
-                    best, columns[tree, level], cuts[tree, level] = (
-                        gain,
-                        tried[tree, level, one],
-                        cut,
-                    )
-                    for side in range(2 << level):
-                        leaves[tree, side] = rate * sums[side, 0] / (sums[side, 1] + penalty)
-            column, cut = values[columns[tree, level]], cuts[tree, level]
-            for at in range(batch):
+                    best, trees.features[tree, level], trees.cuts[tree, level] = gain, feature, cut
+                    for side in range(len(sums)):
+                        step = sums[side, 0] / (sums[side, 1] + _LEAF_PENALTY)
+                        trees.leaves[tree, side] = _RATE * step
+            column, cut = values[trees.features[tree, level]], trees.cuts[tree, level]
+            for at in range(len(sample)):
                 leaf[at] = 2 * leaf[at] + (column[sample[at]] > cut)
-        _add_trees(
-            values,
-            columns[tree : tree + 1],
-            cuts[tree : tree + 1],
-            leaves[tree : tree + 1],
-            scores,
-        )
+        _add_trees(trees, tree, tree + 1, values, scores)

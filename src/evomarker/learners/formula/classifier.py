@@ -1,60 +1,81 @@
-"""The flagship learner."""
+"""The learner: its parameters, and the steps of a fit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field
 
-from evomarker.expression.model import Link
-from evomarker.expression.nodes import Constant, apply
+from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Expressions
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.formula.lessons import prepare
-from evomarker.learners.formula.search import Fit, Search
+from evomarker.learners.formula.fronts import budget_ladder, cost_front, size_front
+from evomarker.learners.formula.lessons import MOST_ROWS, prepare_lessons
+from evomarker.learners.formula.search import Search
+from evomarker.learners.formula.writing import write_formula
 from evomarker.learners.training import Training
+
+Cost = Annotated[float, Field(ge=0, le=1e12)]
 
 
 class FormulaClassifier(Learner):
-    """A logistic risk over a few readable terms of at most `max_markers` markers."""
+    """A logistic risk over a few readable terms, in the markers' own units.
 
-    max_markers: PositiveInt = 5
+    The score is the log odds. No marker is in more than two terms. With more than two classes,
+    each has a score over the same terms. `front_` holds the best formula of each size.
+
+    Args:
+        max_markers: The most columns that the formula reads. It reads fewer where more would add
+            no more than noise does.
+        forced: Markers that are always in, unless constant. They count toward `max_markers`.
+        costs: What it costs to measure each marker; 1 for any that is not named. `front_` then
+            holds the best formula within each of a ladder of budgets.
+        missing_terms: Whether a term may say that a marker was not measured. Where tests are
+            ordered on suspicion, that can give the outcome away.
+    """
+
+    max_markers: Annotated[int, Field(ge=1, le=30)] = 5
     forced: Sequence[str] = ()
-    costs: Mapping[str, NonNegativeFloat] | None = None
+    costs: Mapping[str, Cost] | None = None
+    missing_terms: bool = False
 
     multiclass = True
 
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if len(set(self.forced)) > self.max_markers:
+            raise ConfigError(
+                f"forced names {len(set(self.forced))} markers, and they count toward "
+                f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
+            )
+
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.5 + 1e-6 * n_rows * n_features
+        rows = min(n_rows, MOST_ROWS)
+        return self.max_markers * (0.06 + 2e-5 * rows) + 1e-7 * rows * n_features
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        lessons = prepare(training, training.find_markers(self.forced), rng)
-        names = lessons.training.markers.names
-        costs = np.array([float((self.costs or {}).get(name, 1)) for name in names])
-        search = Search(lessons, lessons.training.find_markers(self.forced), costs, rng)
-        fit, front = search.empty, []
-        for size in range(max(len(self.forced), 1), min(self.max_markers, len(names)) + 1):
-            fit = search.improve(fit, size)
-            chosen = {"cost": float(costs[fit.markers].sum())} if self.costs else {}
-            front.append(replace(_written(search, fit), chosen=chosen))
-        return replace(front[-1], front=tuple(front), n_evaluations=max(search.n_evaluations, 1))
+        forced, costs = np.unique(training.find_markers(self.forced)), self._costs(training)
+        lessons = prepare_lessons(training, forced, self.missing_terms, rng)
+        seen = training.find_markers(lessons.training.markers.names)
+        search = Search(lessons, np.searchsorted(seen, forced), costs[seen], rng)
+        fits = size_front(search, self.max_markers)
+        if self.costs:
+            budgets = budget_ladder(costs, forced, self.max_markers)
+            fits = cost_front(search, fits, self.max_markers, budgets)
+        front = [write_formula(search, fit, training) for fit in fits]
+        if self.costs:
+            spent = (significant(search.costs[fit.markers].sum(), 12) for fit in fits)
+            front = [replace(one, chosen={"cost": next(spent)}) for one in front]
+        fitness = -np.minimum.accumulate(search.losses) / lessons.weights.sum()
+        return replace(
+            front[fits.index(max(fits, key=search.merit))],
+            front=tuple(front),
+            n_evaluations=search.n_evaluations,
+            curves={"best_fitness": fitness.tolist()},
+        )
 
-
-def _written(search: Search, fit: Fit) -> Learned:
-    means, spreads = np.array([search.moments[term] for term in fit.terms]).reshape(-1, 2).T
-    scores = []
-    for slopes in fit.slopes:
-        rounded = [significant(slope, 2) for slope in slopes[1:] / spreads]
-        parts = [
-            apply("mul", slope, term.node) for slope, term in zip(rounded, fit.terms, strict=True)
-        ]
-        intercept = Constant(round(float(slopes[0] - means @ rounded), 2))
-        scores.append(apply("add", intercept, *parts) if parts else intercept)
-    scales = [search.scales[marker] for marker in fit.markers if marker in search.scales]
-    link = Link(1.0, (0.0,) * len(scores))
-    return Learned(
-        Expressions(tuple(scores)),
-        link=link,
-        clips={one.feature.marker: one.bounds for one in scales},
-    )
+    def _costs(self, training: Training) -> np.ndarray:
+        costs, named = np.ones(len(training.markers.names)), self.costs or {}
+        costs[training.find_markers(list(named))] = list(named.values())
+        return costs

@@ -1,105 +1,179 @@
-"""Evolution of a set of terms, on a quadratic model of the loss."""
+"""Evolution of a set of terms, on a quadratic model of the loss.
+
+A child loses one or two of its parent's terms or markers, may gain a random term, and is regrown
+greedily. It replaces the parent if it is fitter. Growing is a Cholesky factorisation carried
+across all candidate terms, so each step knows what every one would gain without reading a row.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from evomarker.compiled import VECTOR_MATH, kernel
+from evomarker.compiled import PRIVATE, VECTOR_MATH, kernel
+
+TERMS_A_MARKER = 2
+_NONE = -1
 
 
-@kernel(fastmath=VECTOR_MATH)
-def evolve(grams, moments, markers, prices, costs, forced, most, budget, parent, dice, found):
-    """Returns the number of rows of `found` filled: each improvement in turn, padded with -1."""
-    n_outcomes, n_terms = moments.shape
-    slots = len(parent)
-    factor = np.empty((n_outcomes, slots, n_terms))
-    left, spread = np.empty((n_outcomes, n_terms)), np.empty((n_outcomes, n_terms))
-    uses, child = np.empty(len(costs), np.int64), np.empty(slots, np.int64)
-    gains = np.empty(n_terms)
-    best, n_found, n_parent = -np.inf, 0, 0
-    for slot in range(slots):
-        n_parent += parent[slot] >= 0
-    for roll in dice:
-        for outcome in range(n_outcomes):
-            for term in range(n_terms):
-                left[outcome, term] = moments[outcome, term]
-                spread[outcome, term] = grams[outcome, term, term]
-        for marker in range(len(uses)):
-            uses[marker] = 0
-        drop_a = parent[int(roll[0] * n_parent)]
-        drop_b = parent[int(roll[1] * n_parent)] if roll[2] < 0.5 else drop_a
-        gone_a = markers[drop_a, 0] if roll[3] < 0.6 else -2
-        gone_b = markers[drop_b, 0] if roll[3] < 0.6 else -2
-        size, n_markers, spent, fitness, inherited = 0, 0, 0.0, 0.0, 0
-        while size < slots:
-            pick = -1
-            if inherited < n_parent:
-                pick = parent[inherited]
-                inherited += 1
-                a, b = markers[pick, 0], markers[pick, 1]
-                if n_found and (
-                    pick in (drop_a, drop_b) or a in (gone_a, gone_b) or b in (gone_a, gone_b)
-                ):
-                    continue
-            else:
-                for term in range(n_terms):
-                    gains[term] = -prices[term]
-                for outcome in range(n_outcomes):
-                    for term in range(n_terms):
-                        gains[term] += 0.5 * left[outcome, term] ** 2 / spread[outcome, term]
-                top = -np.inf
-                first_new = inherited == n_parent and n_found > 0
-                inherited += 1
-                for term in range(n_terms):
-                    a, b = markers[term, 0], markers[term, 1]
-                    gain = gains[term]
-                    new_a, new_b = uses[a] == 0, b != a and uses[b] == 0
-                    if new_a and forced[a] and a == b:
-                        gain += 1e9
-                    if gain <= top or (gain <= 0 and not (new_a and a == b)):
-                        continue
-                    if uses[a] == 2 or uses[b] == 2 or n_markers + new_a + new_b > most:
-                        continue
-                    if spent + new_a * costs[a] + new_b * costs[b] > budget:
-                        continue
-                    if first_new and (
-                        term == drop_a or (roll[4] < 0.5 and a == gone_a and not forced[a])
-                    ):
-                        continue
-                    top, pick = gain, term
-                if pick < 0:
-                    break
-            a, b = markers[pick, 0], markers[pick, 1]
-            for marker in (a, b):
-                if uses[marker] == 0:
-                    n_markers += 1
-                    spent += costs[marker]
-                    fitness += 1e6 * forced[marker]
-                    uses[marker] = -1
-            uses[a] = max(uses[a], 0) + 1
-            if b != a:
-                uses[b] = max(uses[b], 0) + 1
-            fitness -= prices[pick]
-            for outcome in range(n_outcomes):
-                row = factor[outcome, size]
-                scale = 1 / np.sqrt(spread[outcome, pick])
-                step = left[outcome, pick] * scale
-                fitness += 0.5 * step**2
-                for term in range(n_terms):
-                    row[term] = grams[outcome, pick, term]
-                for earlier in range(size):
-                    above = factor[outcome, earlier]
-                    overlap = above[pick]
-                    for term in range(n_terms):
-                        row[term] -= overlap * above[term]
-                for term in range(n_terms):
-                    row[term] *= scale
-                    left[outcome, term] -= step * row[term]
-                    spread[outcome, term] -= row[term] ** 2
-                left[outcome, pick], spread[outcome, pick] = 0.0, np.inf
-            child[size] = pick
+class Problem(NamedTuple):
+    """The candidate terms and the limits.
+
+    Attributes:
+        grams: For each score, the terms' centred and penalised cross-products.
+        moments: For each score, the terms' products with the working outcome.
+        reads: Each term's two markers, which may be the same.
+        prices: What each term takes from the fitness.
+        rewards: What each marker adds to it.
+    """
+
+    grams: np.ndarray
+    moments: np.ndarray
+    reads: np.ndarray
+    prices: np.ndarray
+    rewards: np.ndarray
+    costs: np.ndarray
+    most_markers: int
+    budget: float
+
+
+class _Child(NamedTuple):
+    """A growing set of terms, and what is left of each candidate once they are projected out."""
+
+    terms: np.ndarray
+    uses: np.ndarray
+    factor: np.ndarray
+    moments: np.ndarray
+    squares: np.ndarray
+
+
+def evolve(
+    problem: Problem, parent: list[int], n_children: int, rng: np.random.Generator
+) -> list[list[int]]:
+    """Each set of terms that was the fittest so far, starting with `parent` grown to the full."""
+    (n_scores, n_terms), slots = problem.moments.shape, TERMS_A_MARKER * problem.most_markers
+    child = _Child(
+        np.empty(slots, np.int64),
+        np.empty(len(problem.costs), np.int64),
+        np.empty((n_scores, slots, n_terms)),
+        np.empty((n_scores, n_terms)),
+        np.empty((n_scores, n_terms)),
+    )
+    lineage = np.full((n_children + 1, slots + 1), _NONE)
+    lineage[0, : len(parent)] = parent
+    count = _evolve(problem, child, rng.random((n_children, 6)), lineage)
+    return [row[row != _NONE].tolist() for row in lineage[1 : count + 1]]
+
+
+@kernel()
+def _evolve(problem: Problem, child: _Child, dice: np.ndarray, lineage: np.ndarray) -> int:
+    best, count = -np.inf, 0
+    for birth in range(len(dice)):
+        roll, parent, n_parent = dice[birth], lineage[count], 0
+        while parent[n_parent] != _NONE:
+            n_parent += 1
+        lost = lost_too = gone = gone_too = np.int64(_NONE)
+        if count and n_parent:
+            lost = parent[int(roll[0] * n_parent)]
+            lost_too = parent[int(roll[1] * n_parent)] if roll[2] < 0.5 else lost
+            if roll[3] < 0.6:
+                gone, gone_too = problem.reads[lost, 0], problem.reads[lost_too, 1]
+        _clear(problem, child)
+        size, fitness = np.int64(0), 0.0
+        for slot in range(n_parent):
+            term = parent[slot]
+            if term in (lost, lost_too):
+                continue
+            if not (_reads(problem, term, gone) or _reads(problem, term, gone_too)):
+                fitness += _add(problem, child, size, term)
+                size += 1
+        # Without a ban or a stranger, greedy growth would mostly rebuild the parent.
+        banned = gone if roll[4] < 0.5 else _NONE
+        stranger = int(roll[5] * len(problem.prices)) if count and roll[4] > 0.7 else _NONE
+        while True:
+            term = _next_term(problem, child, stranger, lost, banned)
+            if term == _NONE:
+                break
+            fitness += _add(problem, child, size, term)
             size += 1
-        if fitness > best + 1e-6:
-            best, n_parent = fitness, size
-            for slot in range(slots):
-                parent[slot] = found[n_found, slot] = child[slot] if slot < size else -1
-            n_found += 1
-    return n_found
+        if fitness > best + 1e-3:
+            best, count = fitness, count + 1
+            for slot in range(size):
+                lineage[count, slot] = child.terms[slot]
+    return count
+
+
+@kernel(**PRIVATE)
+def _reads(problem: Problem, term: int, marker: int) -> bool:
+    return problem.reads[term, 0] == marker or problem.reads[term, 1] == marker
+
+
+@kernel(**PRIVATE)
+def _clear(problem: Problem, child: _Child) -> None:
+    for marker in range(len(child.uses)):
+        child.uses[marker] = 0
+    for score in range(len(problem.moments)):
+        for term in range(len(problem.prices)):
+            child.moments[score, term] = problem.moments[score, term]
+            child.squares[score, term] = problem.grams[score, term, term]
+
+
+@kernel(**PRIVATE)
+def _next_term(
+    problem: Problem, child: _Child, stranger: int, banned_term: int, banned_marker: int
+) -> int:
+    """Within the limits: the stranger, or else the term that gains most, if any gains at all."""
+    room, money = problem.most_markers, problem.budget
+    for marker in range(len(child.uses)):
+        if child.uses[marker]:
+            room, money = room - 1, money - problem.costs[marker]
+    best, most = _NONE, 0.0
+    for term in range(len(problem.prices)):
+        a, b = problem.reads[term, 0], problem.reads[term, 1]
+        if child.uses[a] == TERMS_A_MARKER or child.uses[b] == TERMS_A_MARKER:
+            continue
+        new_a, new_b = child.uses[a] == 0, b != a and child.uses[b] == 0
+        if new_a + new_b > room or new_a * problem.costs[a] + new_b * problem.costs[b] > money:
+            continue
+        if term == banned_term or _reads(problem, term, banned_marker):
+            continue
+        if term == stranger and child.squares[0, term] < np.inf:
+            return term
+        # One reward at most, or a pair of new markers would always beat a single one.
+        gain = problem.rewards[a if new_a else b] * (new_a or new_b) - problem.prices[term]
+        for score in range(len(child.moments)):
+            moment = child.moments[score, term]
+            gain += 0.5 * moment * moment / child.squares[score, term]
+        if gain > most:
+            best, most = term, gain
+    return best
+
+
+@kernel(fastmath=VECTOR_MATH, **PRIVATE)
+def _add(problem: Problem, child: _Child, slot: int, term: int) -> float:
+    """Put a term in the child, and return the change in fitness."""
+    child.terms[slot], gain = term, -problem.prices[term]
+    for side in range(1 + (problem.reads[term, 0] != problem.reads[term, 1])):
+        marker = problem.reads[term, side]
+        gain += problem.rewards[marker] * (child.uses[marker] == 0)
+        child.uses[marker] += 1
+    for score in range(len(child.moments)):
+        row, moments, squares = (
+            child.factor[score, slot],
+            child.moments[score],
+            child.squares[score],
+        )
+        scale = 1 / np.sqrt(squares[term])
+        step = moments[term] * scale
+        gain += 0.5 * step * step
+        for other in range(len(row)):
+            row[other] = problem.grams[score, term, other] * scale
+        for earlier in range(slot):
+            above = child.factor[score, earlier]
+            overlap = above[term] * scale
+            for other in range(len(row)):
+                row[other] -= overlap * above[other]
+        for other in range(len(row)):
+            moments[other] -= step * row[other]
+            squares[other] -= row[other] * row[other]
+        moments[term], squares[term] = 0.0, np.inf  # Never picked again.
+    return gain

@@ -1,80 +1,161 @@
-"""What the search fits: real and synthetic patients, with a teacher's risks as their outcomes."""
+"""What the search fits: real and synthetic patients, with a teacher's risks as their outcomes.
 
-from dataclasses import dataclass
+With few patients, the markers that best fit the labels are partly those that fit their noise. A
+teacher's risks are less noisy, and can be had for any number of patients. The more patients there
+are, the more their own labels count.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
-from evomarker.learners.calibration import fit_link
-from evomarker.learners.formula.teacher import normal_scores, strongest, teach
+from evomarker.expression.nodes import Feature
+from evomarker.learners.cross_fitting import complete_folds
+from evomarker.learners.formula.boosting import balanced
+from evomarker.learners.formula.teacher import Fold, normal_scores, screen, teach
 from evomarker.learners.training import Training
 
-N_SYNTHETIC = 3000
-SWAP = 0.3
-PRIOR_ROWS = 1000
-LABEL = 0.5
+MOST_ROWS = 12_000
+_FOLDS = 5
+# The features that a fold's teachers read, shared out among the classes.
+_WIDTH = 200
+_SYNTHETIC_ROWS = 3000
+# The share of a synthetic patient's markers that come from others of the same class.
+_SWAPPED = 0.5
+# The size of a balanced cohort whose rows weigh as much as the synthetic ones.
+_EVEN_AT = 600
+_LEAST_LABEL_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Lessons:
+    """Arrays with a column a lesson: first the rows of `training`, then the synthetic patients.
+
+    Attributes:
+        training: The rows and markers that the search sees.
+        donors: For each marker, the row of `training` that gives the lesson its value.
+        ranks: Normal scores, a row a feature.
+        outcomes: Risks, a row a class; for two classes, one row.
+        weights: They add up to the effective number of patients.
+        label_share: How much of the outcomes is raw labels, and so carries their noise.
+    """
+
     training: Training
-    X: np.ndarray
+    donors: np.ndarray
     ranks: np.ndarray
-    risks: np.ndarray
+    outcomes: np.ndarray
     weights: np.ndarray
+    label_share: float
 
 
-def prepare(training: Training, forced: np.ndarray, rng: np.random.Generator) -> Lessons:
-    by_patient = np.bincount(training.groups, training.weights)
-    weights = training.weights * by_patient.sum() / (by_patient @ by_patient)
+def prepare_lessons(
+    training: Training, forced: np.ndarray, missing_terms: bool, rng: np.random.Generator
+) -> Lessons:
+    training = _sampled(training, rng)
+    training = _with_gap_features(training) if missing_terms else training
+    weights, labels = patient_weights(training), indicators(training)
+    training, ranks, folds = _screened(training, forced, labels, weights, rng)
+    donors, synthetic_weights = _synthesise(training, rng)
+    ranks = np.take_along_axis(ranks, donors[training.marker_of], axis=1)
+    outcomes = np.array(
+        [teach(ranks, y, weights, own, rng) for y, own in zip(labels, folds, strict=True)]
+    )
+    if len(outcomes) > 1:
+        outcomes /= outcomes.sum(axis=0)
+
+    # The size of the balanced cohort that would tell as much about each score.
+    prevalence = labels @ weights / weights.sum()
+    size = 4 * weights.sum() * np.mean(prevalence * (1 - prevalence))
+    real_share = size / (size + _EVEN_AT)
+    trust = max(real_share, _LEAST_LABEL_SHARE)
+    outcomes[:, : len(training)] += trust * (labels - outcomes[:, : len(training)])
+    weights = np.r_[real_share * weights, (1 - real_share) * weights.sum() * synthetic_weights]
+    return Lessons(training, donors, ranks, outcomes, weights, float(real_share * trust))
+
+
+def indicators(training: Training) -> np.ndarray:
+    """1 where a row has the class: a row a class, or just the positive one of two."""
     classes = np.arange(training.n_classes == 2, training.n_classes)
-    outcomes = (training.y == classes[:, None]).astype(float)
-    ranks = normal_scores(training.X)
-    folds = list(training.folds(5, rng))
-    rows = np.arange(len(training))
-    screens = np.array(
+    return (training.y == classes[:, None]).astype(float)
+
+
+def patient_weights(training: Training) -> np.ndarray:
+    """The weights, scaled to add up to Kish's effective number of patients."""
+    shares = training.weights / training.weights.sum()
+    by_patient = np.bincount(training.groups, shares)
+    return shares / (by_patient @ by_patient)
+
+
+def _sampled(training: Training, rng: np.random.Generator) -> Training:
+    """About `MOST_ROWS` rows at most. Rare classes stay whole, and weights restore the shares."""
+    if len(training) <= MOST_ROWS:
+        return training
+    kept, weights, room = [], training.weights.copy(), MOST_ROWS
+    for done, code in enumerate(np.argsort(np.bincount(training.y), kind="stable")):
+        members = np.flatnonzero(training.y == code)
+        count = min(len(members), max(room // (training.n_classes - done), 1))
+        kept.append(rng.choice(members, count, replace=False))
+        weights[kept[-1]] *= weights[members].sum() / weights[kept[-1]].sum()
+        room -= count
+    return replace(training, weights=weights).take(np.sort(np.concatenate(kept)))
+
+
+def _with_gap_features(training: Training) -> Training:
+    """Add, after each marker that has gaps, a feature that says where."""
+    gaps = np.isnan(training.markers.values)
+    markers = np.flatnonzero(gaps.any(axis=0))
+    added = (Feature(training.markers.names[marker], missing=True) for marker in markers)
+    features, marker_of = (*training.features, *added), np.r_[training.marker_of, markers]
+    order = np.argsort(marker_of, kind="stable")
+    X = np.hstack([training.X, gaps[:, markers]])[:, order]
+    return replace(
+        training, features=tuple(features[at] for at in order), marker_of=marker_of[order], X=X
+    )
+
+
+def _screened(
+    training: Training,
+    forced: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[Training, np.ndarray, list[list[Fold]]]:
+    """The markers that some fold picks, their features' ranks, and each class's folds."""
+    ranks, count = normal_scores(training.X), max(_WIDTH // len(labels), _WIDTH // 4)
+    always = np.flatnonzero(np.isin(training.marker_of, forced))
+    splits = list(complete_folds(training, _FOLDS, rng))
+    folds = [
         [
-            [strongest(ranks, y, weights * np.isin(rows, train)) for train, _ in folds]
-            for y in outcomes
+            Fold(train, test, np.union1d(screen(ranks, y, weights, train, count), always))
+            for train, test in splits
         ]
-    )
-    markers = np.union1d(training.marker_of[screens], forced)
+        for y in labels
+    ]
+    markers = training.marker_of[np.concatenate([fold.features for own in folds for fold in own])]
     kept = np.flatnonzero(np.isin(training.marker_of, markers))
-    training, ranks, screens = (
-        training.select(markers),
-        ranks[kept],
-        np.searchsorted(kept, screens),
-    )
-    donors = _donors(training, rng)[training.marker_of]
-    asked = np.take_along_axis(ranks, donors, axis=1)
-    risks = []
-    for y, screen in zip(outcomes, screens, strict=True):
-        scores, held = teach(ranks, y, weights, folds, screen, asked, rng)
-        link = fit_link(held, y.astype(int), weights)
-        risk = expit(
-            np.clip(link.slope, 0.2, 2) * (scores - np.average(held, weights=weights))
-            + link.slope * np.average(held, weights=weights)
-            + link.intercepts[0]
-        )
-        risk[: len(y)] += LABEL * (y - risk[: len(y)])
-        risks.append(risk)
-    synthetic = PRIOR_ROWS / (PRIOR_ROWS + weights.sum())
-    weights = np.r_[
-        (1 - synthetic) * weights, np.full(N_SYNTHETIC, synthetic * weights.sum() / N_SYNTHETIC)
+    renumbered = [
+        [replace(fold, features=np.searchsorted(kept, fold.features)) for fold in own]
+        for own in folds
     ]
-    X = np.take_along_axis(training.X.T, donors, axis=1)
-    return Lessons(training, X, asked, np.array(risks), weights)
+    return training.select(markers), ranks[kept], renumbered
 
 
-def _donors(training: Training, rng: np.random.Generator) -> np.ndarray:
-    """For each marker, the training row that gives each lesson its value."""
-    order = np.argsort(training.y, kind="stable")
-    shares = np.cumsum(training.weights[order]) / training.weights.sum()
-    bases = order[np.searchsorted(shares, (np.arange(N_SYNTHETIC) + 0.5) / N_SYNTHETIC)]
-    shape = (len(training.markers.names), N_SYNTHETIC)
-    counts, classes = np.bincount(training.y), training.y[bases]
-    others = order[
-        (np.cumsum(counts) - counts)[classes] + (rng.random(shape) * counts[classes]).astype(int)
-    ]
-    real = np.broadcast_to(np.arange(len(training)), (shape[0], len(training)))
-    return np.hstack([real, np.where(rng.random(shape) < SWAP, others, bases)])
+def _synthesise(training: Training, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """`Lessons.donors`, and each synthetic patient's share of their weight.
+
+    Swapping values within a class keeps each marker's distribution there, and weakens the
+    correlations between markers, which a small cohort knows least well.
+    """
+    y, shares = training.y, balanced(training.y, training.weights)
+    order = np.argsort(y, kind="stable")
+    edges = np.cumsum(shares[order])[:-1]
+    bases = order[np.searchsorted(edges, (np.arange(_SYNTHETIC_ROWS) + 0.5) / _SYNTHETIC_ROWS)]
+    # Each class holds an equal run of the bases, so donors drawn from that run follow the weights.
+    counts = np.bincount(y[bases], minlength=training.n_classes)
+    shape = (len(training.markers.names), _SYNTHETIC_ROWS)
+    offsets = (rng.random(shape) * counts[y[bases]]).astype(int)
+    others = bases[(np.cumsum(counts) - counts)[y[bases]] + offsets]
+    donors = np.empty((shape[0], len(y) + _SYNTHETIC_ROWS), np.int32)
+    donors[:, : len(y)] = np.arange(len(y))
+    donors[:, len(y) :] = np.where(rng.random(shape) < _SWAPPED, others, bases)
+    return donors, training.prevalence[y[bases]] / counts[y[bases]]

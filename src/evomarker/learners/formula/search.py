@@ -1,27 +1,35 @@
-"""The search for the best set of terms within a limit on markers and on cost."""
+"""The search for the best set of terms, within a limit on markers and on cost.
 
+A generation gathers candidate terms around the current formula, evolves a set of them on a
+quadratic model of the loss, and then fits the most promising sets exactly.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit, logit
 
-from evomarker.expression.scorer import evaluate
-from evomarker.learners.formula.boosting import balanced
-from evomarker.learners.formula.evolve import evolve
+from evomarker.learners.formula.evolve import Problem, evolve
 from evomarker.learners.formula.lessons import Lessons
-from evomarker.learners.formula.terms import Term, find_scale, pair_terms, single_terms
+from evomarker.learners.formula.logistic import RIDGE, fit_slopes, risks_of
+from evomarker.learners.formula.terms import Term, Vocabulary
+from evomarker.learners.relevance import strongest
 
-RIDGE = 1.0
-CHILDREN = 60
-ROUNDS = 2
-NEWCOMERS = 6
-LEADERS = 4
+_GENERATIONS = 3
+_CHILDREN = 200
+# Candidates beside the formula's own markers: those that add most, and those that are best alone.
+_NEWCOMERS, _LEADERS = 7, 4
+# Terms of two markers are tried among so many of the formula's, and for a few outside pairs.
+_PAIRED_MARKERS, _OUTSIDE_PAIRS, _FEATURES_TO_PAIR = 8, 1, 100
+# Rewards that outweigh any likelihood: for a forced marker, and for using every marker allowed.
+_FORCED, _FILLED = 1e8, 1e6
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """Terms with their standardised slopes, a row a score. `loss` includes penalty and prices."""
+
     terms: tuple[Term, ...]
     slopes: np.ndarray
     scores: np.ndarray
@@ -29,159 +37,150 @@ class Fit:
 
     @property
     def markers(self) -> list[int]:
-        return sorted({marker for term in self.terms for marker in term.markers})
+        """Those of the strongest terms first."""
+        return list(dict.fromkeys(marker for term in self.terms for marker in term.markers))
 
 
 class Search:
+    """`forced` and `costs` refer to the markers of `lessons.training`.
+
+    Attributes:
+        start: The formula of the forced markers alone.
+        marker_price: About the most that a marker of pure noise would gain.
+        losses: The loss after each generation.
+    """
+
     def __init__(
         self, lessons: Lessons, forced: np.ndarray, costs: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.lessons, self.costs, self.rng = lessons, costs, rng
-        training = lessons.training
-        self.forced = np.isin(np.arange(len(costs)), forced)
-        self.shares = balanced(training.y, training.weights)
-        self.scales, self.leaves, self.columns, self.moments = {}, {}, {}, {}
-        self.known = {}
-        self.n_evaluations = 0
-        ranks = lessons.ranks
-        self.basis = np.vstack([ranks, np.abs(ranks)])
-        self.squares = self.basis**2
-        risk = lessons.risks @ lessons.weights / lessons.weights.sum()
-        self.empty = self.fit((), logit(risk)[:, None] + 0 * lessons.risks)
-        self.alone = self._promise(self.empty)
+        self.lessons, self.vocabulary, self.costs = lessons, Vocabulary(lessons), costs
+        self._rng, self._forced = rng, forced
+        # Ranks see a trend, and their distance from the median sees a U.
+        self._basis = np.vstack([lessons.ranks, np.abs(lessons.ranks)])
+        self._basis_squared = self._basis**2
+        empty = self._fit([], None)
+        self._promise_alone = self._promise(empty)
+        self._pairable = self._features_to_pair()
+        plain = [term for one in forced.tolist() for term in self.vocabulary.terms(one)[:1]]
+        self.start = self._fit(plain, empty.scores)
+        self.marker_price = 0.05 + lessons.label_share**2 * np.log(2 * len(costs))
+        self.losses = [self.start.loss]
 
-    def terms(self, *markers: int) -> list[Term]:
-        if markers not in self.known:
-            self.known[markers] = [
-                term for term in self._candidates(markers) if self._measure(term)
-            ]
-        return self.known[markers]
+    @property
+    def n_evaluations(self) -> int:
+        return 1 + _CHILDREN * (len(self.losses) - 1)
 
-    def _candidates(self, markers):
-        training = self.lessons.training
-        if len(markers) == 2:
-            if all(marker in self.scales for marker in markers):
-                yield from pair_terms(*(self.scales[marker] for marker in markers))
-            return
-        for column in np.flatnonzero(training.marker_of == markers[0]):
-            feature, values = training.features[column], self.lessons.X[column]
-            if feature.level is not None:
-                self.leaves[feature] = values
-                yield Term(feature, markers, 0.0)
-            elif np.ptp(values):
-                scale = self.scales[markers[0]] = find_scale(
-                    markers[0], feature, training.X[:, column], self.shares
-                )
-                self.leaves[feature] = np.clip(values, *scale.bounds)
-                yield from single_terms(scale)
+    def merit(self, fit: Fit) -> float:
+        """Higher is better, across formulas of any size."""
+        return -fit.loss - self.marker_price * len(fit.markers)
 
-    def _measure(self, term: Term) -> bool:
-        values = evaluate(term.node, self.leaves)
-        mean = values.mean()
-        values = values - mean
-        spread = np.sqrt(values @ values / len(values))
-        if not spread > 1e-12 * abs(mean):
-            return False
-        self.columns[term], self.moments[term] = (
-            (values / spread).astype(np.float32),
-            (mean, spread),
-        )
-        return True
+    def of_size(self, fit: Fit, size: int) -> Fit:
+        """The best formula found of this many markers, or of fewer if no more of them vary."""
+        return self._improve(fit, size, np.inf, _FILLED)
 
-    def design(self, terms, dtype=float) -> np.ndarray:
-        return np.array(
-            [
-                np.ones(len(self.lessons.weights), np.float32),
-                *(self.columns[term] for term in terms),
-            ],
-            dtype,
-        )
+    def within(self, fit: Fit, most_markers: int, budget: float) -> Fit:
+        """The best formula found within a budget, starting from one that is within it."""
+        return self._improve(fit, most_markers, budget, -self.marker_price)
 
-    def fit(self, terms, scores) -> Fit:
-        design, risks, weights = self.design(terms), self.lessons.risks, self.lessons.weights
-        ridge = np.r_[1e-9, np.full(len(terms), RIDGE)]
-        for _ in range(8):
-            fitted = expit(scores)
-            curvature = weights * (fitted * (1 - fitted) + 1e-6)
-            hessians = np.array([(design * one) @ design.T + np.diag(ridge) for one in curvature])
-            moments = (curvature * scores + weights * (risks - fitted)) @ design.T
-            slopes = np.linalg.solve(hessians, moments[:, :, None])[:, :, 0]
-            before, scores = scores, slopes @ design
-            if (curvature * (scores - before) ** 2).sum() < 0.05:
+    def _improve(self, fit: Fit, most_markers: int, budget: float, reward: float) -> Fit:
+        rewards = np.full(len(self.costs), reward)
+        rewards[self._forced] = _FORCED
+
+        def fitness(one: Fit) -> float:
+            return rewards[one.markers].sum() - one.loss
+
+        for _ in range(_GENERATIONS):
+            if not (pool := self._pool(fit, budget)):
                 break
-        loss = (
-            (np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - risks * scores) @ weights
-        ).sum()
-        loss += 0.5 * (ridge * slopes**2).sum() + sum(term.price for term in terms)
-        return Fit(tuple(terms), slopes, scores, float(loss))
+            reads = np.array([(term.markers[0], term.markers[-1]) for term in pool])
+            prices = np.array([term.price for term in pool])
+            limits = rewards, self.costs, int(most_markers), float(budget)
+            problem = Problem(*self._quadratic(fit, pool), reads, prices, *limits)
+            lineage = evolve(problem, list(map(pool.index, fit.terms)), _CHILDREN, self._rng)
+            # The quadratic model grows less true as a child moves away, so check along the way.
+            checked = [lineage[at] for at in sorted({0, len(lineage) // 2, len(lineage) - 1})]
+            children = (self._fit([pool[at] for at in one], fit.scores) for one in checked)
+            before, fit = fit, max(fit, *children, key=fitness)
+            self.losses.append(fit.loss)
+            if fitness(fit) < fitness(before) + 0.1:
+                break
+        return fit
+
+    def _design(self, terms: Sequence[Term], dtype: type) -> np.ndarray:
+        ones = np.ones(len(self.lessons.weights), np.float32)
+        return np.array([ones, *(term.column for term in terms)], dtype)
+
+    def _fit(self, terms: Sequence[Term], near: np.ndarray | None) -> Fit:
+        design = self._design(terms, float)
+        slopes, loss = fit_slopes(design, self.lessons.outcomes, self.lessons.weights, near)
+        order = np.argsort(-(slopes[:, 1:] ** 2).sum(axis=0), kind="stable")
+        return Fit(
+            tuple(terms[at] for at in order),
+            slopes[:, np.r_[0, order + 1]],
+            slopes @ design,
+            loss + sum(term.price for term in terms),
+        )
+
+    def _derivatives(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+        """The log likelihood's slope and curvature in each score of each lesson."""
+        risks, weights = risks_of(fit.scores), self.lessons.weights
+        slope, curvature = self.lessons.outcomes - risks, risks * (1 - risks) + 1e-6
+        return (weights * slope).astype(np.float32), (weights * curvature).astype(np.float32)
+
+    def _quadratic(self, fit: Fit, pool: list[Term]) -> tuple[np.ndarray, np.ndarray]:
+        """`Problem.grams` and `moments` around a formula, with the intercept projected out."""
+        design, grams, moments = self._design(pool, np.float32)[1:], [], []
+        rooted = np.empty_like(design)
+        for scores, slope, curvature in zip(fit.scores, *self._derivatives(fit), strict=True):
+            root = np.sqrt(curvature)
+            np.subtract(design, (design @ curvature / curvature.sum())[:, None], out=rooted)
+            rooted *= root
+            grams.append(rooted @ rooted.T + RIDGE * np.eye(len(pool)))
+            moments.append(rooted @ (root * scores + slope / root).astype(np.float32))
+        return np.array(grams), np.array(moments, float)
 
     def _promise(self, fit: Fit) -> np.ndarray:
-        design, weights = self.design(fit.terms, np.float32), self.lessons.weights
-        gains = np.zeros(len(self.basis))
-        for fitted, risks in zip(expit(fit.scores), self.lessons.risks, strict=True):
-            curvature = (weights * fitted * (1 - fitted)).astype(np.float32)
+        """Each marker's score statistic for joining the formula."""
+        design, gains = self._design(fit.terms, np.float32), np.zeros(len(self._basis))
+        for slope, curvature in zip(*self._derivatives(fit), strict=True):
             weighted = design * curvature
-            overlap = self.basis @ weighted.T
-            explained = (
-                overlap @ np.linalg.inv(weighted @ design.T + 1e-2 * np.eye(len(design))) * overlap
-            ).sum(axis=1)
-            slope = self.basis @ (weights * (risks - fitted)).astype(np.float32)
-            gains += slope**2 / (np.maximum(self.squares @ curvature - explained, 0) + RIDGE)
+            overlap = self._basis @ weighted.T
+            inverse = np.linalg.inv(weighted @ design.T + 0.01 * np.eye(len(design)))
+            unexplained = self._basis_squared @ curvature - (overlap @ inverse * overlap).sum(
+                axis=1
+            )
+            gains += (self._basis @ slope) ** 2 / (np.maximum(unexplained, 0) + RIDGE)
         return np.bincount(self.lessons.training.marker_of, gains.reshape(2, -1).sum(axis=0))
 
-    def improve(self, fit: Fit, most: int, budget: float = np.inf) -> Fit:
-        best = None
-        for _ in range(ROUNDS):
-            child = self._generation(fit, most, budget)
-            if best is not None and child.loss >= best.loss - 1e-3:
-                break
-            best = fit = child
-        return best
+    def _features_to_pair(self) -> np.ndarray:
+        promise = self._promise_alone[self.lessons.training.marker_of]
+        return np.sort(strongest(promise, _FEATURES_TO_PAIR))
 
-    def _generation(self, fit: Fit, most: int, budget: float) -> Fit:
-        panel = fit.markers
-        markers = {*panel, *np.flatnonzero(self.forced).tolist()}
-        for promise, count in ((self._promise(fit), NEWCOMERS), (self.alone, LEADERS)):
-            order = [
-                one
-                for one in np.argsort(-promise, kind="stable")[: count + len(markers)].tolist()
-                if one not in markers
-            ]
-            markers.update(order[:count])
-        pool = [term for marker in sorted(markers) for term in self.terms(marker)]
-        pool += [term for pair in combinations(panel, 2) for term in self.terms(*pair)]
-        if not pool:
-            return fit
-        design, weights = self.design(pool, np.float32), self.lessons.weights
-        grams, moments = [], []
-        for scores, risks in zip(fit.scores, self.lessons.risks, strict=True):
-            fitted = expit(scores)
-            curvature = weights * fitted * (1 - fitted)
-            rooted = design * np.sqrt(curvature).astype(np.float32)
-            gram = (rooted @ rooted.T).astype(float)
-            moment = design @ (curvature * scores + weights * (risks - fitted)).astype(np.float32)
-            means = gram[0, 1:] / gram[0, 0]
-            grams.append(gram[1:, 1:] - np.outer(means, gram[0, 1:]) + RIDGE * np.eye(len(pool)))
-            moments.append(moment[1:] - means * moment[0])
-        parent = np.full(2 * most, -1)
-        parent[: len(fit.terms)] = [pool.index(term) for term in fit.terms]
-        found = np.empty((CHILDREN, 2 * most), np.int64)
-        n_found = evolve(
-            np.array(grams),
-            np.array(moments),
-            np.array([(term.markers[0], term.markers[-1]) for term in pool]),
-            np.array([term.price for term in pool]),
-            self.costs,
-            self.forced,
-            most,
-            budget,
-            parent,
-            self.rng.random((CHILDREN, 5)),
-            found,
+    def _outside_pairs(self, fit: Fit) -> list[tuple[int, ...]]:
+        """The markers whose product best fits what is left, though neither may help alone."""
+        ranks = self.lessons.ranks[self._pairable]
+        gains = sum(((ranks * slope) @ ranks.T) ** 2 for slope in self._derivatives(fit)[0])
+        markers = self.lessons.training.marker_of[self._pairable]
+        first, second = np.nonzero(markers[:, None] < markers)
+        best = strongest(np.asarray(gains)[first, second], _OUTSIDE_PAIRS)
+        return list(
+            zip(markers[first[best]].tolist(), markers[second[best]].tolist(), strict=True)
         )
-        self.n_evaluations += CHILDREN
-        fits = [
-            self.fit([pool[i] for i in found[row] if i >= 0], fit.scores)
-            for row in sorted({0, n_found // 2, n_found - 1})
-        ]
-        return min(fits, key=lambda one: one.loss)
+
+    def _pool(self, fit: Fit, budget: float) -> list[Term]:
+        """The terms that a generation chooses among."""
+        markers, promise = set(fit.markers), self._promise(fit)
+        rankings = [(promise, _NEWCOMERS), (self._promise_alone, _LEADERS)]
+        if budget < np.inf:
+            rankings.append((promise / (self.costs + 0.01 * budget + 1e-300), _NEWCOMERS))
+        affordable = self.costs <= budget - self.costs[self._forced].sum()
+        for ranking, count in rankings:
+            order = np.argsort(-ranking, kind="stable")
+            fresh = [one for one in order[affordable[order]].tolist() if one not in markers]
+            markers.update(fresh[:count])
+        pairs = {
+            *combinations(sorted(fit.markers[:_PAIRED_MARKERS]), 2),
+            *self._outside_pairs(fit),
+        }
+        groups = {*((one,) for one in markers), *pairs, *(term.markers for term in fit.terms)}
+        return [term for group in sorted(groups) for term in self.vocabulary.terms(*group)]

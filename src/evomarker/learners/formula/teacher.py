@@ -1,17 +1,35 @@
-"""The black box that a formula learns from: ridge regression and boosted trees, cross-fitted."""
+"""The black box that a formula learns from: ridge regression and boosted trees, cross-fitted.
 
+Each fold screens and fits on its own rows. The teacher is the mean of the folds' models, blended
+and calibrated by how they did on the rows that they left out.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import expit, ndtri, softmax
 from scipy.stats import rankdata
 
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.formula.boosting import boost
+from evomarker.learners.formula.logistic import log_loss
+from evomarker.learners.relevance import strongest
 
-WIDTH = 200
-PENALTIES = np.logspace(-2.5, 1.5, 9)
-TREE_SHARE = 0.5
+_PENALTIES = np.logspace(-2.5, 1.5, 9)
+_TREE_SHARES = np.array([0.25, 0.5, 0.75, 1.0])
+# An out-of-fold slope is noisy in a small cohort. At zero it would leave nothing to learn from.
+_SLOPES = (0.2, 2.0)
+MATCH = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Training rows, test rows, and the features that the training rows alone have picked."""
+
+    train: np.ndarray
+    test: np.ndarray
+    features: np.ndarray
 
 
 def normal_scores(X: np.ndarray) -> np.ndarray:
@@ -23,47 +41,67 @@ def normal_scores(X: np.ndarray) -> np.ndarray:
         ranks = rankdata(np.ascontiguousarray(X[:, start : start + step].T), axis=1)
         block = quantiles[(2 * ranks).astype(int) - 2]
         block -= block.mean(axis=1, keepdims=True)
+        # The floor keeps a rare indicator from being stretched into an outlier.
         scores[start : start + step] = block / np.maximum(block.std(axis=1, keepdims=True), 0.3)
     return scores
 
 
-def strongest(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The `WIDTH` features that differ most between cases and the rest, among weighted rows."""
-    contrast = weights * (y - np.average(y, weights=weights))
-    return np.sort(
-        np.argsort(-np.abs(values @ contrast.astype(np.float32)), kind="stable")[:WIDTH]
-    )
+def screen(
+    ranks: np.ndarray, y: np.ndarray, weights: np.ndarray, rows: np.ndarray, count: int
+) -> np.ndarray:
+    """The `count` features that differ most between cases and the rest, among these rows."""
+    contrast = np.zeros(len(y), np.float32)
+    contrast[rows] = weights[rows] * (y[rows] - np.average(y[rows], weights=weights[rows]))
+    return strongest(np.abs(ranks @ contrast), count)
 
 
-def teach(values, y, weights, folds, screens, asked, rng):
-    """Log odds for the rows `asked`, and for each training row from the fits that left it out."""
-    n_rows = len(y)
-    held_ridge, held_trees = np.zeros((n_rows, len(PENALTIES))), np.zeros(n_rows)
-    slopes, trees = np.zeros((len(values), len(PENALTIES))), np.zeros(asked.shape[1])
-    for (train, test), screen in zip(folds, screens, strict=True):
-        seen, unseen = (np.ascontiguousarray(values[screen][:, rows]) for rows in (train, test))
-        path = _ridge_path(seen, y[train], weights[train])
-        held_ridge[test] = unseen.T @ path
-        slopes[screen] += path / len(folds)
-        start = logit((weights[train] @ y[train] + 0.5) / (weights[train].sum() + 1))
-        fitted = boost(seen, y[train], weights[train], start, rng)
-        held_trees[test] = fitted.score(unseen)
-        trees += fitted.score(asked[screen]) / len(folds)
+def teach(
+    ranks: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    folds: Sequence[Fold],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The risk of each column of `ranks`. The first of them are the training rows of `y`."""
+    held_ridge, held_trees = np.zeros((len(y), len(_PENALTIES))), np.zeros(len(y))
+    slopes, trees = np.zeros((len(ranks), len(_PENALTIES))), np.zeros(ranks.shape[1])
+    for fold in folds:
+        values = ranks[fold.features]
+        seen = values.take(fold.train, axis=1), y[fold.train], weights[fold.train]
+        path, scores = _ridge_path(*seen), boost(*seen, rng).score(values)
+        held_ridge[fold.test] = values[:, fold.test].T @ path
+        held_trees[fold.test] = scores[fold.test]
+        slopes[fold.features] += path / len(folds)
+        trees += scores / len(folds)
+
     centred = y - np.average(y, weights=weights)
     best = np.argmin(weights @ (held_ridge - centred[:, None]) ** 2)
-    ridge, held = slopes[:, best].astype(np.float32) @ asked, held_ridge[:, best]
-    codes = y.astype(int)
-    stretch = max(
-        fit_link(held, codes, weights).slope, 1 / np.average(centred**2, weights=weights)
-    )
-    held = (1 - TREE_SHARE) * stretch * held + TREE_SHARE * held_trees
-    scores = (1 - TREE_SHARE) * stretch * ridge + TREE_SHARE * trees
-    return scores, held
+    # Least squares gives changes in risk. As log odds they are at least this many times larger.
+    stretch = 1 / np.average(centred**2, weights=weights)
+    stretch = max(stretch, fit_link(held_ridge[:, best], y.astype(int), weights).slope)
+    ridge = stretch * slopes[:, best].astype(np.float32) @ ranks
+    held = np.array([stretch * held_ridge[:, best], held_trees])
+    return _blend(np.array([ridge, trees]), held, y, weights)
 
 
 def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Least-squares slopes, a column for each of `PENALTIES`."""
+    """Least-squares slopes, a column for each of `_PENALTIES`."""
     shares = weights / weights.sum()
     centred = values - (values @ shares)[:, None]
     spectrum, axes = np.linalg.eigh((centred * shares) @ centred.T)
-    return axes @ ((axes.T @ (centred @ (shares * y)))[:, None] / (spectrum[:, None] + PENALTIES))
+    return axes @ ((axes.T @ (centred @ (shares * y)))[:, None] / (spectrum[:, None] + _PENALTIES))
+
+
+def _blend(scores: np.ndarray, held: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Average calibrated blends of ridge and trees, by the root of each one's likelihood."""
+    blends, losses = [], []
+    for share in _TREE_SHARES:
+        mix = np.array([1 - share, share])
+        link = fit_link(mix @ held, y.astype(int), weights)
+        log_odds = link.slope * (mix @ held) + link.intercepts[0]
+        losses.append(log_loss(log_odds[None], y[None], weights))
+        centre = np.average(mix @ held, weights=weights)
+        level = np.average(log_odds, weights=weights)
+        k = min(1, (mix @ held).std() / (mix @ scores)[: len(y)].std()) if MATCH else 1
+        blends.append(level + k * np.clip(link.slope, *_SLOPES) * (mix @ scores - centre))
+    return expit(softmax(-0.5 * np.array(losses)) @ np.array(blends))

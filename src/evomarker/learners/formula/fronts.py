@@ -1,0 +1,57 @@
+"""The alternatives that a user chooses among: a formula for each size, or for each budget.
+
+A place on a front means the same size or budget in every split of a study, so that its held-out
+figures can be averaged.
+"""
+
+import numpy as np
+
+from evomarker.learners.formula.search import Fit, Search
+
+_BUDGETS = 10
+
+
+def size_front(search: Search, most_markers: int) -> list[Fit]:
+    """Each formula grows from the one before, though it need not keep that one's markers."""
+    fit, front = search.start, []
+    for size in range(max(len(fit.markers), 1), most_markers + 1):
+        fit = search.of_size(fit, size)
+        if len(fit.markers) < size:
+            break
+        front.append(fit)
+    return front or [search.start]
+
+
+def cost_front(
+    search: Search, by_size: list[Fit], most_markers: int, budgets: list[float]
+) -> list[Fit]:
+    """A formula for each budget, until more money buys nothing better."""
+    front: list[Fit] = []
+    for budget in budgets:
+        allowed = budget * (1 + 1e-9)
+        known = [fit for fit in (*front, *by_size) if search.costs[fit.markers].sum() <= allowed]
+        parent = max([search.start, *known], key=search.merit)
+        front.append(search.within(parent, most_markers, allowed))
+    while len(front) > 1 and set(front[-1].terms) == set(front[-2].terms):
+        front.pop()
+    return front
+
+
+def budget_ladder(costs: np.ndarray, forced: np.ndarray, most_markers: int) -> list[float]:
+    """Costs of real panels, in even ratios from the cheapest to the dearest."""
+    fixed, room = float(costs[forced].sum()), most_markers - len(forced)
+    optional = np.sort(np.delete(costs, forced))[::-1]
+    priced = optional[optional > 0]
+    extras = {0.0} if len(forced) or len(priced) < len(optional) else set()
+    if room and len(priced):
+        for target in np.geomspace(priced[-1], priced[:room].sum(), _BUDGETS):
+            extras.add(_dearest_panel(priced, room, target * (1 + 1e-9)))
+    return sorted(fixed + extra for extra in extras)
+
+
+def _dearest_panel(descending: np.ndarray, room: int, limit: float) -> float:
+    total = 0.0
+    for cost in descending.tolist():
+        if room and total + cost <= limit:
+            total, room = total + cost, room - 1
+    return total
