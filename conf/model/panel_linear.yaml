@@ -3,7 +3,7 @@ _target_: evomarker.learners.panel.PanelClassifier
 learner: linear
 search: ga
 forced: []  # markers that every panel holds
-max_markers: null  # needed with more than 1,000 markers
+max_markers: null  # null: no cap, or 10 where there are over 1,000 markers
 max_evaluations: null  # null: until max_pressure is reached
 inner_folds: 5
 population_size: 10

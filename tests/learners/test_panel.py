@@ -217,13 +217,21 @@ def test_the_global_random_state_is_neither_read_nor_changed_even_among_threads(
         ((20, 20), {"forced": ["x1", "x2"], "max_markers": 1}, ConfigError, "raise the cap"),
         ((20, 20), {"learner": "svn"}, ConfigError, "Did you mean 'svm'"),
         ((20, 20), {"elites": 10}, ConfigError, "population_size"),
-        ((20, 1001), {}, ConfigError, "Set max_markers"),
+        ((20, 1001), {"max_markers": 1001}, ConfigError, "Lower max_markers"),
         ((svm.MAX_ROWS + 1, 20), {"learner": "svm"}, DataError, "at most 8,000 training rows"),
     ],
 )
 def test_what_cannot_work_is_refused_with_a_remedy(shape, parameters, error, message):
     with pytest.raises(error, match=message):
         fit(*planted(*shape), **parameters)
+
+
+def test_wide_noise_gives_a_small_panel_and_no_false_confidence():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 1500)), np.arange(400) % 2
+    panel = PanelClassifier(max_evaluations=500, random_state=0).fit(X[:80], y[:80])
+    assert len(panel.markers_) <= 10
+    assert np.mean((panel.predict_proba(X[80:])[:, 1] - y[80:]) ** 2) < 0.27
 
 
 def test_memory_is_flat_in_generations(monkeypatch):

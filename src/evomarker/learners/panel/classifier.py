@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from evomarker.errors import ConfigError
 from evomarker.evolution.offspring_selection import Rules
 from evomarker.learners.base import Learned, Learner, Table
+from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.fitness import Measure, MeasureName, cut_at_specificity
 from evomarker.learners.panel.ann import NeuralNetwork
 from evomarker.learners.panel.genetic import PanelBreeder, search_by_ga
@@ -16,7 +17,7 @@ from evomarker.learners.panel.judge import Judge
 from evomarker.learners.panel.knn import NearestNeighbours
 from evomarker.learners.panel.linear import Linear
 from evomarker.learners.panel.regressor import Regressor
-from evomarker.learners.panel.space import Space
+from evomarker.learners.panel.space import MAX_PANEL, WIDE_DATA_PANEL, Space
 from evomarker.learners.panel.svm import SupportVectors
 from evomarker.learners.training import Training
 from evomarker.settings import OpenShare, Share
@@ -30,6 +31,7 @@ REGRESSORS: dict[str, type[Regressor]] = {
 _DEFAULT_TRIALS = 1000
 _USUAL_EVALUATIONS = 3000
 _BATCH_SIZE = 32
+_CALIBRATION_FOLDS = 3
 
 
 class PanelClassifier(Learner):
@@ -91,18 +93,25 @@ class PanelClassifier(Learner):
             raise ConfigError("elites must be fewer than population_size.")
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        size = min(self.max_markers or n_features, 0.4 * n_features)
+        uncapped = n_features if n_features <= MAX_PANEL else WIDE_DATA_PANEL
+        size = min(self.max_markers or uncapped, 0.4 * n_features)
         a_candidate = {
             "linear": 2e-10 * size * (n_rows + size**2),
             "knn": 2e-11 * n_rows**2 * (size + 10),
             "ann": 1.5e-7 * n_rows * (size + 20),
             "svm": 2e-8 * n_rows**2,
-        }[self.learner]
+        }[self.learner] * (1 + _CALIBRATION_FOLDS * (n_features > n_rows))
         if self.search == "optuna":
             return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 2e-3)
         return (self.max_evaluations or _USUAL_EVALUATIONS) * (a_candidate + 3e-5)
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        if len(training.features) <= len(training):
+            return self._search_and_fit(training, rng)
+        # Among so many markers some fit every inner fold by chance, so the search is repeated too.
+        return learn_and_calibrate(self._search_and_fit, training, _CALIBRATION_FOLDS, rng)
+
+    def _search_and_fit(self, training: Training, rng: np.random.Generator) -> Learned:
         kind = REGRESSORS[self.learner]
         space = Space.build(training, self.forced, self.max_markers, kind.hyperparameters)
         judge = self._judge(kind(training, self.inner_folds, rng))

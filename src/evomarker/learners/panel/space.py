@@ -12,6 +12,8 @@ from evomarker.learners.relevance import relevance, strongest
 from evomarker.learners.training import Training
 
 MAX_PANEL = 1000
+# The cap where none is given and there are more markers than a panel can hold.
+WIDE_DATA_PANEL = 10
 
 
 class Candidate(NamedTuple):
@@ -44,12 +46,10 @@ class Space:
         hyperparameters: tuple[Hyperparameter, ...],
     ) -> Self:
         n_markers = len(training.markers.names)
-        largest = min(max_markers or n_markers, n_markers)
+        uncapped = n_markers if n_markers <= MAX_PANEL else len(forced_names) + WIDE_DATA_PANEL
+        largest = min(max_markers or uncapped, n_markers)
         if largest > MAX_PANEL:
-            raise ConfigError(
-                f"A panel holds at most {MAX_PANEL:,} markers, and the data have {n_markers:,}. "
-                "Set max_markers, to 10 for example."
-            )
+            raise ConfigError(f"A panel holds at most {MAX_PANEL:,} markers. Lower max_markers.")
         forced = np.unique(training.find_markers(forced_names))
         ranked = _by_promise(training) if largest < n_markers else np.arange(n_markers)
         optional = ranked[~np.isin(ranked, forced)].tolist()
