@@ -59,7 +59,7 @@ def test_the_comparison_agrees_with_the_formulas(study):
 
 def test_a_leaky_method_is_labelled_wherever_it_is_named(study):
     page = Page(study.path)
-    named = re.findall(r"(?<!Leaky: )peeking(?! \(leaky\))(?! Linear regression)", page.text)
+    named = re.findall(r"(?<!Leaky: )peeking(?! \(leaky\))", page.text)
     assert "peeking (leaky)" in page.text
     assert not named
     assert not any(re.search(r"peeking(?! \(leaky\))", words) for words in page.figures)

@@ -74,7 +74,7 @@ def leader_words(standings: Standings) -> str:
     if best is None:
         return f"No method can be ranked: none that is sound has a defined {metric}."
     found = standings.estimate(best)
-    figure = wording.estimate(*asdict(found).values(), wording.places_of(standings.metric))
+    figure = wording.measured(standings.metric, found)
     figure = figure.replace("(", "(95% interval ")
     others = list(standings.ranks)[1:]
     if not others:
@@ -107,27 +107,31 @@ def leader_words(standings: Standings) -> str:
 def featured_words(findings: Findings) -> str:
     """How the featured method did, in the terms of a clinic."""
     standings, featured, check = findings.standings, findings.featured, findings.folder.check
-    found, places = findings.estimate(standings.metric), wording.places_of(standings.metric)
     words = ""
-    if featured != standings.best:
-        figure = wording.estimate(*asdict(found).values(), places)
+    if findings.readable and featured != standings.best:
+        figure = wording.measured(standings.metric, findings.estimate(standings.metric))
         words = (
             f"The readable model below is from the method {featured}, with "
             f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} "
             f"{figure}. "
-        ) * bool(findings.readable)
+        )
     sensitivity, specificity, accuracy, auc = (
         findings.estimate(name).value for name in ("sensitivity", "specificity", "accuracy", "auc")
     )
     name = standings.label(featured)
+    unsure = findings.estimate("auc").low <= 0.5
+    doubt = " The AUC's interval reaches down to guessing." if unsure else ""
     if isfinite(sensitivity + specificity + auc):
         return words + (
             f"Among held-out patients, {name} found {wording.percent(sensitivity)} of the cases "
             f"({_positive(check)}) and cleared {wording.percent(specificity)} of the others. "
             f"Given one of each, it scored the case higher {wording.percent(auc)} of the time, "
-            "where guessing gives 50%."
+            "where guessing gives 50%." + doubt
         )
-    return words + f"{name} gave the right class to {wording.percent(accuracy)} of held-out rows."
+    return (
+        words
+        + f"{name} gave the right class to {wording.percent(accuracy)} of held-out rows.{doubt}"
+    )
 
 
 def baselines(findings: Findings) -> dict[str, str]:
@@ -258,8 +262,7 @@ def performance_words(findings: Findings) -> str:
     if "sensitivity" not in standings.results:
         shown = dict.fromkeys([standings.metric, "auc", "accuracy"])
     figures = (
-        f"{wording.metric_words(name)} "
-        + wording.estimate(*asdict(findings.estimate(name)).values(), wording.places_of(name))
+        f"{wording.metric_words(name)} {wording.measured(name, findings.estimate(name))}"
         for name in shown
     )
     name = standings.label(featured)

@@ -15,6 +15,7 @@ class Table:
         cells: The text under each heading. It may stop short of `data`'s last rows.
         words: Headings of the columns, beside the first, that hold words and may wrap.
         marked: The position of a row that stands out.
+        spare: The heading of a column that a narrow terminal may leave out.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Table:
     note: str = ""
     words: tuple[str, ...] = ()
     marked: int | None = None
+    spare: str | None = None
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

@@ -206,6 +206,9 @@ def _class_tables(scored: Scored) -> tuple[Table, Table]:
     names = list(once.classes)
     counts = confusion_matrix(once.y, once.predicted, once.weights, names)
     note = "Rows are true classes, and columns predicted ones. "
+    note += "Censored patients are left out, and counts are unweighted. " * (
+        not once.weights.all()
+    )
     taken = "Each row of the cohort counts once, in the first split that held it out."
     taken *= _repeated(scored)
     heads, sides = [f"Called {name}" for name in names], names

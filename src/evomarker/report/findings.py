@@ -21,6 +21,7 @@ from evomarker.results.records import FitRecord, MethodRecord
 YARDSTICKS = ("majority", "missingness")
 # These skip an input only because no tree happened to split on it.
 _ENSEMBLES = ("forest", "boosting")
+_MOST_TO_TAKE_IN = 30
 _NEARLY_ALL = 0.95
 
 
@@ -65,7 +66,7 @@ class Findings:
 
     @cached_property
     def readable(self) -> list[str]:
-        """The methods that give a formula: `formula` itself, and then the best first."""
+        """The methods that give a formula: `formula`, then the best first, and long ones last."""
         names = [
             name
             for name in self.standings.order
@@ -73,7 +74,8 @@ class Findings:
             and not self.methods[name].leaky
             and self.methods[name].model not in YARDSTICKS
         ]
-        return sorted(names, key=lambda name: name != "formula")
+        sizes = dict(zip(names, self.standings.means(names, "n_markers"), strict=True))
+        return sorted(names, key=lambda name: (name != "formula", sizes[name] > _MOST_TO_TAKE_IN))
 
     @property
     def featured(self) -> str:

@@ -50,7 +50,10 @@ _PROVENANCE = {
 
 
 def methods_blocks(findings: Findings) -> list[Block]:
-    facts = {name: _method_words(method) for name, method in findings.methods.items()}
+    facts = {
+        findings.standings.label(name): _method_words(method)
+        for name, method in findings.methods.items()
+    }
     note = "config.yaml, beside this page, has every parameter."
     table = facts_table("methods", "The methods", facts, note, ("Method", "What it is"))
     return [_design(findings), _analysis(findings), table]

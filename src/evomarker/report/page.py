@@ -53,7 +53,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         paper_section(findings),
         section("Performance", *_curves(findings), _performance(findings), _subgroups(findings)),
         section("Smaller panels", *front_blocks(findings)),
-        section("Markers", *stability_blocks(findings), model and tree_figure(model)),
+        section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
         section("Search", *convergence_blocks(findings)),
         section(
             "Methods",

@@ -17,7 +17,8 @@ from evomarker.report.blocks import Block, Points, Table
 _MARKERS_SHOWN = 15
 _MARKERS_SAVED = 200
 _MOST_LEVELS = 12
-_MOST_GROUPS_SHOWN = 4
+_LEAST_SPREAD_IN_PLACES = 1e-4
+_MOST_CLASSES_SHOWN = 3
 
 
 def patient_blocks(cohort: Cohort, check: CohortCheck, first: Iterable[str]) -> list[Block | None]:
@@ -84,20 +85,20 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     ]
     found = cohort_table(cohort, markers)
     groups = list(found.groups.itertuples(index=False))
-    shown = groups if len(groups) <= _MOST_GROUPS_SHOWN else groups[:1]
+    shown = groups[: 1 + len(cohort.classes) * (len(cohort.classes) <= _MOST_CLASSES_SHOWN)]
     rows = []
     for name in markers[:_MARKERS_SHOWN]:
         unit = f" ({cohort.units[name]})" if name in cohort.units else ""
-        for part, write in ((found.numbers, _quartiles), (found.categories, _share)):
+        for part, write in ((found.numbers, _quartiles), (found.categories, _shares)):
             own = list(part[part["marker"] == name].itertuples(index=False))
             for start in range(0, len(own), len(groups)):
                 everyone = own[start]
                 level = f": {everyone.level}" if part is found.categories else unit
                 missing = wording.percent(everyone.missing / len(cohort))
-                rows.append((name + level, *map(write, own[start : start + len(shown)]), missing))
+                rows.append((name + level, *write(own[start : start + len(shown)]), missing))
     headings = [
         "Marker",
-        *(f"{wording.class_words(cohort.target, one.group)} (n = {one.rows:,})" for one in shown),
+        *(f"{wording.class_words(cohort.target, one.group)} (n={one.rows:,})" for one in shown),
         "Missing",
     ]
     cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
@@ -113,18 +114,19 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     return Table("cohort", "The cohort", data, cells, note)
 
 
-def _quartiles(row: Any) -> str:
-    if row.q3 - row.q1 > 1e-4:
-        # As many places as show the spread to two digits.
-        places = max(1 - floor(log10(row.q3 - row.q1)), 0)
-        whole = all(value % 1 == 0 for value in (row.median, row.q1, row.q3))
-        return wording.estimate(row.median, row.q1, row.q3, 0 if whole else places)
-    median, q1, q3 = map(wording.short, (row.median, row.q1, row.q3))
-    return median if median == wording.UNDEFINED else f"{median} ({q1} to {q3})"
+def _quartiles(rows: list[Any]) -> list[str]:
+    """With as many places as show everyone's spread to two digits."""
+    figures = [(row.median, row.q1, row.q3) for row in rows]
+    spread = rows[0].q3 - rows[0].q1
+    if all(value % 1 == 0 for one in figures for value in one):
+        return [wording.estimate(*one, places=0) for one in figures]
+    if spread > _LEAST_SPREAD_IN_PLACES:
+        return [wording.estimate(*one, places=max(1 - floor(log10(spread)), 0)) for one in figures]
+    return ["{} ({} to {})".format(*map(wording.short, one)) for one in figures]
 
 
-def _share(row: Any) -> str:
-    return f"{row.count:,} ({wording.percent(row.share)})"
+def _shares(rows: list[Any]) -> list[str]:
+    return [f"{row.count:,} ({wording.percent(row.share)})" for row in rows]
 
 
 def subgroup_table(

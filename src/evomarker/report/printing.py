@@ -14,6 +14,7 @@ from evomarker.report.blocks import Block, Listing, Points, Table, present
 _WIDEST = 110
 _GAP = "  "
 _LEAST_FOR_WORDS = 24
+_HANGING = 2
 
 
 def plain_console(quiet: bool = False) -> Console:
@@ -51,10 +52,14 @@ def table_lines(table: Table, width: int) -> list[str]:
     words = {printable(heading) for heading in table.words}
     whole = {heading: _longest([*heading.split(), *cells]) for heading, cells in columns.items()}
     least = whole | {
-        heading: min(whole[heading], max(_LEAST_FOR_WORDS, _longest(" ".join(cells).split())))
+        heading: min(
+            whole[heading], max(_LEAST_FOR_WORDS, _longest(" ".join(cells).split()) + _HANGING)
+        )
         for heading, cells in columns.items()
         if heading in words
     }
+    if table.spare in others and _total(list(columns), least) > width:
+        others.remove(table.spare)
     parts = [[first]]
     for heading in others:
         if len(parts[-1]) > 1 and _total([*parts[-1], heading], least) > width:
@@ -82,7 +87,10 @@ def _ruled(columns: dict[str, list[str]], widths: dict[str, int], left: set[str]
 
     def row(cells: Sequence[str], from_below: bool = False) -> list[str]:
         order = -1 if from_below else 1
-        stacks = (_wrapped(*pair)[::order] for pair in zip(cells, widths.values(), strict=True))
+        stacks = (
+            _wrapped(cell, width, indent=0 if from_below else _HANGING)[::order]
+            for cell, width in zip(cells, widths.values(), strict=True)
+        )
         levels = list(zip_longest(*stacks, fillvalue=""))[::order]
         return [_GAP.join(map(padded, level, widths)).rstrip() for level in levels]
 

@@ -122,8 +122,8 @@ def convergence_blocks(findings: Findings) -> list[Block]:
     if not searches:
         return []
     return [
-        "Each curve is a search's own measure on its training rows. It shows whether the search "
-        "had levelled off, and says nothing of performance on new patients.",
+        "Each curve is a search's own loss or merit, on its training rows. It shows whether the "
+        "search had levelled off, and says nothing of performance on new patients.",
         *(_convergence(findings, name) for name in _one_of_each_model(findings, searches)),
     ]
 

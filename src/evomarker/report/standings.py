@@ -164,14 +164,16 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
         note += f" {LEAKY_NOTE}"
     title = f"Methods ranked by {wording.metric_words(metric)}"
     marked = 0 if not several and len(groups[0].ranks) > 1 else None
-    return Table("comparison", title, data, cells, note, marked=marked)
+    # A sweep's jobs have names of several words, which may wrap.
+    words = ("Method",) if any(" " in name for name in data["method"]) else ()
+    return Table("comparison", title, data, cells, note, words, marked, METRICS[second].label)
 
 
 def measures_table(standings: Standings) -> Table:
     """Each method's means on the page, and every metric with its interval in the file."""
-    wanted = ("sensitivity", "specificity", "brier", "calibration_slope", "c_index", "kappa")
+    wanted = ["sensitivity", "specificity", "brier", "calibration_slope", "c_index", "kappa"]
     if "sensitivity" not in standings.results:
-        wanted = ("classwise_accuracy", "precision", "f1", "kappa", "brier")
+        wanted = ["classwise_accuracy", "precision", "f1", "kappa", "brier"]
     order = standings.order
     cells = {"Method": list(map(standings.label, order))} | {
         METRICS[name].label: wording.each(standings.means(order, name))

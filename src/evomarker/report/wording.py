@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite
 
+from evomarker.evaluation.intervals import Estimate
 from evomarker.evaluation.metrics import COUNTS, METRICS
 
 UNDEFINED = "–"
@@ -47,6 +48,10 @@ def spans(lows: Iterable[float], highs: Iterable[float], places: int = 3) -> lis
 def estimate(value: float, low: float, high: float, places: int = 3) -> str:
     interval = span(low, high, places)
     return fixed(value, places) + ("" if interval == UNDEFINED else f" ({interval})")
+
+
+def measured(metric: str, found: Estimate) -> str:
+    return estimate(found.value, found.low, found.high, places_of(metric))
 
 
 def p_value(p: float) -> str:

@@ -106,7 +106,7 @@ def _candidates(grid: Grid, settings: DatasetSettings) -> Grid:
 def _of_another_kind(X: pd.DataFrame, source: Source) -> dict[str, str]:
     """A model would take each of these values as missing, and still give every patient a risk."""
     found = {}
-    levels = {one.name: one.levels for one in source.first.inputs}
+    levels = {one.name: one.levels or () for one in source.first.inputs}
     for name, dtype in X.dtypes.items():
         if name not in source.categories:
             if dtype.kind != "f":

@@ -19,6 +19,8 @@ BY_NAME = "name"
 _ALIASES = MARKER_OF_PROBE | PROBE_OF_MARKER
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
 _QUANTILES = [0.01, 0.5, 0.99]
+# A marker with no more values than this is a flag or a grade, which no platform rescales.
+_MOST_CODES = 10
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def marker_table(X: pd.DataFrame, matches: Mapping[str, Match]) -> pd.DataFrame:
 def standardised(table: pd.DataFrame, source: Source) -> tuple[pd.DataFrame, Collection[str]]:
     """Shift and scale each marker to the median and spread of training. No outcome is read.
 
-    Categories, markers of two values and the study's clinical covariates stay as they are.
+    Categories, markers of few values and the study's clinical covariates stay as they are.
 
     Returns:
         The table, and the markers that were changed.
@@ -118,7 +120,7 @@ def standardised(table: pd.DataFrame, source: Source) -> tuple[pd.DataFrame, Col
     numeric = table.select_dtypes("number")
     kept = source.study.cohort.covariates if source.study else ()
     numeric = numeric.loc[
-        :, (numeric.nunique() > 2) & ~numeric.columns.isin([*kept, *source.categories])
+        :, (numeric.nunique() > _MOST_CODES) & ~numeric.columns.isin([*kept, *source.categories])
     ]
     own = numeric.quantile(_QUANTILES).to_numpy()
     if source.training is None:

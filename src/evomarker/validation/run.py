@@ -50,7 +50,7 @@ def validate(
 
 
 def print_validation(validation: Validation, console: Console) -> None:
-    blocks = [
+    blocks: list[Block] = [
         Points(
             "",
             [

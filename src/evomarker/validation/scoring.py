@@ -76,10 +76,8 @@ class Validation:
         """The first final model, chosen before this cohort was seen, against the rest."""
         fair = [name for name in self.finals if name not in self.source.leaky]
         pairs = [(fair[0], other) for other in fair[1:]]
-        tests = [
-            asdict(compare_auc(*(self.finals[name].predictions for name in pair), _rng()))
-            for pair in pairs
-        ]
+        of = {name: self.finals[name].predictions for name in fair}
+        tests = [asdict(compare_auc(of[first], of[second], _rng())) for first, second in pairs]
         table = pd.DataFrame(pairs, columns=["first", "second"]).join(pd.DataFrame(tests))
         return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
 
@@ -104,7 +102,7 @@ def apply_models(source: Source, new: NewCohort) -> Validation:
     rows, finals, inputs = [], {}, dict[str, Input]()
     for frozen in source.models:
         absent = [marker for marker in frozen.markers if marker in new.missing]
-        row = {
+        row: dict[str, object] = {
             "method": frozen.method,
             "model": "final" if frozen.split is None else "split",
             "split": frozen.split,

@@ -127,7 +127,7 @@ def _study(folder: StudyFolder, wanted: Sequence[str]) -> Source:
     if not models:
         raise StudyFolderError(f"{folder.path} holds no model of these methods. Run it again.")
     return Source(
-        name=f"study {folder.record.name} of {folder.check.name}",
+        name=f"the study of {folder.check.name} ({folder.record.name})",
         models=models,
         first=load_model(models[0].path),
         categories=frozenset(folder.check.categorical),

@@ -51,18 +51,23 @@ def highlights(validation: Validation) -> Highlights:
 
 def answer_words(validation: Validation) -> list[str]:
     source, results = validation.source, validation.results
-    paragraphs = []
+    paragraphs, first = [], source.models[0]
+    absent = [marker for marker in first.markers if marker in validation.new.missing]
+    if first.split is None and absent:
+        paragraphs.append(
+            f"The final model of {source.label(first.method)} could not be applied, as this "
+            f"cohort lacks {wording.series(absent)}."
+        )
     if method := lead(validation):
         paragraphs += _final_words(validation, method)
-    else:
-        paragraphs.append("No final model that reads a marker could be applied to this cohort.")
     summary = validation.split_summary
     for name, row in summary[summary["split_models_applied"] > 0].head(1).iterrows():
+        applied, total = row["split_models_applied"], row["split_models"]
+        spread = wording.span(row["split_auc_min"], row["split_auc_max"])
         paragraphs.append(
-            f"Of the {row['split_models']:,.0f} models that {source.label(name)} fitted in its "
-            f"splits, {row['split_models_applied']:,.0f} could be applied. Their median AUC was "
-            f"{wording.fixed(row['split_auc_median'])}, ranging from "
-            f"{wording.span(row['split_auc_min'], row['split_auc_max'])}."
+            f"Of the models that {source.label(name)} fitted in the study's splits, "
+            f"{applied:,.0f} of {total:,.0f} could be applied, with a median AUC of "
+            f"{wording.fixed(row['split_auc_median'])}{f' (range {spread})' * int(applied > 1)}."
         )
     if n_skipped := (~results["applied"]).sum():
         paragraphs.append(
