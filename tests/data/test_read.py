@@ -351,6 +351,14 @@ def test_input_past_a_limit_is_refused(limit, value, content, save, monkeypatch)
         read_cohort(save(content, "large"), **ROLES)
 
 
+def test_lines_are_counted_through_a_file_of_many_blocks(save):
+    rows = "1,0.123456789012345\n" * 400_000
+    with pytest.raises(DataError, match="line 400002: 1 cells"):
+        read_cohort(save(f"y,x\n{rows}0\n0,1\n"), "y")
+    with pytest.raises(DataError, match="quote"):
+        read_cohort(save(f'y,x\n0,1\n0,"1\n{rows}'), "y")
+
+
 def test_one_far_off_cell_does_not_fill_the_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD20000"] = "x"

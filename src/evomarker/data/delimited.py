@@ -27,6 +27,7 @@ from evomarker.errors import DataError
 _SEPARATORS = "\t;|,"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GARBLED = 0.2
+_BLOCK_BYTES = 2_000_000
 _HEAD_BYTES = 200_000
 _LONGEST_LINE = 100 * limits.MAX_COLUMNS
 
@@ -137,30 +138,12 @@ def _body(
     """Every cell as text, each row's line, and the count of footnotes."""
     if start >= len(text):
         raise DataError(f"{source} has no rows of data below its header.")
-    ragged: list[arrow_csv.InvalidRow] = []
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "skip"
-
-    keys = [str(position) for position in range(width)]
-    table = arrow_csv.read_csv(
-        pa.BufferReader(pa.py_buffer(text)[start:]),
-        # One block: with thousands of columns, each further block costs more than its parsing.
-        arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(text) + 1),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(keys, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
+    try:
+        table, ragged = _cells(pa.py_buffer(text)[start:], separator, width)
+    except pa.ArrowInvalid:
+        raise DataError(
+            f'{source} has a row of several megabytes. Look for a quote (") that is not closed.'
+        ) from None
     columns = table.columns
     regular = np.ones(len(table) + len(ragged), bool)
     regular[[row.number - 1 for row in ragged]] = False
@@ -175,6 +158,38 @@ def _body(
             raise _unclosed_quote(source, lines[regular][row])
     footnotes = _count_footnotes(ragged, columns, lines, regular, separator, source)
     return columns, lines[regular], Note("rows removed", footnotes, "footnotes below the table")
+
+
+def _cells(
+    body: pa.Buffer, separator: str, width: int
+) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    """The rows that have `width` cells, and the others."""
+    ragged: list[arrow_csv.InvalidRow] = []
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "skip"
+
+    keys = [str(position) for position in range(width)]
+    # Small blocks stay in the cache, but each costs some time for every column.
+    block = max(_BLOCK_BYTES, 6000 * width)
+    table = arrow_csv.read_csv(
+        pa.BufferReader(body),
+        arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=block),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(keys, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return table, ragged
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:

@@ -71,12 +71,21 @@ def find_leaks(
 
 
 def _distinct_counts(values: np.ndarray) -> np.ndarray:
-    counts = np.empty(len(values), int)
-    for start in range(0, len(values), 256):
-        ordered = np.sort(values[start : start + 256], axis=1)
-        rises = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
-        counts[start : start + 256] = rises + ~np.isnan(ordered[:, 0])
+    """Each input's number of values. For plainly continuous ones, only among the first rows."""
+
+    def count(block: np.ndarray) -> np.ndarray:
+        ordered = np.sort(block, axis=1)
+        return (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(ordered[:, 0])
+
+    counts = count(values[:, :100])
+    unsure = np.flatnonzero((counts <= _MOST_LEVELS) | ~_is_fractional(values))
+    for start in range(0, len(unsure), 256):
+        counts[unsure[start : start + 256]] = count(values[unsure[start : start + 256]])
     return counts
+
+
+def _is_fractional(values: np.ndarray) -> np.ndarray:
+    return (values[:, :20] > np.floor(values[:, :20])).any(axis=1)
 
 
 def _named_as_id(name: str) -> bool:
@@ -89,8 +98,7 @@ def _ids(
     names: list[str], values: np.ndarray, categorical: np.ndarray, sizes: np.ndarray, no_id: bool
 ) -> Iterator[Leak]:
     rows = values.shape[1]
-    fractional = (values[:, :20] % 1 > 0).any(axis=1)
-    for position in np.flatnonzero(~fractional & (sizes >= 10)):
+    for position in np.flatnonzero(~_is_fractional(values) & (sizes >= 10)):
         name, size = names[position], sizes[position]
         column = values[position][~np.isnan(values[position])]
         if (column % 1).any():
@@ -166,10 +174,10 @@ def _separators(
     for case in cases:
         # A cheap screen first: a separator puts nearly every case on one side of most controls.
         ours, theirs = (
-            np.resize(np.random.default_rng(0).permutation(np.flatnonzero(rows)), 128)
+            np.resize(np.random.default_rng(0).permutation(np.flatnonzero(rows)), 64)
             for rows in (case, ~case)
         )
-        differences = values.take(ours, axis=1) - values.take(theirs, axis=1)
+        differences = values[:, ours] - values[:, theirs]
         above, below = (differences > 0).sum(axis=1), (differences < 0).sum(axis=1)
         likely = numeric & (np.abs(above - below) > 0.6 * (above + below)) & (areas >= _SUSPECT)
         areas[~likely] = 0.5
@@ -192,10 +200,12 @@ def _missingness(
     gappy = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
     if not len(gappy):
         return
-    missing = missing[gappy]
+    missing = missing[gappy].astype(np.float32)
     share = missing.mean(axis=1)
     for case in cases:
-        ours, theirs = missing[:, case].mean(axis=1), missing[:, ~case].mean(axis=1)
+        ours, theirs = (
+            missing @ np.array([case / case.sum(), ~case / (~case).sum()], np.float32).T
+        ).T
         gap = np.abs(ours - theirs)
         variance = share * (1 - share) * (1 / case.sum() + 1 / (~case).sum())
         sure = gap**2 / variance > 2 * log(len(gappy) * len(cases)) + 11
@@ -219,16 +229,19 @@ def _missingness(
 def _pattern_auc(missing: np.ndarray, case: np.ndarray, groups: np.ndarray) -> float:
     """Naive Bayes on which values are missing, in five folds by patient."""
     folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 5
-    areas = []
-    for fold in range(5):
-        held = folds == fold
-        if 0 < case[held].sum() < held.sum():
-            ours, theirs = (
-                (missing[:, rows].sum(axis=1) + 1) / (rows.sum() + 2)
-                for rows in (case & ~held, ~case & ~held)
-            )
-            weights = np.log(ours / (1 - ours)) - np.log(theirs / (1 - theirs))
-            areas.append(_auc(np.einsum("i,ij->j", weights, missing[:, held]), case[held]))
+    held = folds == np.arange(5)[:, None]
+    ours, theirs = (
+        (missing @ rows.T.astype(np.float32) + 1) / (rows.sum(axis=1) + 2)
+        for rows in (case & ~held, ~case & ~held)
+    )
+    weights = np.log(ours / (1 - ours)) - np.log(theirs / (1 - theirs))
+    # Rounded, so that rows with one pattern tie whatever the order of the sum.
+    scores = (weights.T.astype(np.float32) @ missing).round(3)
+    areas = [
+        _auc(score[rows], case[rows])
+        for score, rows in zip(scores, held, strict=True)
+        if 0 < case[rows].sum() < rows.sum()
+    ]
     return float(np.mean(areas)) if areas else 0.5
 
 

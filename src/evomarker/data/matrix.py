@@ -109,8 +109,9 @@ def _texts(column: pa.ChunkedArray) -> list[str]:
 
 def _transposed(matrix: Grid, samples: list[str]) -> Grid:
     limits.refuse_past(limits.MAX_COLUMNS, len(matrix), "genes", matrix.source)
-    matrix = matrix.keep(np.array(_texts(matrix.columns[0])) != "", "genes with no name")
     genes = _texts(matrix.columns[0])
+    matrix = matrix.keep(np.array(genes) != "", "genes with no name")
+    genes = list(filter(None, genes))
     if repeated := [gene for gene, count in Counter(genes).items() if count > 1]:
         raise DataError(
             f"{matrix.source} has several rows for {listing(repeated, 5)}. Keep one row a gene, "
@@ -125,7 +126,11 @@ def _transposed(matrix: Grid, samples: list[str]) -> Grid:
 
 def _from_block(matrix: Grid, names: list[str], block: np.ndarray) -> Grid:
     count = block.shape[1]
-    flat = pa.chunked_array([block.ravel()])
+    # Strip by strip, a transposed block is copied several times faster.
+    ordered = np.empty(block.shape)
+    for start in range(0, len(block), 64):
+        ordered[start : start + 64] = block[start : start + 64]
+    flat = pa.chunked_array([ordered.ravel()])
     columns = [flat.slice(index * count, count) for index in range(len(names))]
     # The other notes on the matrix are about the first column or about rows that are now genes.
     notes = tuple(note for note in matrix.notes if note.kind == "rows removed")
