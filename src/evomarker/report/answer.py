@@ -22,7 +22,7 @@ ENOUGH_IN_A_CLASS = 100
 _MOST_MARKERS_PRINTED = 50
 _LEAKS_SHOWN = 5
 _SIMPLE = {
-    "majority": "always guessing the commonest class",
+    "majority": "a constant guess",
     "missingness": "the pattern of missing values alone",
     "best_marker": "the best single marker",
     "signature_score": "the signature score",

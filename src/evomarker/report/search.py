@@ -30,9 +30,9 @@ def stability_blocks(findings: Findings) -> list[Block | None]:
     }
     shown = findings.featured if findings.featured in usage else choosers[0]
     return [
-        "Each split chose its markers afresh. A marker that comes back in most splits is likely "
-        "to be chosen in another cohort too. One that comes and goes may be noise, or may have "
-        "correlated stand-ins.",
+        "Each split chose its markers afresh. A marker that comes back in most splits does not "
+        "hang on a few patients. One that comes and goes may be noise, or may have correlated "
+        "stand-ins.",
         _frequency(findings, shown, usage[shown]),
         _stability(findings, usage),
         _pieces(findings),

@@ -94,7 +94,7 @@ def _facts(validation: Validation) -> dict[str, str]:
         "data_hash": cohort_hash(cohort),
         "target": cohort.target,
         "positive_class": validation.check.positive or "none",
-        "evomarker": version("evomarker"),
+        "software": f"evomarker {version('evomarker')}",
     }
 
 
