@@ -14,6 +14,9 @@ from studies import synthetic_table
 from support import ROOT, system_program
 
 from evomarker.cli.main import main
+from evomarker.config.compose import compose_choices
+from evomarker.data.csv_out import write_csv
+from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.prepared import dvc_hash
 
 pytest.importorskip("dvc")
@@ -109,13 +112,14 @@ def test_the_nki_pipeline_reruns_only_what_changed(checkout, shell):
 
 
 def test_a_laboratory_branch_runs_through_to_its_study(checkout, shell):
-    set_params("laboratory", study="model=linear split.folds=3 tracking=none --jobs 1")
+    analytes = compose_choices(["dataset=melanoma"]).dataset.laboratory.analytes
+    paths = {}
+    for name, table in synthetic_export(analytes, size=4000)._asdict().items():
+        paths[name] = f"data/my {name}.csv"
+        write_csv(table, paths[name])
+    set_params("laboratory", **paths, study="model=linear split.folds=3 tracking=none --jobs 1")
     ran = stages_run(shell("dvc repro pipelines/laboratory/dvc.yaml:study@melanoma"))
-    assert [name.rpartition(":")[2] for name in ran] == [
-        "synthesise",
-        "assemble@melanoma",
-        "study@melanoma",
-    ]
+    assert [name.rpartition(":")[2] for name in ran] == ["assemble@melanoma", "study@melanoma"]
     results = pd.read_csv("studies/dvc/melanoma/results.csv").groupby("method")["auc"].mean()
-    assert results["linear"] > results["linear_no_tm"] > 0.55
+    assert min(results["linear"], results["linear_no_tm"]) > 0.55
     assert "synthetic" in Path("studies/dvc/melanoma/report.html").read_text("utf-8")

@@ -89,7 +89,7 @@ def fill_plain(
             batches += [batch[start : start + step] for start in range(0, len(batch), step)]
     # A column of nothing but bounds may be bands, such as <50 and >=50.
     others += [
-        one for one in np.flatnonzero(bounds) if bounds[one] == (~np.isnan(block[one])).sum()
+        int(one) for one in np.flatnonzero(bounds) if bounds[one] == (~np.isnan(block[one])).sum()
     ]
     return sorted(others), bounds
 
