@@ -98,9 +98,9 @@ def against_the_package():
     return table.assign(speed_up=table.cpu_seconds.package / table.cpu_seconds.ours)
 
 
-def costs(learner, X, y, n_training):
+def costs(learner, X, y, n_training, repeats=1):
     fit = partial(learner.fit, X[:n_training], y[:n_training])
-    seconds, _ = cpu_seconds(fit)
+    seconds, _ = cpu_seconds(fit, repeats)
     tracemalloc.start()  # It slows Python down, so memory gets a run of its own.
     fit()
     peak = tracemalloc.get_traced_memory()[1]
@@ -120,7 +120,7 @@ def gsgp_by_generations():
     X, y = laboratory(0, 2000)
     GSGPClassifier(generations=1).fit(X, y)
     rows = {
-        generations: costs(GSGPClassifier(generations=generations, random_state=0), X, y, 1000)
+        generations: costs(GSGPClassifier(generations=generations, random_state=0), X, y, 1000, 3)
         for generations in (125, 250, 500, 1000, 2000)
     }
     table = pd.DataFrame(rows).T

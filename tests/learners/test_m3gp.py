@@ -16,6 +16,8 @@ from evomarker import M3GPClassifier
 from evomarker.errors import ConfigError
 from evomarker.evolution.numeric import lay_out, outputs
 from evomarker.evolution.trees import grammar
+from evomarker.expression.nodes import Feature, apply
+from evomarker.expression.printing import infix
 from evomarker.learners.generational import ARITHMETIC, standardised
 from evomarker.learners.m3gp.clouds import (
     FREEDOM,
@@ -24,8 +26,10 @@ from evomarker.learners.m3gp.clouds import (
     fill_losses,
     sorted_classes,
 )
+from evomarker.learners.m3gp.formulas import short_feature
 from evomarker.learners.m3gp.judge import Judge
 from evomarker.learners.m3gp.search import Search
+from evomarker.learners.training import Markers, Training
 
 
 def small(**changes):
@@ -107,6 +111,14 @@ def test_transform_gives_the_printed_features_in_the_markers_own_units():
     assert list(lines) == [*features.columns, "score(0)", "score(1)", "score(2)"]
     for name in features:
         np.testing.assert_allclose(features[name], eval(lines[name], {"ln": np.log}, clipped))
+
+
+def test_a_feature_loses_its_shift_its_factor_and_its_constant_parts():
+    markers = Markers(("a", "b"), np.random.default_rng(0).uniform(1, 9, (50, 2)), {})
+    rows = Training.build(markers, np.arange(50) % 2, np.ones(50), np.arange(50))
+    a, b = apply("mul", 4, apply("sub", Feature("a"), 3)), apply("mul", 2.0001, Feature("b"))
+    node = apply("sub", apply("mul", a, apply("div", b, b)), b)
+    assert infix(short_feature(node, rows)) == "a - 0.5 * b"
 
 
 @pytest.mark.parametrize(

@@ -45,10 +45,14 @@ class GenerationalGP(Learner):
 
         return learn_and_calibrate(once, training, self.calibration_folds, rng)
 
-    def rows_searched(self, n_rows: int) -> float:
-        """The rows of all of a fit's searches together."""
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
         in_a_fold = n_rows * (1 - 1 / self.calibration_folds)
-        return min(n_rows, self.max_rows) + self.calibration_folds * min(in_a_fold, self.max_rows)
+        rows = min(n_rows, self.max_rows) + self.calibration_folds * min(in_a_fold, self.max_rows)
+        return 1e-7 * (rows + 400) * n_features + self.search_seconds(rows)
+
+    def search_seconds(self, n_rows: float) -> float:
+        """The rough CPU time of a fit's searches, which read this many rows between them."""
+        raise NotImplementedError
 
 
 def check_outputs(count: int, parameters: str) -> None:

@@ -10,6 +10,7 @@ from evomarker.expression.rounding import significant
 from evomarker.learners.training import usual_ranges
 
 _LEAST_SKEW = 1.0
+_CELLS_AT_A_TIME = 2**17
 
 _rounded = np.vectorize(significant, otypes=[float])
 
@@ -29,7 +30,10 @@ class Leaves:
     scale: np.ndarray
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        return (_logged(X.clip(self.low, self.high), self.shift) - self.origin) * self.scale
+        values = _take_logs(X.clip(self.low, self.high), self.shift)
+        values -= self.origin
+        values *= self.scale
+        return values
 
     def node(self, features: Sequence[Feature], column: int) -> Node:
         """A leaf as an expression over the clipped marker."""
@@ -45,6 +49,12 @@ class Leaves:
 
 def learn_leaves(X: np.ndarray) -> Leaves:
     """Every number is rounded, so that formulas are short and hold no patient's own value."""
+    step = max(_CELLS_AT_A_TIME // len(X), 1)
+    blocks = [_learn_block(X[:, at : at + step]) for at in range(0, X.shape[1], step)]
+    return Leaves(*np.hstack(blocks))
+
+
+def _learn_block(X: np.ndarray) -> np.ndarray:
     ordered = np.sort(X, axis=0)
     low, high = np.array(usual_ranges(ordered)).T
     # An indicator, or a marker with one value in nearly all rows, has no tails to clip.
@@ -52,12 +62,12 @@ def learn_leaves(X: np.ndarray) -> Leaves:
     low[whole], high[whole] = _rounded(ordered[[0, -1]][:, whole], 2)
     clipped = ordered.clip(low, high)
     shift = _log_shifts(clipped)
-    values = _logged(clipped, shift)
+    values = _take_logs(clipped, shift)
     spread = np.where(low < high, values.std(axis=0), 0.0)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     # Leaves stay near 1 or above, so that dividing by one of them is safe.
     origin = _rounded(values[0] - spread, 2, spread)
-    return Leaves(low, high, shift, origin, _rounded(scale, 2))
+    return np.array([low, high, shift, origin, _rounded(scale, 2)])
 
 
 def _log_shifts(ordered: np.ndarray) -> np.ndarray:
@@ -67,12 +77,14 @@ def _log_shifts(ordered: np.ndarray) -> np.ndarray:
     place = np.minimum(n_zeros + (len(ordered) - n_zeros) // 10, len(ordered) - 1)
     small = np.take_along_axis(ordered, place[None], axis=0)[0]
     shift = np.where(possible, _rounded(small * (n_zeros > 0), 1), np.nan)
-    before, after = _skew(ordered), _skew(_logged(ordered, shift))
+    before, after = _skew(ordered), _skew(_take_logs(ordered.copy(), shift))
     return np.where((before > _LEAST_SKEW) & (abs(after) < 0.9 * before), shift, np.nan)
 
 
-def _logged(X: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    return np.log(X + shift, out=X.copy(), where=~np.isnan(shift))
+def _take_logs(X: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """In place."""
+    X += np.nan_to_num(shift)
+    return np.log(X, out=X, where=~np.isnan(shift))
 
 
 def _skew(ordered: np.ndarray) -> np.ndarray:

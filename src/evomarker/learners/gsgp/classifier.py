@@ -53,8 +53,8 @@ class GSGPClassifier(GenerationalGP):
                 f"{MAX_BIRTHS:,}. Lower one of them."
             )
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        per_generation = 1e-3 + 5e-9 * self.population_size * self.rows_searched(n_rows)
+    def search_seconds(self, n_rows: float) -> float:
+        per_generation = 1e-3 + 5e-9 * self.population_size * n_rows
         return (self.generations + 1) * per_generation
 
     def search(self, rows: Training, rng: np.random.Generator) -> Learned:

@@ -64,8 +64,8 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         super().check_parameters()
         check_room(self.population_size, self.max_size)
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        per_team = 2e-5 + 3e-10 * self.max_features**2 * self.rows_searched(n_rows)
+    def search_seconds(self, n_rows: float) -> float:
+        per_team = 2e-5 + 3e-10 * self.max_features**2 * n_rows
         return self.population_size * (self.generations + 1) * per_team
 
     def transform(self, X: Any) -> np.ndarray:

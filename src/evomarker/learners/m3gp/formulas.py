@@ -17,12 +17,23 @@ from evomarker.learners.training import Training
 
 def short_feature(node: Node, rows: Training) -> Node:
     """Simplified and rounded. Clouds ignore a shift or a factor, so those are left out."""
-    varying = [term for term in terms(simplify(node)) if not isinstance(term, Constant)]
+    whole = simplify(_folded(node, rows))
+    varying = [term for term in terms(whole) if not isinstance(term, Constant)]
     total = apply("add", 0, 0, *varying)
     match varying:
         case [Apply("mul", (Constant(weight), Feature() | Apply("log"))), *_] if weight:
             total = apply("div", total, weight)
     return shortened(simplify(total), rows)
+
+
+def _folded(node: Node, rows: Training) -> Node:
+    """With a number for each part that is the same in all rows, as `x / x` is."""
+    if not isinstance(node, Apply):
+        return node
+    values = values_of(node, rows)
+    if (values == values[0]).all():
+        return Constant(float(values[0]))
+    return Apply(node.operator, tuple(_folded(part, rows) for part in node.arguments))
 
 
 def class_scores(features: Sequence[Node], rows: Training, classes: Classes) -> Expressions:
