@@ -91,7 +91,10 @@ def against_the_package():
                 seconds, _ = cpu_seconds(partial(learner.fit, filled.iloc[train], y[train]))
                 if name == "package":
                     refit_pruned(learner.getBestIndividual(), filled.iloc[train], y[train])
-                accuracy = np.mean(learner.predict(filled.iloc[test]) == y[test])
+                    nearest = learner.predict(filled.iloc[test])
+                else:
+                    nearest = learner.scores(filled.iloc[test]).argmax(axis=1)
+                accuracy = np.mean(nearest == y[test])
                 rows.append((cohort, name, accuracy, seconds))
     table = pd.DataFrame(rows, columns=["cohort", "learner", "accuracy", "cpu_seconds"])
     table = table.groupby(["cohort", "learner"]).mean().unstack()

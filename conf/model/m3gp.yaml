@@ -9,7 +9,7 @@ initial_depth: 4
 max_depth: 17
 parsimony: 0.25  # the price of a node, in one patient's loss
 shrinkage: 10.0  # the pooled covariance counts as this many patients for each feature
-priors: true  # false: the nearest class wins, however rare or wide it is
+priors: true  # false: the nearest class scores highest, however rare or wide it is
 max_rows: 5000  # the most rows that a search reads
 calibration_folds: 3
 space:

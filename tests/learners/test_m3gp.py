@@ -87,7 +87,7 @@ def test_the_printed_scores_are_the_densities_of_the_transformed_rows():
     np.testing.assert_allclose(softmax(fitted.scores(X), axis=1), expected, atol=5e-3)
 
 
-def test_without_priors_the_nearest_class_wins():
+def test_without_priors_the_nearest_class_scores_highest():
     X, y = synthetic_cohort(300, n_classes=3)
     weights = 1.0 + 5 * (y == 0)
     fitted = small(priors=False, fitness="accuracy").fit(X, y, sample_weight=weights)
@@ -96,7 +96,7 @@ def test_without_priors_the_nearest_class_wins():
         cdist(points, [centre], "mahalanobis", VI=np.linalg.inv(covariance))[:, 0]
         for centre, covariance in shrunk_clouds(points, y, weights, fitted.shrinkage)
     ]
-    assert (fitted.predict(X) == np.argmin(distances, axis=0)).mean() > 0.995
+    assert (fitted.scores(X).argmax(axis=1) == np.argmin(distances, axis=0)).mean() > 0.995
 
 
 def test_transform_gives_the_printed_features_in_the_markers_own_units():

@@ -42,7 +42,7 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
             costs two nodes more for each class. With 0, size only breaks ties.
         shrinkage: A class's covariance is averaged with the pooled one, which counts as this many
             patients for each feature.
-        priors: Whether a class's prevalence and width count. Otherwise the nearest class wins.
+        priors: Whether a class's prevalence and width count in its score, or only its distance.
 
     Attributes:
         formula_: The features in the markers' own units, and then the scores.

@@ -27,7 +27,7 @@ class Classes(NamedTuple):
         edges: Class k has the rows from `edges[k]` up to `edges[k + 1]`.
         within: Each row's share of its class's weight.
         sizes: Each class's effective number of rows.
-        log_priors: Empty where the nearest class wins, however rare or wide it is.
+        log_priors: Empty where the nearest class scores highest, however rare or wide it is.
         shrinkage: For each feature, how many rows the pooled covariance counts as.
     """
 
@@ -235,4 +235,4 @@ def _loss(edges: np.ndarray, clouds: Clouds, shares: np.ndarray, counts_errors: 
                 rivals[row] += exp32(min(max(gap, _FAINTEST), -_FAINTEST))
     for row in range(len(own)):
         own[row] = min(rivals[row] - ONE, ONE) if counts_errors else log32(rivals[row])
-    return _dot(shares, own)
+    return np.float64(_dot(shares, own))

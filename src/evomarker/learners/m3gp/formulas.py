@@ -47,7 +47,9 @@ def class_scores(features: Sequence[Node], rows: Training, classes: Classes) -> 
     clouds = empty_clouds(classes, len(kept))
     fit_clouds(standard, kept, classes, clouds)
     names = [Defined(f"feature{number}") for number in range(1, len(kept) + 1)]
-    definitions = [(name.name, features[at]) for name, at in zip(names, kept, strict=True)]
+    definitions = [
+        (name.name, features[at]) for name, at in zip(names, kept.tolist(), strict=True)
+    ]
     columns, scores = values[kept].T, []
     for centre, whitener, offset in zip(*clouds[:3], strict=True):
         score: Node = Constant(round(float(offset), 3) + 0.0)
@@ -55,8 +57,8 @@ def class_scores(features: Sequence[Node], rows: Training, classes: Classes) -> 
             weights = whitener * scales[kept]
             biases = -weights @ means[kept] - whitener @ centre
             axes = linear_expressions(names, columns, weights.T, biases).scores
-            distance = Apply("add", tuple(apply("square", axis) for axis in axes))
-            distance = distance if len(axes) > 1 else distance.arguments[0]
+            squares = [apply("square", axis) for axis in axes]
+            distance = apply("add", *squares) if len(squares) > 1 else squares[0]
             spread = apply("log", apply("add", 1, apply("div", distance, FREEDOM)))
             score = apply("sub", score, apply("mul", (FREEDOM + len(kept)) / 2, spread))
         scores.append(score)
