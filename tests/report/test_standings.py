@@ -41,6 +41,13 @@ def test_a_close_rival_is_not_called_equal_or_beaten():
     assert "better than every other" in leader_words(standings(a=0.9, b=0.6))
 
 
+def test_a_lead_that_fails_the_cautious_test_is_only_suggested():
+    found = standings(a=0.511, b=0.5)
+    gap = found.contrast("a", "b")
+    assert gap.p_holm < 0.05 < gap.p_cautious and gap.verdict == "perhaps better"
+    assert "not shown to be better" in leader_words(found) and "suggestive" in leader_words(found)
+
+
 def test_ties_share_a_rank_and_an_undefined_mean_has_none():
     found = standings(a=0.5, b=0.5, broken=np.nan)
     assert [found.place(name) for name in ("b", "broken")] == ["joint rank 1 of 2", "not ranked"]

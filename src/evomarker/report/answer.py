@@ -98,6 +98,11 @@ def leader_words(standings: Standings) -> str:
             f"{subject} was not shown to be better than {rivals}. That does not make them equal: "
             "the study may be too small to tell them apart. "
         )
+        if hinted := [name for name in close if verdicts[name] == "perhaps better"]:
+            words += (
+                f"Its lead over {wording.series(hinted)} is suggestive: it passes the usual test, "
+                "but not a more cautious one. "
+            )
     return words + (
         "A winner picked among several owes something to luck, so its figure is optimistic until "
         "an independent cohort confirms it."
@@ -163,7 +168,9 @@ def baseline_words(findings: Findings) -> str:
         )
     phrases = {
         "better": ("was better than", "and"),
+        "perhaps better": ("was perhaps better than", "and"),
         "no difference shown": ("was not shown to differ from", "or"),
+        "perhaps worse": ("was perhaps worse than", "and"),
         "worse": ("was worse than", "and"),
         "not tested": ("could not be tested against", "or"),
     }

@@ -141,7 +141,8 @@ def _analysis(findings: Findings) -> str:
         if len(findings.standings.ranks) > 1:
             words.append(
                 "All pairs of methods were compared by the corrected resampled t-test, two-sided, "
-                "with Holm's adjustment at the 5% level."
+                "with Holm's adjustment at the 5% level. A difference was claimed only where it "
+                "also held with the test-to-training ratio r raised to 2r / (1 + r²)."
             )
     if shuffles := folder.config.get("permutations"):
         words.append(

@@ -23,12 +23,13 @@ LEAKY_NOTE = (
 
 @dataclass(frozen=True)
 class Contrast:
-    """One method minus another. The verdict is about the first, after Holm's adjustment."""
+    """One method minus another. The verdict is about the first, and firm if both tests agree."""
 
     difference: float
     low: float
     high: float
     p_holm: float
+    p_cautious: float
     verdict: str
 
 
@@ -79,23 +80,27 @@ class Standings:
         return compare(self.results, self.metric, pairs)
 
     @cached_property
-    def _tested(self) -> dict[tuple[str, str], tuple[float, float, float, float]]:
+    def _tested(self) -> dict[tuple[str, str], tuple[float, ...]]:
         found = {}
         for test in self.tests.itertuples():
-            found[test.first, test.second] = (test.difference, test.low, test.high, test.p_holm)
-            found[test.second, test.first] = (-test.difference, -test.high, -test.low, test.p_holm)
+            p = (test.p_holm, test.p_cautious)
+            found[test.first, test.second] = (test.difference, test.low, test.high, *p)
+            found[test.second, test.first] = (-test.difference, -test.high, -test.low, *p)
         return found
 
     def contrast(self, first: str | None, second: str | None) -> Contrast:
-        difference, low, high, p = self._tested.get((first or "", second or ""), (nan,) * 4)
+        pair = (first or "", second or "")
+        difference, low, high, p, cautious = self._tested.get(pair, (nan,) * 5)
         if isnan(p):
             verdict = "not tested"
         elif p >= SIGNIFICANCE:
             verdict = "no difference shown"
         else:
             ahead = (difference > 0) == METRICS[self.metric].higher_is_better
-            verdict = "better" if ahead else "worse"
-        return Contrast(difference, low, high, p, verdict)
+            verdict = "perhaps " * bool(cautious >= SIGNIFICANCE) + (
+                "better" if ahead else "worse"
+            )
+        return Contrast(difference, low, high, p, cautious, verdict)
 
     def label(self, method: str) -> str:
         return f"{method} (leaky)" if method in self.leaky else method
@@ -123,6 +128,7 @@ class Standings:
                 f"{metric}_high": [self.estimate(method).high for method in order],
                 "difference_from_best": [gap.difference for gap in gaps],
                 "p_holm": [gap.p_holm for gap in gaps],
+                "p_cautious": [gap.p_cautious for gap in gaps],
                 **{name: self.means(order, name) for name in others},
             }
         )
@@ -219,7 +225,8 @@ def gaps_table(standings: Standings, suffix: str = "") -> Table | None:
         contrast_cells(standings, best, others),
         f"Paired differences in {wording.metric_words(standings.metric)} on the same splits. "
         f"p is adjusted for all {len(standings.tests):,} pairs, which the table's CSV file "
-        "lists. The intervals are not adjusted, so one may exclude zero where p is large.",
+        "lists. The intervals are not adjusted, so one may exclude zero where p is large. "
+        "A verdict also needs the cautious p, which assumes more overlap between the splits.",
         words=("Verdict",),
     )
 
@@ -234,5 +241,6 @@ def contrast_cells(
         "Difference": [wording.fixed(gap.difference, places) for gap in gaps],
         "95% interval": [wording.span(gap.low, gap.high, places) for gap in gaps],
         "p": [wording.p_value(gap.p_holm) for gap in gaps],
+        "Cautious p": [wording.p_value(gap.p_cautious) for gap in gaps],
         "Verdict": [gap.verdict for gap in gaps],
     }
