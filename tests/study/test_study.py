@@ -121,6 +121,8 @@ def test_censored_patients_are_weighted_unless_dropped(tmp_path):
     )
     assert weighted.predictions.risk.mean() == pytest.approx(1 - np.exp(-0.5), abs=0.03)
     assert dropped.predictions.risk.mean() > 0.5
+    counted = make_plan(compose_study(["model=linear", "primary_metric=errors"]), weighted.cohort)
+    assert counted.settings.primary_metric == "accuracy"
     assert weighted.results.n_test.sum() == len(dropped.cohort) == survival_cohort().known.sum()
     assert pd.read_csv(weighted.path / "predictions.csv").query("weight == 0").outcome.isna().all()
 

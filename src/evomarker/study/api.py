@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from evomarker.config.compose import compose_study
 from evomarker.config.methods import as_entry
 from evomarker.data.cohort import Cohort
-from evomarker.data.prepared import save_cohort
 from evomarker.data.read import load_cohort
-from evomarker.data.settings import DatasetSettings
 from evomarker.learners.base import Learner
 from evomarker.report.printing import plain_console
 from evomarker.results.folder import StudyFolder
@@ -49,19 +46,10 @@ def run_study(
     flags = {key: value for key, value in flags.items() if value is not None}
     settings = compose_study([*words, *overrides], flags, Path(config_dir) if config_dir else None)
     console = plain_console(quiet)
-    folder = conduct(settings, console, cohort and _configured(cohort, settings.dataset))
+    folder = conduct(settings, console, load_cohort(settings.dataset, cohort))
     if not quiet:
         show(folder, console)
     return folder
-
-
-def _configured(cohort: Cohort, dataset: DatasetSettings) -> Cohort:
-    """A cohort with the config's own dataset keys applied, such as an experiment's horizon."""
-    if dataset == DatasetSettings():
-        return cohort
-    with TemporaryDirectory() as scratch:
-        save_cohort(cohort, prepared := Path(scratch, "cohort.parquet"))
-        return load_cohort(dataset.model_copy(update={"data": str(prepared)}))
 
 
 def _entries(model: Learner | Sequence[str] | Mapping[str, str | Learner]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.censoring import censoring_weights
+from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
 
@@ -100,6 +101,9 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         )
     plan = Plan(settings, cohort, _splits(cohort, settings))
     methods, remarks = _suitable_methods(plan)
+    if settings.primary_metric in COUNTS and not cohort.known.all():
+        settings = settings.model_copy(update={"primary_metric": "accuracy"})
+        remarks.append("Methods are ranked by accuracy, as counts of errors ignore the censoring.")
     if any(method.binarise == "auto" for method in methods):
         cut = "zero" if are_log_ratios(cohort.X) else "median"
         methods = [

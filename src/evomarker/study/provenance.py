@@ -1,12 +1,12 @@
 """Where a study's results come from: code, libraries and data."""
 
-import hashlib
 import platform
 import shutil
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
+from evomarker.data.prepared import dvc_hash
 from evomarker.study.plan import Plan
 
 _LIBRARIES = ("evomarker", "numpy", "numba", "pandas", "scikit-learn")
@@ -23,8 +23,7 @@ def provenance(plan: Plan) -> dict[str, str]:
         **{name: version(name) for name in _LIBRARIES},
     }
     if (data := plan.settings.dataset.data) and Path(data).is_file():
-        with Path(data).open("rb") as file:
-            facts["dvc_md5"] = hashlib.file_digest(file, "md5").hexdigest()  # As in dvc.lock.
+        facts["dvc_md5"] = dvc_hash(data)
     return facts
 
 
