@@ -26,7 +26,7 @@ def uniform(state: np.ndarray) -> float:
 
 
 @kernel(**PRIVATE)
-def below(state: np.ndarray, limit: int) -> int:
+def below(state: np.ndarray, limit: int | np.int64) -> int:
     return int(uniform(state) * limit)
 
 

@@ -135,7 +135,7 @@ def level_of(tree: np.ndarray, cut: int) -> int:
 
 
 @kernel(**PRIVATE)
-def splice(tree: np.ndarray, cut: int, branch: np.ndarray, out: np.ndarray) -> None:
+def splice(tree: np.ndarray, cut: int | np.int64, branch: np.ndarray, out: np.ndarray) -> None:
     """Write `tree` to `out`, with `branch` in place of the subtree at `cut`."""
     copy_tree(branch, out[cut:])
     tail, moved = tree[cut + tree[cut].size :], out[cut + branch[0].size :]

@@ -244,7 +244,8 @@ def _pruned(rule: Node) -> Node:
         return rule
     conditions = list(dict.fromkeys(_conditions(rule)))
     if tables := _truth_tables(conditions):
-        shorter, before = rule, None
+        shorter: Node = rule
+        before = None
         while shorter != before:
             shorter, before = _needed(shorter, tables[_TRUE], tables), shorter
         lost = set(conditions).difference(_conditions(shorter))

@@ -1,6 +1,6 @@
 """A tree's weighted mean squared error against the classes 0 and 1."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,9 +36,8 @@ class Target(NamedTuple):
 
 def make_target(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scaled: bool) -> Target:
     rows = lay_out(X)
-    shares = aligned(2 * rows.n_blocks * rows.width).reshape(2, -1)
-    shares[:, : len(y)] = np.array([weights, weights * y]) / weights.sum()
-    shares = shares.reshape(2, rows.n_blocks, rows.width)
+    shares = aligned(2 * rows.n_blocks * rows.width).reshape(2, rows.n_blocks, rows.width)
+    shares.reshape(2, -1)[:, : len(y)] = np.array([weights, weights * y]) / weights.sum()
     totals = shares.sum(axis=2, dtype=float).cumsum(axis=1)
     variance = max(totals[1, -1] * (1 - totals[1, -1]), 1e-9)
     return Target(rows, shares[0], shares[1], totals, float(variance), bool(scaled))
@@ -108,8 +107,12 @@ def loss_of(
 
 @kernel(**PRIVATE, fastmath=VECTOR_MATH)
 def _sums(
-    run: np.ndarray, weight: float, origin: float, shares: np.ndarray, case_shares: np.ndarray
-) -> tuple[np.float32, np.float32, np.float32]:
+    run: np.ndarray,
+    weight: np.float32,
+    origin: np.float32,
+    shares: np.ndarray,
+    case_shares: np.ndarray,
+) -> tuple[Any, Any, Any]:
     """Weighted sums of outputs, taken from `origin` so that float32 keeps their differences."""
     total = squares = products = ZERO
     for row in range(len(shares)):
