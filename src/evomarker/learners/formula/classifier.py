@@ -27,7 +27,7 @@ class FormulaClassifier(Learner):
 
     Args:
         max_markers: The most columns that the formula reads. It reads fewer where more would add
-            no more than noise does.
+            next to nothing.
         forced: Markers that are always in, unless constant. They count toward `max_markers`.
         costs: What it costs to measure each marker; 1 for any that is not named. `front_` then
             holds the best formula within each of a ladder of budgets.
@@ -64,9 +64,9 @@ class FormulaClassifier(Learner):
             budgets = budget_ladder(costs, forced, self.max_markers)
             fits = cost_front(search, fits, self.max_markers, budgets)
         front = [write_formula(search, fit, training) for fit in fits]
-        if self.costs:
-            spent = (significant(search.costs[fit.markers].sum(), 12) for fit in fits)
-            front = [replace(one, chosen={"cost": next(spent)}) for one in front]
+        for place, fit in enumerate(fits if self.costs else ()):
+            cost = significant(search.costs[fit.markers].sum(), 12)
+            front[place] = replace(front[place], chosen={"cost": cost})
         fitness = -np.minimum.accumulate(search.losses) / lessons.weights.sum()
         return replace(
             front[fits.index(max(fits, key=search.merit))],

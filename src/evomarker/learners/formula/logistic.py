@@ -16,7 +16,7 @@ def risks_of(scores: np.ndarray) -> np.ndarray:
     return expit(scores) if len(scores) == 1 else softmax(scores, axis=0)
 
 
-def log_loss(scores: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
+def _log_loss(scores: np.ndarray, outcomes: np.ndarray, weights: np.ndarray) -> float:
     if len(scores) == 1:
         totals = np.maximum(scores[0], 0) + np.log1p(np.exp(-np.abs(scores[0])))
     else:
@@ -36,18 +36,16 @@ def fit_slopes(
     ridge = np.r_[1e-6, np.full(len(design) - 1, RIDGE)]
 
     def loss_at(slopes: np.ndarray) -> float:
-        return log_loss(slopes @ design, outcomes, weights) + (ridge * slopes**2).sum() / 2
+        return _log_loss(slopes @ design, outcomes, weights) + (ridge * slopes**2).sum() / 2
 
     slopes = np.zeros((len(outcomes), len(design)))
     prevalence = outcomes @ weights / weights.sum()
     slopes[:, 0] = logit(prevalence) if len(outcomes) == 1 else np.log(prevalence)
     loss = loss_at(slopes)
-    if (
-        near is not None
-        and (guess_loss := loss_at(guess := _newton(design, outcomes, weights, ridge, near)))
-        < loss
-    ):
-        slopes, loss = guess, guess_loss
+    if near is not None:
+        guess = _newton(design, outcomes, weights, ridge, near)
+        if (guess_loss := loss_at(guess)) < loss:
+            slopes, loss = guess, guess_loss
     for _ in range(50):
         step, before = _newton(design, outcomes, weights, ridge, slopes @ design) - slopes, loss
         while (loss := loss_at(slopes + step)) > before + 1e-6:

@@ -46,7 +46,7 @@ class Search:
 
     Attributes:
         start: The formula of the forced markers alone.
-        marker_price: About the most that a marker of pure noise would gain.
+        marker_price: About what the best marker of pure noise would gain from the labels.
         losses: The loss after each generation.
     """
 

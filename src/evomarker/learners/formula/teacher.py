@@ -1,26 +1,24 @@
 """The black box that a formula learns from: ridge regression and boosted trees, cross-fitted.
 
-Each fold screens and fits on its own rows. The teacher is the mean of the folds' models, blended
-and calibrated by how they did on the rows that they left out.
+Each fold screens and fits on its own rows. The teacher is the mean of the folds' models,
+calibrated by how they did on the rows that they left out.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtri, softmax
+from scipy.special import expit, ndtri
 from scipy.stats import rankdata
 
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.formula.boosting import boost
-from evomarker.learners.formula.logistic import log_loss
 from evomarker.learners.relevance import strongest
 
 _PENALTIES = np.logspace(-2.5, 1.5, 9)
-_TREE_SHARES = np.array([0.25, 0.5, 0.75, 1.0])
+_TREE_SHARE = 0.65
 # An out-of-fold slope is noisy in a small cohort. At zero it would leave nothing to learn from.
 _SLOPES = (0.2, 2.0)
-MATCH = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +77,9 @@ def teach(
     # Least squares gives changes in risk. As log odds they are at least this many times larger.
     stretch = 1 / np.average(centred**2, weights=weights)
     stretch = max(stretch, fit_link(held_ridge[:, best], y.astype(int), weights).slope)
-    ridge = stretch * slopes[:, best].astype(np.float32) @ ranks
-    held = np.array([stretch * held_ridge[:, best], held_trees])
-    return _blend(np.array([ridge, trees]), held, y, weights)
+    blend = np.array([(1 - _TREE_SHARE) * stretch, _TREE_SHARE])
+    scores = blend @ [slopes[:, best].astype(np.float32) @ ranks, trees]
+    return _calibrated(scores, blend @ [held_ridge[:, best], held_trees], y, weights)
 
 
 def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -92,16 +90,13 @@ def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nd
     return axes @ ((axes.T @ (centred @ (shares * y)))[:, None] / (spectrum[:, None] + _PENALTIES))
 
 
-def _blend(scores: np.ndarray, held: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Average calibrated blends of ridge and trees, by the root of each one's likelihood."""
-    blends, losses = [], []
-    for share in _TREE_SHARES:
-        mix = np.array([1 - share, share])
-        link = fit_link(mix @ held, y.astype(int), weights)
-        log_odds = link.slope * (mix @ held) + link.intercepts[0]
-        losses.append(log_loss(log_odds[None], y[None], weights))
-        centre = np.average(mix @ held, weights=weights)
-        level = np.average(log_odds, weights=weights)
-        k = min(1, (mix @ held).std() / (mix @ scores)[: len(y)].std()) if MATCH else 1
-        blends.append(level + k * np.clip(link.slope, *_SLOPES) * (mix @ scores - centre))
-    return expit(softmax(-0.5 * np.array(losses)) @ np.array(blends))
+def _calibrated(
+    scores: np.ndarray, held_out: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Risks from the teacher's scores, by how its `held_out` scores of the training rows did."""
+    link = fit_link(held_out, y.astype(int), weights)
+    centre = np.average(held_out, weights=weights)
+    # Rows that the teacher has seen get more extreme scores than new patients would.
+    fresh, seen = held_out.std(), scores[: len(y)].std()
+    slope = np.clip(link.slope, *_SLOPES) * (fresh / seen if seen > fresh else 1)
+    return expit(link.intercepts[0] + link.slope * centre + slope * (scores - centre))

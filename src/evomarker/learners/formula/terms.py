@@ -104,7 +104,8 @@ class Vocabulary:
             yield (chosen[0], _PLAIN) if len(one) == 1 else (apply("or", *chosen), _BENT)
 
     def _pairs(self, first: int, second: int) -> Priced:
-        self.terms(first), self.terms(second)
+        for marker in (first, second):
+            self.terms(marker)  # Finds its scale.
         switches = [self._switches[one] for one in (first, second) if one in self._switches]
         numbers = self._scales.keys() - self._switches.keys()
         scales = [self._scales[one] for one in (first, second) if one in numbers]
@@ -129,17 +130,14 @@ def _shapes(scale: Scale) -> Priced:
 
 
 def _contrasts(first: Scale, second: Scale) -> Priced:
-    """The ratio of two markers, and whichever lies further from its median."""
+    """The ratio of two markers, and the higher or lower of them once put on one scale."""
     if first.bounds[0] > 0 and second.bounds[0] > 0:
-        yield apply("log", apply("div", first.feature, second.feature)), _PLAIN
+        yield apply("log", apply("div", first.feature, second.feature)), _BENT
     narrow, wide = sorted((first, second), key=lambda scale: scale.spread)
-    if narrow.spread and MINMAX:
+    if narrow.spread:
         stretch = significant(wide.spread / narrow.spread, 1)
         for operator, factor in product(("min", "max"), (stretch, -stretch)):
             other = narrow.centred()
             if factor != 1:
                 other = apply("neg", other) if factor == -1 else apply("mul", factor, other)
             yield apply(operator, wide.centred(), other), _PAIRED
-
-
-MINMAX = 1

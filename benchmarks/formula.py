@@ -1,0 +1,81 @@
+"""The formula's held-out quality beside its peers', and the CPU time of a fit.
+
+python benchmarks/formula.py quality    the ten public tasks, against the recorded peers
+python benchmarks/formula.py further    eleven more; runs the peers (needs lightgbm and abess)
+python benchmarks/formula.py speed
+"""
+
+import argparse
+import resource
+import warnings
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+from common import SHARED, bench_tasks, cpu_seconds
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from synthetic import planted
+from threadpoolctl import threadpool_limits
+
+from evomarker import FormulaClassifier
+from evomarker.evaluation.calibration import calibration
+
+PEERS = ["lasso5", "abess5", "ridge", "forest", "lightgbm"]
+SHAPES = [(500, 50), (25_000, 50), (100_000, 50), (300, 25_000)]
+
+
+def held_out(X, y, max_markers, seed):
+    """Mean AUC and Brier score over the splits, and the slope of their pooled risks."""
+    labels, risks = [], []
+    for split, (train, test) in enumerate(bench_tasks().splits(y)):
+        learner = FormulaClassifier(max_markers=max_markers, random_state=[split, seed])
+        risks.append(learner.fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])[:, 1])
+        labels.append(y[test])
+    pooled = np.concatenate(labels), np.concatenate(risks)
+    return {
+        f"auc{max_markers}": np.mean(list(map(roc_auc_score, labels, risks))),
+        f"brier{max_markers}": np.mean(list(map(brier_score_loss, labels, risks))),
+        f"slope{max_markers}": calibration(*pooled, np.ones(len(pooled[0]))).slope,
+    }
+
+
+def compare(tasks, peer_results, seed):
+    rows = {}
+    for name, load in tasks.items():
+        X, y = load()
+        rows[name] = held_out(X, y, 5, seed) | held_out(X, y, 10, seed)
+    peers = peer_results.pivot_table(index="task", columns="peer", values="auc")[PEERS]
+    table = pd.DataFrame.from_dict(rows, orient="index").join(peers)
+    table["lead"] = table.auc5 - table[["lasso5", "abess5"]].max(axis=1)
+    print(pd.concat([table, table.agg(["mean", "median", "min"])]).round(4).to_string())
+
+
+def quality(seed):
+    compare(bench_tasks().TASKS, pd.read_csv(SHARED / "bench" / "peer_results.csv"), seed)
+
+
+def further(seed):
+    tasks, peers = import_module("formula_cohorts").TASKS, import_module("peers")
+    with warnings.catch_warnings(action="ignore"):
+        results = pd.DataFrame(peers.measure(tasks, [getattr(peers, name) for name in PEERS]))
+    compare(tasks, results, seed)
+
+
+def speed(seed):
+    """On synthetic cohorts. Peak memory is that of the whole process so far, data included."""
+    learner = FormulaClassifier(random_state=seed).fit(*planted(seed, 50, 5)[:2])
+    for n_rows, n_markers in SHAPES:
+        X, y, _ = planted(seed, n_rows, n_markers)
+        seconds, _ = cpu_seconds(lambda X=X, y=y: learner.fit(X, y))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{n_rows:>7,} x {n_markers:<6,} {seconds:5.2f} s  {peak:4.0f} MB")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (quality, further, speed)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=parts, nargs="?", default="quality")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        parts[arguments.part](arguments.seed)
