@@ -222,3 +222,10 @@ def test_a_newer_folder_is_refused(tmp_path, study):
     (tmp_path / "study.json").write_text(json.dumps(record))
     with pytest.raises(StudyFolderError, match="newer evomarker"):
         type(study)(tmp_path)
+
+
+def test_excluded_patients_are_named_only_in_the_cohort(tmp_path):
+    folder = quick_study(tmp_path, "dataset.exclude={patient:[SECRET-001,SECRET-002]}")
+    assert folder.check.patients == 58
+    naming = {path.name for path in tmp_path.rglob("*.*") if b"SECRET" in path.read_bytes()}
+    assert naming == {"cohort.parquet", "predictions.csv", "splits.csv"}

@@ -142,8 +142,13 @@ class StudySettings(Choices):
     remarks: tuple[str, ...] = ()
 
     def as_yaml(self) -> str:
-        """The settings as they are shown and stored. A store's address may hold a password."""
+        """The settings as they are shown, stored and sent to MLflow.
+
+        A store's address may hold a password, and the excluded values may be patients' ids.
+        """
         hidden: Any = {"model": True, "remarks": True, "tracking": {"uri"}}
-        return yaml.safe_dump(
-            self.model_dump(mode="json", exclude=hidden), sort_keys=False, allow_unicode=True
-        )
+        shown = self.model_dump(mode="json", exclude=hidden)
+        shown["dataset"]["exclude"] = {
+            column: f"({len(values)} withheld)" for column, values in self.dataset.exclude.items()
+        }
+        return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True)
