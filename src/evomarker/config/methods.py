@@ -99,11 +99,11 @@ def as_entry(learner: Learner) -> dict[str, Any]:
 def build_learner(method: Method, study: Sequence[Method]) -> Learner:
     """The method's learner, inside whatever tunes it or chooses its markers."""
     try:
-        learner = _bare_learner(method)
+        learner = bare_learner(method)
         if method.space:
             learner = TunedClassifier(learner, method.space, **(method.tuning or {}))
         if (top := method.top_markers) and not top.leaky:
-            selector = _bare_learner(next(one for one in study if one.name == top.of))
+            selector = bare_learner(next(one for one in study if one.name == top.of))
             learner = RecurringMarkersClassifier(learner, selector, keep=top.keep)
         if method.filter:
             learner = FilteredClassifier(learner, method.filter.measure, method.filter.keep)
@@ -113,7 +113,7 @@ def build_learner(method: Method, study: Sequence[Method]) -> Learner:
     return learner
 
 
-def _bare_learner(method: Method) -> Learner:
+def bare_learner(method: Method) -> Learner:
     return _learner_class(method.learner).from_config(method.parameters)
 
 

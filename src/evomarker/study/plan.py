@@ -1,17 +1,20 @@
 """Everything that is settled, and may be refused, before the first fit."""
 
 import hashlib
+import inspect
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evomarker.config.methods import build_learner
+from evomarker.config.methods import bare_learner, build_learner
 from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
@@ -44,10 +47,9 @@ class Plan:
 
     def table(self, method: Method, markers: Sequence[str] | None = None) -> pd.DataFrame:
         """The method's inputs, or just `markers`. A published score has its own column."""
-        X, annotations = self.cohort.X, self.cohort.annotations
-        score = method.parameters.get("column")
-        if annotations is not None and score in annotations and score not in X:
-            return annotations[[score]]
+        if (score := self._published_score(method)) is not None:
+            return score
+        X = self.cohort.X
         if markers is None and method.inputs == "all":
             return X
         return X[self.columns(method) if markers is None else list(markers)]
@@ -61,6 +63,7 @@ class Plan:
         settings, splits = self.settings, hashlib.sha256()
         for split in self.splits:
             splits.update(np.r_[split.train, -1, split.test, -2].astype("<i8").tobytes())
+        outside = {one.name: found for one in settings.methods if (found := self._outside(one))}
         return {
             "release": version("evomarker"),
             "data": cohort_hash(self.cohort),
@@ -69,7 +72,26 @@ class Plan:
             "decision": settings.decision.model_dump(mode="json"),
             "methods": [method.model_dump(mode="json") for method in settings.methods],
             "marker groups": [list(self.cohort.covariates), list(self.cohort.tumour_markers)],
+            **({"templates, scores or code": outside} if outside else {}),
         }
+
+    def _outside(self, method: Method) -> list[str]:
+        """Hashes of what a method reads beside its settings and the cohort's inputs."""
+        learner = bare_learner(method)
+        files = [one for one in learner.get_params().values() if isinstance(one, Path)]
+        parts = [file.read_bytes() for file in files if file.is_file()]
+        if (score := self._published_score(method)) is not None:
+            parts.append(score.to_csv(lineterminator="\n").encode())
+        if not method.learner.startswith("evomarker."):
+            with suppress(OSError, TypeError):  # A class typed at a prompt has no source.
+                parts.append(inspect.getsource(type(learner)).encode())
+        return [hashlib.sha256(part).hexdigest() for part in parts]
+
+    def _published_score(self, method: Method) -> pd.DataFrame | None:
+        annotations, score = self.cohort.annotations, method.parameters.get("column")
+        if annotations is not None and score in annotations and score not in self.cohort.X:
+            return annotations[[score]]
+        return None
 
     @property
     def digest(self) -> str:

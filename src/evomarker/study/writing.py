@@ -70,8 +70,8 @@ def write_json(path: Path, content: object) -> None:
 
 
 def _refuse_another_study(folder: StudyFolder, plan: Plan) -> None:
-    stored = folder.record.identity
-    if different := [key for key, value in plan.identity.items() if stored.get(key) != value]:
+    stored, wanted = folder.record.identity, plan.identity
+    if different := [key for key in wanted | stored if stored.get(key) != wanted.get(key)]:
         raise StudyFolderError(
             f"{folder.path} holds another study, which differs in its {' and '.join(different)}. "
             "Choose another --out, or delete that folder."

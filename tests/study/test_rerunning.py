@@ -1,0 +1,46 @@
+"""Running a study again never mixes old results with new ones."""
+
+import importlib
+
+import pytest
+from studies import quick_study, synthetic_cohort, synthetic_table
+
+from evomarker import read_cohort
+from evomarker.config.compose import compose_study
+from evomarker.errors import StudyFolderError
+from evomarker.study.plan import make_plan
+
+
+def digest(*words, flags=None, cohort=None):
+    return make_plan(compose_study(words, flags), cohort or synthetic_cohort()).digest
+
+
+def test_an_edited_template_makes_another_study(tmp_path):
+    template, study = tmp_path / "template.csv", tmp_path / "study"
+    word = f"model.template='{template}'"
+    template.write_text("marker,value\nCA 15-3,-1\nLYM%,1\nHLA-A*02,0\n")
+    quick_study(study, word, model="signature_score")
+    template.write_text("marker,value\nCA 15-3,1\nLYM%,-1\nHLA-A*02,0\n")
+    with pytest.raises(StudyFolderError, match="differs in its templates"):
+        quick_study(study, word, model="signature_score")
+
+
+def test_a_corrected_published_score_makes_another_study():
+    words = ["model=signature_score", "model.column=age", "model.cutoff=50"]
+    tables = (synthetic_table(), synthetic_table().eval("age = age + 1"))
+    keys = {"positive": "cancer", "id": "patient", "ignore": ["age"]}
+    cohorts = [read_cohort(table, "diagnosis", **keys) for table in tables]
+    assert len({digest(*words, cohort=cohort) for cohort in cohorts}) == 2
+    assert len({digest("model=linear", cohort=cohort) for cohort in cohorts}) == 1
+
+
+def test_an_edited_learner_of_the_users_makes_another_study(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = set()
+    for body in ("pass", "filling = 'mean'"):
+        (tmp_path / "own_learner.py").write_text(
+            f"from studies import LinearClassifier\nclass Own(LinearClassifier):\n    {body}\n"
+        )
+        importlib.reload(importlib.import_module("own_learner"))
+        digests.add(digest(flags={"methods": {"own": {"_target_": "own_learner.Own"}}}))
+    assert len(digests) == 2
