@@ -2,6 +2,7 @@
 
 import importlib
 
+import pandas as pd
 import pytest
 from studies import quick_study, synthetic_cohort, synthetic_table
 
@@ -44,3 +45,10 @@ def test_an_edited_learner_of_the_users_makes_another_study(tmp_path, monkeypatc
         importlib.reload(importlib.import_module("own_learner"))
         digests.add(digest(flags={"methods": {"own": {"_target_": "own_learner.Own"}}}))
     assert len(digests) == 2
+
+
+def test_the_report_follows_the_latest_settings(tmp_path):
+    assert quick_study(tmp_path, "permutations=3", "fitness.alpha=0.1").record.remarks
+    (tmp_path / "permutations" / "linear" / ".DS_Store").touch()
+    assert not quick_study(tmp_path, "permutations=2").record.remarks
+    assert pd.read_csv(tmp_path / "tables" / "permutations.csv").shuffles.tolist() == [2]

@@ -139,15 +139,19 @@ class StudyFolder:
 
     def permuted(self, method: str) -> pd.DataFrame:
         """A row for each shuffle of the outcomes: every metric's mean over the splits."""
-        folders = (self.path / layout.PERMUTATIONS / method).glob("*")
-        ordered = sorted(folders, key=lambda folder: int(folder.name))
-        return pd.DataFrame([json.loads((one / layout.METRICS).read_bytes()) for one in ordered])
+        shuffles = range(self.config["permutations"])
+        folders = (self.path / layout.permutation_folder(method, one) for one in shuffles)
+        return pd.DataFrame([_read_json(one / layout.METRICS) for one in folders if one.exists()])
 
 
 def model_file_at(stem: Path) -> Path | None:
     """The readable or black-box model file of this name, if there is one."""
     candidates = (stem.with_name(stem.name + suffix) for suffix in (".json", ".npz"))
     return next(filter(Path.exists, candidates), None)
+
+
+def _read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
 
 
 def read_record(path: Path, kind: type[Stored]) -> Stored:

@@ -38,7 +38,7 @@ def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFo
         ) from None
     try:
         if (path / layout.STUDY).exists():
-            _refuse_another_study(StudyFolder(path), plan)
+            _resume(StudyFolder(path), plan)
         else:
             _begin(path, plan)
         shutil.rmtree(path / layout.PARTIAL, ignore_errors=True)
@@ -69,13 +69,16 @@ def write_json(path: Path, content: object) -> None:
     write_atomically(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
 
 
-def _refuse_another_study(folder: StudyFolder, plan: Plan) -> None:
+def _resume(folder: StudyFolder, plan: Plan) -> None:
     stored, wanted = folder.record.identity, plan.identity
     if different := [key for key in wanted | stored if stored.get(key) != wanted.get(key)]:
         raise StudyFolderError(
             f"{folder.path} holds another study, which differs in its {' and '.join(different)}. "
             "Choose another --out, or delete that folder."
         )
+    if folder.record.remarks != plan.settings.remarks:
+        record = folder.record.model_copy(update={"remarks": plan.settings.remarks})
+        write_json(folder.path / layout.STUDY, record.model_dump(mode="json"))
 
 
 def _begin(path: Path, plan: Plan) -> None:
