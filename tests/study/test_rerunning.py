@@ -4,9 +4,10 @@ import importlib
 
 import pandas as pd
 import pytest
-from studies import quick_study, synthetic_cohort, synthetic_table
+from studies import quick_study, synthetic_cohort, synthetic_table, timeless
 
 from evomarker import read_cohort
+from evomarker.cli.main import main
 from evomarker.config.compose import compose_study
 from evomarker.errors import StudyFolderError
 from evomarker.study.plan import make_plan
@@ -52,3 +53,20 @@ def test_the_report_follows_the_latest_settings(tmp_path):
     (tmp_path / "permutations" / "linear" / ".DS_Store").touch()
     assert not quick_study(tmp_path, "permutations=2").record.remarks
     assert pd.read_csv(tmp_path / "tables" / "permutations.csv").shuffles.tolist() == [2]
+
+
+def test_damaged_fits_are_named_by_the_report_and_made_again_by_the_study(tmp_path, capsys):
+    whole = quick_study(tmp_path, "split.folds=4", "permutations=1")
+    results, predictions = timeless(tmp_path), (tmp_path / "predictions.csv").read_bytes()
+    cut = tmp_path / "splits/linear/0/predictions.csv"
+    cut.write_text("".join(cut.read_text().splitlines(keepends=True)[:9]))
+    assert main(["report", str(tmp_path)]) == 2
+    assert f"{cut} is missing or damaged" in capsys.readouterr().err
+    (tmp_path / "splits/linear/1/fit.json").unlink()
+    for name in ("splits/linear/2/model", "refits/linear/fit", "permutations/linear/0/metrics"):
+        (tmp_path / f"{name}.json").write_text("")
+    mended = quick_study(tmp_path, "split.folds=4", "permutations=1")
+    pd.testing.assert_frame_equal(timeless(tmp_path), results)
+    assert (tmp_path / "predictions.csv").read_bytes() == predictions
+    assert mended.model("linear", 2).markers_ and len(mended.permuted("linear")) == 1
+    assert mended.fits[3] == whole.fits[3]

@@ -1,7 +1,8 @@
 """Reading a study folder. The report, MLflow and the Python API all see a study through this."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from evomarker.data.check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import read_cohort
-from evomarker.errors import StudyFolderError, suggest
+from evomarker.errors import EvomarkerError, StudyFolderError, suggest
 from evomarker.evaluation.comparison import summarise
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.expression.model import Model
@@ -49,7 +50,8 @@ class StudyFolder:
     @cached_property
     def config(self) -> dict[str, Any]:
         """The resolved settings."""
-        return dict(yaml.safe_load((self.path / layout.CONFIG).read_bytes()))
+        with _reading(self.path / layout.CONFIG) as path:
+            return dict(yaml.safe_load(path.read_bytes()))
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -61,13 +63,28 @@ class StudyFolder:
 
     @cached_property
     def failures(self) -> list[Failure]:
-        path = self.path / layout.FAILURES
-        return [Failure(**one) for one in json.loads(path.read_bytes())] if path.exists() else []
+        with _reading(self.path / layout.FAILURES) as path:
+            return [Failure(**one) for one in _read_json(path)] if path.exists() else []
 
     def fit(self, method: str, split: int | None) -> FitRecord | None:
         """The record of a finished fit. A `split` of None means the refit on all patients."""
-        path = self.path / layout.fit_folder(method, split) / layout.FIT
-        return read_record(path, FitRecord) if path.exists() else None
+        folder = self.path / layout.fit_folder(method, split)
+        return read_record(folder / layout.FIT, FitRecord) if folder.exists() else None
+
+    def is_whole(self, method: str, split: int | None, shuffle: int | None = None) -> bool:
+        """Whether every file of a fit or a shuffle is there, and can be read."""
+        try:
+            if shuffle is not None:
+                return bool(self._shuffled(method, shuffle))
+            if (fit := self.fit(method, split)) is None:
+                return False
+            fronts = (layout.front_name(layout.MODEL, at) for at in range(len(fit.front)))
+            for name in (layout.MODEL, *fronts):
+                stem = self.path / layout.fit_folder(method, split) / name
+                load_model(model_file_at(stem) or stem)
+            return split is None or len(self._predictions_of(fit)) > 0
+        except EvomarkerError:
+            return False
 
     @cached_property
     def fits(self) -> list[FitRecord]:
@@ -112,12 +129,7 @@ class StudyFolder:
         outcome is unknown. With more than two classes, `score_N` and `risk_N` replace `score` and
         `risk`.
         """
-        parts = {
-            (fit.method, fit.split): pd.read_csv(
-                self.path / layout.fit_folder(fit.method, fit.split) / layout.PREDICTIONS,
-            )
-            for fit in self.fits
-        }
+        parts = {(fit.method, fit.split): self._predictions_of(fit) for fit in self.fits}
         joined = pd.concat(parts, names=["method", "split"])
         return joined.reset_index(["method", "split"]).reset_index(drop=True)
 
@@ -140,8 +152,19 @@ class StudyFolder:
     def permuted(self, method: str) -> pd.DataFrame:
         """A row for each shuffle of the outcomes: every metric's mean over the splits."""
         shuffles = range(self.config["permutations"])
-        folders = (self.path / layout.permutation_folder(method, one) for one in shuffles)
-        return pd.DataFrame([_read_json(one / layout.METRICS) for one in folders if one.exists()])
+        return pd.DataFrame([found for one in shuffles if (found := self._shuffled(method, one))])
+
+    def _shuffled(self, method: str, shuffle: int) -> dict[str, float] | None:
+        folder = self.path / layout.permutation_folder(method, shuffle)
+        return _read_json(folder / layout.METRICS) if folder.exists() else None
+
+    def _predictions_of(self, fit: FitRecord) -> pd.DataFrame:
+        folder = self.path / layout.fit_folder(fit.method, fit.split)
+        with _reading(folder / layout.PREDICTIONS) as path:
+            table = pd.read_csv(path)
+            if np.count_nonzero(table["weight"].to_numpy(float)) != fit.metrics["n_test"]:
+                raise ValueError("cut short")
+            return table
 
 
 def model_file_at(stem: Path) -> Path | None:
@@ -150,22 +173,35 @@ def model_file_at(stem: Path) -> Path | None:
     return next(filter(Path.exists, candidates), None)
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    """Whatever is wrong with the file becomes one error."""
+    try:
+        yield path
+    except StudyFolderError:
+        raise
+    except (FileNotFoundError, ValueError, KeyError, TypeError, yaml.YAMLError):
+        remedy = (
+            f"Delete {path.parent}, and run" if path.name == layout.STUDY else "To mend it, run"
+        )
+        raise StudyFolderError(
+            f"{path} is missing or damaged. {remedy} the study again."
+        ) from None
+
+
 def _read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with _reading(path):
+        return json.loads(path.read_bytes())
 
 
 def read_record(path: Path, kind: type[Stored]) -> Stored:
-    try:
-        content = json.loads(path.read_bytes())
+    with _reading(path):
+        content = _read_json(path)
         if kind is StudyRecord and content["version"] > FORMAT_VERSION:
             raise StudyFolderError(
                 f"{path.parent} comes from a newer evomarker. Upgrade to open it."
             )
         return kind.model_validate(content)
-    except (ValidationError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        raise StudyFolderError(
-            f"{path} is damaged. Delete {path.parent} and run the study again."
-        ) from None
 
 
 def _on_front(fit: FitRecord, place: int) -> FitRecord:

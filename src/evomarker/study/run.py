@@ -18,7 +18,7 @@ from evomarker.study.collecting import collect
 from evomarker.study.plan import Plan, make_plan
 from evomarker.study.stages import stages
 from evomarker.study.workers import count_workers, open_workers
-from evomarker.study.writing import claim_folder, save_failures, save_task
+from evomarker.study.writing import claim_folder, save_failures, save_task, unfinished
 from evomarker.tracking.mirror import Mirror, Sweep
 
 STUDIES = Path("studies")
@@ -90,7 +90,7 @@ def _perform_stages(
         for title, tasks in stages(plan, folder):
             if not tasks:
                 continue
-            pending = [task for task in tasks if not (folder.path / task.folder).exists()]
+            pending = unfinished(folder, tasks)
             bar = progress.add_task(title, total=len(tasks), completed=len(tasks) - len(pending))
             outcomes = workers.start(pending)
             mirror.connect()

@@ -48,6 +48,14 @@ def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFo
         lock.release()
 
 
+def unfinished(folder: StudyFolder, tasks: Sequence[Task]) -> list[Task]:
+    """The tasks to perform. What a power cut or a broken copy left of one is cleared away."""
+    pending = [one for one in tasks if not folder.is_whole(one.method, one.split, one.shuffle)]
+    for task in pending:
+        shutil.rmtree(folder.path / task.folder, ignore_errors=True)
+    return pending
+
+
 def save_task(path: Path, task: Task, files: Files) -> None:
     """A task's folder appears whole or not at all."""
     partial, final = path / layout.PARTIAL, path / task.folder
