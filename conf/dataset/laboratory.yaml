@@ -34,8 +34,8 @@ laboratory:
   min_values: 15              # laboratory values that a sample needs
   min_filled: 0.1             # the share of samples in which a variable must be filled
 
-  scale: true                 # each plausible range to 0 to 1, clipped at both ends
-  without_range: keep         # unscaled; or drop, or error
+  ranges: clip                # to each plausible range; or scale: clip, then 0 to 1; or unused
+  without_range: keep         # as it is; or drop, or error
   analytes: {}                # NAME: {range: [0, 9], unit: mg/dl, aliases: [], factors: {g/l: 100}}
   same_units:                 # letter case and spaces never matter, and u stands for micro
     - [ng/ml, ug/l]

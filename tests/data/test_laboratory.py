@@ -18,7 +18,8 @@ from evomarker.data.dates import read_days
 from evomarker.data.laboratory.codes import covered
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.laboratory.windows import diagnosed_within, merge_samples
-from evomarker.data.read import load_cohort
+from evomarker.data.prepared import save_cohort
+from evomarker.data.read import load_cohort, read_cohort
 from evomarker.data.settings import DatasetSettings
 from evomarker.data.sources import open_grid
 from evomarker.errors import ConfigError, DataError
@@ -101,8 +102,9 @@ def test_an_export_worked_by_hand(small):
         ({"diagnosed": "after", "diagnoses": DIAGNOSES.replace("03-20", "02-20")}, [5, 1]),
         ({"diagnosed": "first_after"}, [5, 1]),
         ({"results": RESULTS.replace(">60", "lysed"), "words": "missing"}, [5, 1]),
-        ({"analytes": {"CEA": {"range": [2, 12]}}}, [0.3, 1, 0]),
-        ({"analytes": {"CEA": {"range": [2, 12]}}, "scale": False}, [5, 60, 1]),
+        ({"analytes": {"CEA": {"range": [2, 12]}}}, [5, 12, 2]),
+        ({"analytes": {"CEA": {"range": [2, 12]}}, "ranges": "scale"}, [0.3, 1, 0]),
+        ({"analytes": {"CEA": {"range": [2, 12]}}, "ranges": "unused"}, [5, 60, 1]),
         (
             {"analytes": {"CEA": {"unit": "ng/ml", "factors": {"ug/l": 2}}}, "same_units": []},
             [5, 120, 1],
@@ -119,7 +121,13 @@ def test_sparse_and_unlisted_variables_go(small):
     renamed = small(
         analytes={"marker": {"range": [0, 50], "aliases": ["CEA"]}}, without_range="drop"
     )
-    assert renamed.units == {"marker": "scaled 0 to 1 from 0 to 50 ng/ml"}
+    assert list(renamed.X) == ["marker"]
+
+
+def test_a_prepared_cohort_keeps_its_units_and_ranges(small, tmp_path):
+    save_cohort(small(analytes={"CEA": {"range": [0, 50]}}), tmp_path / "cohort.parquet")
+    cohort = read_cohort(tmp_path / "cohort.parquet", ignore="NA")
+    assert (cohort.units, cohort.ranges) == ({"CEA": "ng/ml"}, {"CEA": (0, 50)})
 
 
 @pytest.mark.parametrize(
@@ -356,6 +364,6 @@ def test_each_shipped_config_finds_its_planted_marker(name, planted):
         14,
     )
     numbers = cohort.X.select_dtypes("number")
-    assert 0 <= numbers.min().min() < numbers.max().max() <= 1
+    assert all(numbers[name].dropna().between(*cohort.ranges[name]).all() for name in numbers)
     assert numbers.corrwith(pd.Series(cohort.y)).idxmax() == planted
     assert check_cohort(cohort).leaks == ()

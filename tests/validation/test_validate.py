@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from studies import quick_study, synthetic_cohort, synthetic_table
 
 from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
+from evomarker.data.prepared import save_cohort
 from evomarker.evaluation import external
+from evomarker.learners.storage import save_model
 
 
 @pytest.fixture(autouse=True)
@@ -177,3 +180,19 @@ def test_an_unseen_label_is_refused(three_classes, capsys):
         "'d', which the model was not trained on. It knows 'a', 'b', 'c'"
         in capsys.readouterr().err
     )
+
+
+def test_scaled_and_laboratory_values_are_never_taken_for_each_other(study, capsys):
+    model, unit = study.model("linear", None), "scaled 0 to 1 from 0 to 100 U/ml"
+    inputs = tuple(replace(one, unit=unit) for one in model.inputs)
+    save_model(replace(model, inputs=inputs), "scaled")
+    save_model(model, "plain")
+    NEW.to_csv("raw.csv", index=False)
+    save_cohort(replace(synthetic_cohort(), units={"CA 15-3": unit}), "scaled.parquet")
+    for file, data, message in (
+        ("scaled.json", "raw.csv", "has values beyond that"),
+        ("plain.json", "scaled.parquet", "the model does not take that"),
+    ):
+        for command in (["predict"], ["validate", "--target", "diagnosis", "--no-tracking"]):
+            assert main([*command, file, "--data", data, "--out", "out"]) == 2
+            assert message in capsys.readouterr().err

@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from evomarker.data.csv_out import write_csv
     from evomarker.data.read import read_table
+    from evomarker.data.scale import refuse_other_scale
     from evomarker.learners.storage import load_model
 
     refuse_overwriting(arguments.out, arguments.data, arguments.model)
@@ -55,7 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         columns=model.markers_,
         text=[one.name for one in model.inputs if one.levels],
     )
-    notes, table.attrs = table.attrs["notes"], {}
+    notes, units, table.attrs = table.attrs["notes"], table.attrs["units"], {}
+    trained = {one.name: one.unit for one in model.inputs}
+    refuse_other_scale(table, units, trained, str(arguments.data))
     try:
         results = model.predictions(table)
     except DataError as error:

@@ -56,6 +56,7 @@ class Cohort:
         classes: The outcome's labels. Of two, the second is the positive class.
         ids: The patient of each row, as text, where the data name one.
         annotations: Columns that are kept but are no inputs, such as a site or a published score.
+        ranges: The bounds that inputs were clipped to, as a new patient's values must be too.
         site: The annotation that names each row's site.
         subgroups: The annotations to report results by.
         covariates: The clinical inputs. Like `tumour_markers`, these are columns of `X`.
@@ -71,6 +72,7 @@ class Cohort:
     survival: Survival | None = None
     annotations: pd.DataFrame | None = None
     units: Mapping[str, str] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     id_column: str | None = None
     time_column: str | None = None

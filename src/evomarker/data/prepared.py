@@ -58,6 +58,7 @@ def _table(cohort: Cohort) -> pa.Table:
         "applied": dict(cohort.applied),
         "aside": aside,
         "units": dict(cohort.units),
+        "ranges": dict(cohort.ranges),
         "notes": [asdict(note) for note in cohort.notes],
     }
     return pa.table(columns, metadata={PREPARED_KEY: json.dumps(stored)})
@@ -79,6 +80,8 @@ def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
         saved = DatasetSettings(**grid.stored["roles"])
         applied = dict(grid.stored["applied"])
         notes = tuple(Note(**note) for note in grid.stored["notes"])
+        units = dict(grid.stored["units"])
+        ranges = {name: (low, high) for name, (low, high) in grid.stored.get("ranges", {}).items()}
         grid = replace(grid, aside=frozenset(grid.stored["aside"]), notes=notes)
     except (KeyError, TypeError, ValueError):
         raise DataError(f"{grid.source} is damaged. Run `evomarker prepare` again.") from None
@@ -96,7 +99,12 @@ def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
     if settings.id is not None and saved.id is not None:
         grid = replace(grid, aside=grid.aside | {saved.id})
     cohort = cohort_from_grid(grid, DatasetSettings(**saved.choices() | given), "")
-    return replace(cohort, applied=applied | given)
+    return replace(
+        cohort,
+        applied=applied | given,
+        units={name: unit for name, unit in units.items() if name in cohort.X},
+        ranges={name: bounds for name, bounds in ranges.items() if name in cohort.X},
+    )
 
 
 def dvc_hash(path: Path | str) -> str:

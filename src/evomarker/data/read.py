@@ -113,7 +113,7 @@ def read_table(
 
     Returns:
         Columns of float64 or categories. `attrs["notes"]` holds a `Note` for whatever was left
-        out or reinterpreted.
+        out or reinterpreted, and `attrs["units"]` the units that a prepared cohort states.
     """
     grid = open_grid(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
     id_column = grid.find(id, "--id") if id else None
@@ -129,4 +129,6 @@ def read_table(
     if id_column and id not in frame:
         frame = pd.concat([patient_ids(grid, id_column).rename(id), frame], axis=1)
     frame.attrs["notes"] = (*grid.notes, *notes)
+    stated = grid.stored.get("units", {})
+    frame.attrs["units"] = {given[name]: stated[name] for name in given if name in stated}
     return frame

@@ -52,7 +52,6 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
         ids=patient_ids(grid, id_column).to_numpy(object) if id_column else None,
         survival=outcome.survival,
         annotations=annotations if others else None,
-        units={key: unit for key, unit in grid.stored.get("units", {}).items() if key in X},
         notes=(*grid.notes, *(note for note in (*notes, *emptied, *read) if note.count)),
         id_column=id_column,
         time_column=time,

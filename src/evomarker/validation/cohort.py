@@ -11,6 +11,7 @@ import pandas as pd
 from evomarker.data.cohort import Cohort
 from evomarker.data.grid import Grid
 from evomarker.data.read import cohort_grid, cohort_of
+from evomarker.data.scale import refuse_other_scale
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.expression.inputs import level_codes
@@ -78,8 +79,10 @@ def read_new_cohort(
     if X.columns.empty:
         raise lacking(grid.source, missing)
     notes = tuple(note for note in cohort.notes if "dataset.only" not in note.reason)
-    cohort = replace(cohort, X=X, notes=notes, covariates=(), tumour_markers=())
+    units = {columns[name]: unit for name, unit in cohort.units.items()}
+    cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())
+    refuse_other_scale(X.drop(columns=list(moved)), units, source.units, grid.source)
     return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, moved)
 
 

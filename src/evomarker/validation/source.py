@@ -1,7 +1,7 @@
 """The models to validate: one file, or all that a study fitted."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,12 @@ class Source:
     @cached_property
     def markers(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.models for name in model.markers))
+
+    @property
+    def units(self) -> Mapping[str, str | None]:
+        if self.study:
+            return self.study.cohort.units
+        return {one.name: one.unit for one in self.first.inputs}
 
     @cached_property
     def training(self) -> pd.DataFrame | None:

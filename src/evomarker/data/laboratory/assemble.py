@@ -12,7 +12,7 @@ from evomarker.data.labels import label_key
 from evomarker.data.laboratory.diagnoses import definitions, label_samples
 from evomarker.data.laboratory.facts import sample_facts
 from evomarker.data.laboratory.results import KEYS, Results, column, read_results
-from evomarker.data.laboratory.scaling import scaled
+from evomarker.data.laboratory.scaling import within_ranges
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
 from evomarker.data.laboratory.windows import merge_samples
@@ -79,7 +79,7 @@ def assemble(settings: DatasetSettings) -> Cohort:
         assembled.noting(*notes, *joining), settings.model_copy(update=roles), "laboratory"
     )
     cohort = replace(cohort, applied=settings.choices())
-    return _labelled(scaled(cohort, results.units, rules))
+    return _labelled(within_ranges(cohort, results.units, rules))
 
 
 def _open(

@@ -1,4 +1,4 @@
-"""Scaling by plausible range. The ranges come from the config, so no split leaks into another."""
+"""Plausible ranges. They come from the config, so no split leaks into another."""
 
 from dataclasses import replace
 
@@ -8,41 +8,44 @@ from evomarker.data.cohort import Cohort, Note
 from evomarker.data.labels import label_key
 from evomarker.data.laboratory.results import KEYS
 from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.data.scale import SCALED
 from evomarker.errors import DataError, listing
 
 
-def scaled(cohort: Cohort, units: dict[str, str], rules: LaboratorySettings) -> Cohort:
-    """Each plausible range becomes 0 to 1. The unit says so, since a model's user must know."""
+def within_ranges(cohort: Cohort, units: dict[str, str], rules: LaboratorySettings) -> Cohort:
+    """Clip each variable to its plausible range and, if asked, make that range 0 to 1."""
     listed = {key: rules.analytes[name] for key, name in rules.listed_names().items()}
-    columns, units, unranged = {}, dict(units), []
-    clipped: dict[str, int] = {}
-    for name, values in cohort.X.select_dtypes("number").items():
-        one = listed.get(label_key(name))
-        if one and one.unit:
-            units[name] = one.unit
-        if one is None or one.range is None:
-            unranged.append(name)
-        elif rules.scale:
-            low, high = one.range
-            clipped[name] = int(((values < low) | (values > high)).sum())
-            columns[name] = (values.clip(low, high) - low) / (high - low)
-            units[name] = f"scaled 0 to 1 from {low:g} to {high:g} {units.get(name, '')}".strip()
-    if unranged and rules.scale and rules.without_range == "error":
+    numeric = cohort.X.select_dtypes("number").columns.tolist()
+    analytes = {name: listed[label_key(name)] for name in numeric if label_key(name) in listed}
+    units = units | {name: one.unit for name, one in analytes.items() if one.unit}
+    units = {name: unit for name, unit in units.items() if name in cohort.X}
+    if rules.ranges == "unused":
+        return replace(cohort, units=units)
+    ranges = {name: one.range for name, one in analytes.items() if one.range}
+    unranged = [name for name in numeric if name not in ranges]
+    if unranged and rules.without_range == "error":
         raise DataError(
             f"There is no plausible range for {listing(unranged)}. Add each to {KEYS}.analytes, "
             f"as a name or an alias, or set {KEYS}.without_range to drop or keep."
         )
+    columns, clipped = dict(cohort.X.items()), dict[str, int]()
+    for name, (low, high) in ranges.items():
+        clipped[name] = int(((columns[name] < low) | (columns[name] > high)).sum())
+        columns[name] = columns[name].clip(low, high)
+        if rules.ranges == "scale":
+            columns[name] = (columns[name] - low) / (high - low)
+            units[name] = f"{SCALED} from {low:g} to {high:g} {units.get(name, '')}".strip()
     most = sorted(filter(clipped.get, clipped), key=lambda name: -clipped[name])
     by_name = ", ".join(f"{name} {clipped[name]:,}" for name in most)
     notes = [
         Note("values read", sum(clipped.values()), f"clipped to their plausible range: {by_name}")
     ]
-    if columns:
-        notes.append(
-            Note("columns read", len(columns), "scaled to 0 to 1 by their plausible range")
-        )
-    X = pd.DataFrame({name: columns.get(name, values) for name, values in cohort.X.items()})
-    units = {name: unit for name, unit in units.items() if name in X}
+    if rules.ranges == "scale":
+        notes.append(Note("columns read", len(ranges), f"{SCALED} by their plausible range"))
     return replace(
-        cohort, X=X, units=units, notes=(*cohort.notes, *(note for note in notes if note.count))
+        cohort,
+        X=pd.DataFrame(columns),
+        units=units,
+        ranges=ranges if rules.ranges == "clip" else {},
+        notes=(*cohort.notes, *(note for note in notes if note.count)),
     )

@@ -70,7 +70,7 @@ class LaboratorySettings(Settings):
     min_values: NonNegativeInt = 15
     min_filled: Share = 0.1
 
-    scale: bool = True
+    ranges: Literal["clip", "scale", "unused"] = "clip"
     without_range: Literal["keep", "drop", "error"] = "keep"
     analytes: dict[Label, Analyte] = Field(default_factory=dict)
     same_units: tuple[Labels, ...] = ()
