@@ -59,8 +59,25 @@ def test_a_model_runs_alone_under_an_experiments_protocol():
     assert (settings.split.repeats, settings.dataset.censored) == (50, "drop")
 
 
-def test_a_setting_that_nothing_takes_is_remarked_on():
-    assert "alpha" in compose_study(["model=linear", "fitness.alpha=0.1"]).remarks[0]
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("model=linear fitness.alpha=0.1", "alpha"),
+        ("model=boolean_gp fitness=errors fitness.alpha=0.1", "alpha"),
+        ("model=linear split=kfold split.test_share=0.2", "split.test_share"),
+        ("model=linear split=holdout split.folds=10", "split.folds"),
+        ("model=linear search.trials=10", "search=optuna"),
+        ("model=linear compute.address=elsewhere", "compute=dask"),
+    ],
+)
+def test_a_setting_that_nothing_takes_is_remarked_on(words, named):
+    (remark,) = compose_study(words.split()).remarks
+    assert named in remark
+
+
+def test_a_flag_never_silently_beats_a_key():
+    with pytest.raises(ConfigError, match="horizon is given twice"):
+        compose_study(["dataset.horizon=10"], {"dataset.horizon": "5"})
 
 
 def test_flags_bypass_the_grammar():
@@ -84,6 +101,9 @@ def test_flags_bypass_the_grammar():
         ("model=panel_knn fitness.name=acuracy", "Did you mean 'accuracy'"),
         ("primary_metric=auk", "Did you mean 'auc'"),
         ("seed=1,2", "Add -m"),
+        ("model=linear methods.logistic={}", "runs that method alone"),
+        ("hydra.run.dir=here", "--out names the folder"),
+        ("~dataset", "dataset is required"),
         ("cohort.csv", "Write KEY=VALUE"),
         ("seed=${nothing}", "nothing"),
         ("model=linear model._target_=os.system", "not an importable subclass"),
@@ -116,3 +136,10 @@ def test_a_sweep_is_the_product_of_its_lists():
     jobs = expand_sweep(["model=glob(svm*)", "split=kfold", "seed=range(2)"], None)
     assert len(jobs) == 6
     assert jobs[1] == ("model=svm_k1 seed=1", ["model=svm_k1", "split=kfold", "seed=1"])
+
+
+def test_methods_given_from_python_take_their_overrides():
+    settings = compose_study(
+        ["methods.woods.trees=5"], {"methods": {"woods": {"model": "forest"}}}
+    )
+    assert parameters(settings)["woods"]["trees"] == 5

@@ -23,12 +23,13 @@ def compose_study(
 
     Args:
         overrides: Hydra's `key=value` words.
-        flags: Values by dotted key. They win, and bypass Hydra's grammar and interpolation.
+        flags: Values by dotted key. They bypass Hydra's grammar and interpolation.
         config_dir: The user's own config groups. By default, those in ./conf.
     """
     with open_library(config_dir) as library:
         name, choices = _compose(overrides, flags or {}, library)
         methods, remarks = resolve_methods(choices, library)
+    remarks += _idle_keys(choices, _keys(overrides))
     resolved = {"name": name, "model": {}, "methods": methods, "remarks": remarks}
     return StudySettings(**dict(choices) | resolved)
 
@@ -47,26 +48,62 @@ def _compose(
     overrides: Sequence[str], flags: Mapping[str, Any], library: Library
 ) -> tuple[str, Choices]:
     words = for_hydra(overrides, library)
-    keys = {parse(word).key_or_group for word in words} | flags.keys()
+    for key in flags.keys() & _keys(words):
+        raise ConfigError(f"{key} is given twice, as a flag and as a key. Keep one.")
+    keys = {*_keys(words), *flags}
     if not keys & {"model", "experiment", "methods"}:
         words.insert(0, "experiment=comparison")
     config, chosen = library.compose(words)
-    built_in = config["dataset"].get("source", "file") != "file"
+    built_in = config.get("dataset", {}).get("source", "file") != "file"
     if built_in and "dataset.data" in keys and "dataset" not in keys:
         config, chosen = library.compose(["dataset=file", *words])
     for key, value in flags.items():
+        if key == "methods":  # From Python: these methods, with what else the config says of them.
+            listed = config.get("methods", {})
+            value = {name: entry | (listed.get(name) or {}) for name, entry in value.items()}
         group, _, name = key.rpartition(".")
-        (config[group] if group else config)[name] = value
+        (config.setdefault(group, {}) if group else config)[name] = value
     if model := chosen.get("model"):
-        _run_alone(config, model)
+        _run_alone(config, model, keys)
     try:
         return chosen.get("experiment") or model or "study", Choices(**config)
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
 
 
-def _run_alone(config: dict[str, Any], model: str) -> None:
+def _keys(words: Sequence[str]) -> list[str]:
+    """The keys and groups that the words set."""
+    return [one.key_or_group for one in map(parse, words) if not one.is_delete()]
+
+
+def _idle_keys(choices: Choices, keys: Sequence[str]) -> list[str]:
+    """Remarks, and not errors, since another job of the same sweep may read the key."""
+    kind = choices.split.kind
+    needs = {
+        "split.folds": ("a k-fold split", kind == "kfold"),
+        "split.test_share": ("a hold-out split", kind == "holdout"),
+        "split.repeats": ("a random split", kind != "site"),
+        "split.stratified": ("a random split", kind != "site"),
+        "search.trials": ("search=optuna", choices.search.name == "optuna"),
+        "model.space": ("search=optuna", choices.search.name == "optuna"),
+        "compute.address": ("compute=dask", choices.compute.backend == "dask"),
+    }
+    given = {".".join(key.split(".")[:2]) for key in keys}
+    return [
+        f"{key} has no effect without {need}."
+        for key, (need, met) in needs.items()
+        if key in given and not met
+    ]
+
+
+def _run_alone(config: dict[str, Any], model: str, keys: set[str]) -> None:
     """`model=NAME` is the study's one method, under the experiment's protocol if there is one."""
+    for key in keys:
+        if key.split(".")[0] == "methods" and key.split(".")[1:2] != [model]:
+            raise ConfigError(
+                f"model={model} runs that method alone, so {key} would be ignored. To run "
+                f"several, write 'methods={{{model}:{{}},OTHER:{{}}}}' and no model."
+            )
     entry = config.get("methods", {}).get(model) or {}
     config["methods"] = {model: config.pop("model") | entry}
     config["skip_unsuitable"] = False

@@ -40,8 +40,9 @@ def resolve_methods(choices: Choices, library: Library) -> tuple[list[Method], l
     for key in choices.model.keys() - taken - {"space", *_OWN_KEYS}:
         raise ConfigError(f"model: unknown key {key!r}. {suggest(key, sorted(taken))}")
     remarks = []
-    if (fitness := choices.fitness.parameters()) and not fitness.keys() & taken:
-        remarks.append(f"No method here takes the fitness settings {listing(fitness)}.")
+    # The shipped options all say `alpha: 0`, which asks for nothing.
+    if idle := [k for k, v in choices.fitness.parameters().items() if v and k not in taken]:
+        remarks.append(f"No method here takes the fitness settings {listing(idle)}.")
     if (
         choices.search.name == "optuna"
         and "search" not in taken
@@ -119,7 +120,7 @@ def bare_learner(method: Method) -> Learner:
 
 def _learner_class(target: str) -> type[Learner]:
     try:
-        found = locate(target)
+        found = locate(str(target))
     except ErrorDuringImport as error:
         raise ConfigError(f"Cannot import {target}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, Learner)):

@@ -32,6 +32,11 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
             raise ConfigError(
                 f"{word!r} lists several values. Add -m to sweep, or [...] for a list."
             )
+        if key.startswith(("hydra.", "hydra/")):
+            raise ConfigError(
+                f"{key} is not used here. --out names the folder, --jobs and compute the workers, "
+                "and search=optuna tunes."
+            )
         if override.is_delete():
             ready.append(word)
         elif key in GROUPS:
