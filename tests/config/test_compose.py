@@ -100,6 +100,7 @@ def test_flags_bypass_the_grammar():
         ("split.kind=kfolds", "Did you mean 'kfold'"),
         ("model=panel_knn fitness.name=acuracy", "Did you mean 'accuracy'"),
         ("primary_metric=auk", "Did you mean 'auc'"),
+        ("split=nested_kfold", "Every split is nested"),
         ("seed=1,2", "Add -m"),
         ("model=linear methods.logistic={}", "runs that method alone"),
         ("hydra.run.dir=here", "--out names the folder"),

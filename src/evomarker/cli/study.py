@@ -9,7 +9,9 @@ _EXAMPLES = """examples:
   evomarker study experiment=vanneschi2011
   evomarker study -m model=panel_linear,panel_knn fitness.alpha=0,0.1,0.2
 
-config groups: dataset, model, fitness, split, search, tracking, compute, experiment"""
+config groups: dataset, model, fitness, split, search, tracking, compute, experiment
+splits: holdout, repeated_holdout, kfold, repeated_kfold, site. Each is nested: selection, and
+tuning with search=optuna, use inner folds of its training rows."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,9 +13,14 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evomarker.errors import ConfigError, suggest
+from evomarker.errors import ConfigError, listing, suggest
 
 GROUPS = ("dataset", "model", "fitness", "split", "search", "tracking", "compute", "experiment")
+
+_NESTED = (
+    "Every split is nested: methods select and tune on inner folds of its training rows, and "
+    "search=optuna tunes their hyperparameters there too."
+)
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ inside the package, and a checkout at its top level.
@@ -33,10 +38,12 @@ class Library:
         return sorted(path.stem for path in (self._folder / group).glob("*.yaml"))
 
     def require(self, group: str, option: str) -> None:
-        if not (self._folder / group / f"{option}.yaml").is_file():
-            raise ConfigError(
-                f"There is no {group} {option!r}. {suggest(option, self.options(group))}"
-            )
+        if (self._folder / group / f"{option}.yaml").is_file():
+            return
+        advice = suggest(option, self.options(group))
+        if group == "split" and "nested" in option:
+            advice = f"{_NESTED} Choose from {listing(self.options(group))}."
+        raise ConfigError(f"There is no {group} {option!r}. {advice}")
 
     def compose(self, overrides: Sequence[str]) -> tuple[dict[str, Any], dict[str, str | None]]:
         """The resolved config, and the option that was taken from each group."""
