@@ -229,3 +229,13 @@ def test_excluded_patients_are_named_only_in_the_cohort(tmp_path):
     assert folder.check.patients == 58
     naming = {path.name for path in tmp_path.rglob("*.*") if b"SECRET" in path.read_bytes()}
     assert naming == {"cohort.parquet", "predictions.csv", "splits.csv"}
+
+
+@pytest.mark.parametrize(("metric", "classes"), [("c_index", "ab"), ("sensitivity", "abc")])
+def test_a_metric_that_the_outcome_lacks_is_refused_before_any_fit(metric, classes):
+    table = synthetic_table().assign(diagnosis=np.repeat(list(classes), 120 // len(classes)))
+    cohort = read_cohort(
+        table, "diagnosis", positive="b" if classes == "ab" else None, id="patient"
+    )
+    with pytest.raises(ConfigError, match="not defined for this outcome"):
+        make_plan(compose_study(["model=logistic", f"primary_metric={metric}"]), cohort)

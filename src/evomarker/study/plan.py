@@ -20,7 +20,7 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.censoring import censoring_weights
-from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.metrics import COUNTS, METRICS, score_predictions
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
 
@@ -122,6 +122,11 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             "decision.rule needs two classes. Name one with --positive, or drop the rule."
         )
     plan = Plan(settings, cohort, _splits(cohort, settings))
+    if settings.primary_metric not in (defined := _defined_metrics(cohort)):
+        raise ConfigError(
+            f"primary_metric={settings.primary_metric} is not defined for this outcome. "
+            f"Choose from {listing(defined, most=30)}."
+        )
     methods, remarks = _suitable_methods(plan)
     if settings.primary_metric in COUNTS and not cohort.known.all():
         settings = settings.model_copy(update={"primary_metric": "accuracy"})
@@ -137,6 +142,17 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             )
     settled = {"methods": tuple(methods), "remarks": (*settings.remarks, *remarks)}
     return replace(plan, settings=settings.model_copy(update=settled))
+
+
+def _defined_metrics(cohort: Cohort) -> list[str]:
+    """The metrics that can rank methods here: those with a value for a perfect prediction."""
+    y, n_classes = cohort.y, len(cohort.classes)
+    risks = 0.5 * np.eye(n_classes)[y] + 0.5 / n_classes
+    scores = risks[:, 1] if n_classes == 2 else risks
+    weights = cohort.known.astype(float)
+    found = score_predictions(y, y, scores, risks, weights, cohort.classes, cohort.survival)
+    defined = [name for name, value in found.items() if not np.isnan(value)]
+    return [name for name in (*defined, "n_markers") if METRICS[name].higher_is_better is not None]
 
 
 def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:
