@@ -365,3 +365,12 @@ def test_one_far_off_cell_does_not_fill_the_memory(tmp_path):
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(DataError, match="last used"):
         read_table(tmp_path / "far.xlsx")
+
+
+def test_percentages_are_numbers_and_measurements_with_units_are_no_categories(save):
+    cohort = read_cohort(save(one_column("12,5%", "<1 %", "0", "[Not Available]", "40%")), "y")
+    np.testing.assert_array_equal(cohort.X["x"], [12.5, 1, 0, np.nan, 40])
+    assert [note.count for note in cohort.notes] == [1, 3]
+    for cells in (["35%", "0.4", "0.2"], [f"{size} mm" for size in range(11)]):
+        with pytest.raises(DataError, match=r"line 2.*bare number"):
+            read_cohort(save(one_column(*cells)), "y")

@@ -101,7 +101,7 @@ def _refuse_flaws(grid: Grid, name: str, reading: Reading, other_remedy: str | N
         units = " If this is a row of units or a second header, delete it." if rows[0] == 0 else ""
         raise DataError(
             f"{grid.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
-            f"{more}. Put a number there or empty the cell.{units}{other_remedy}"
+            f"{more}. Put a bare number there or empty the cell.{units}{other_remedy}"
         )
     if len(reading.unclear):
         raise DataError(

@@ -13,6 +13,11 @@ from evomarker.errors import DataError
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "#n/a", "missing", "?", ".", "\\n"}
 )
+NOT_KNOWN = frozenset(
+    {"unknown", "not known", "not available", "[unknown]", "[not available]", "[not applicable]"}
+)
+DASHES = frozenset({"-", "--", "'--", "---", "–", "—", "___"})
+SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 

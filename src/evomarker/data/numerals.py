@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomarker.data.grid import is_text
-from evomarker.data.labels import MISSING, distinct
+from evomarker.data.labels import DASHES, MISSING, NOT_KNOWN, SHEET_ERRORS, distinct
 
 AT_BOUND = "beyond a limit of measurement (<, > or *), read as that limit"
 # Among numbers these mean "no value". Among words, "-" or "none" may be a finding.
-_NO_NUMBER = MISSING | {"-", "--", "---", "–", "—", "___", "none", "unknown", "not available"}
-_SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+_NO_NUMBER = MISSING | NOT_KNOWN | DASHES | {"none"}
 _COMMON_MISSING = pa.array(["", "-", "NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
 _BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
 _EXPONENT = r"(?:e[+-]?\d+)?$"
@@ -23,6 +22,7 @@ _WRITTEN_WITH = {
     ".": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)" + _EXPONENT,
     ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
 }
+_WITH_UNIT = r"^[+-]?\d[\d.,]*(?: ?%| \pL|\pL[\pL/])"
 _CELLS_A_BATCH = 500_000
 _CELLS_SAMPLED = 20_000
 _MOST_NUMBERED_LABELS = 10
@@ -124,6 +124,7 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     """Put a column that is not plain numbers into `out`, reading each distinct text once."""
     codes, texts = distinct(column)
     cells, signs = _bare(texts)
+    cells, percent = _without_percent(cells)
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
     with_comma, thousands, unclear = _settle_marks(cells, point, comma, mark)
     digits = pc.if_else(
@@ -133,13 +134,14 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     )
     digits = pc.replace_substring_regex(pc.if_else(point | comma, digits, None), "[ '’+]", "")
     values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
-    errors = pc.is_in(cells, pa.array(_SHEET_ERRORS)).to_numpy(False)
+    errors = pc.is_in(cells, pa.array(SHEET_ERRORS)).to_numpy(False)
     missing = errors | (pc.is_in(cells, pa.array(_NO_NUMBER)).to_numpy(False) & (signs == ""))
     words = ~(point | comma | missing)
     bounded = (signs != "") & ~words
     sizes = np.bincount(codes, minlength=len(cells))
     reasons = {
         AT_BOUND: bounded,
+        "such as 12%, read as 12": percent & ~words,
         "like 1,234 or 1.234, read as thousands in view of the other numbers": thousands,
         "spreadsheet errors such as #DIV/0!, read as missing": errors,
     }
@@ -149,11 +151,21 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     only_bounds = bounded.any() and (bounded | missing | words).all()
     bands = only_bounds and (words.any() or np.isin(below, above).any())
     numbers = point | comma
-    wordy = sizes[words].sum() > sizes[numbers].sum() and numbers.sum() <= _MOST_NUMBERED_LABELS
+    # Many values such as 21 mm are measurements, which as categories would lose their order.
+    numbered = numbers.sum() + _matches(cells.filter(words), _WITH_UNIT).sum()
+    wordy = sizes[words].sum() > sizes[numbers].sum() and numbered <= _MOST_NUMBERED_LABELS
     out[:] = values[codes]
     return Reading(
         np.flatnonzero(words[codes]), np.flatnonzero(unclear[codes]), +counts, bool(bands or wordy)
     )
+
+
+def _without_percent(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The sign goes only where every number but 0 has it: beside 35%, 0.4 may mean 40%."""
+    percent = pc.ends_with(cells, "%").to_numpy(False)
+    if not percent.any() or _matches(cells.filter(~percent), "[1-9]").any():
+        return cells, np.zeros_like(percent)
+    return pc.replace_substring_regex(cells, r"(\d) ?%$", r"\1"), percent
 
 
 def _settle_marks(
