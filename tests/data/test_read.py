@@ -374,3 +374,9 @@ def test_percentages_are_numbers_and_measurements_with_units_are_no_categories(s
     for cells in (["35%", "0.4", "0.2"], [f"{size} mm" for size in range(11)]):
         with pytest.raises(DataError, match=r"line 2.*bare number"):
             read_cohort(save(one_column(*cells)), "y")
+
+
+def test_a_semicolon_alone_does_not_make_a_point_a_thousands_mark(save):
+    with pytest.raises(DataError, match=r"line 2.*decimal mark or a thousands mark"):
+        read_table(save("age;CEA\n61;3.125"))
+    assert read_table(save("age;CEA\n61;3,125"))["CEA"][0] == 3.125

@@ -23,6 +23,8 @@ _WRITTEN_WITH = {
     ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
 }
 _WITH_UNIT = r"^[+-]?\d[\d.,]*(?: ?%| \pL|\pL[\pL/])"
+# The mark of a table whose separator hints at one mark, and whose numbers at the other.
+_DISPUTED = "?"
 _CELLS_A_BATCH = 500_000
 _CELLS_SAMPLED = 20_000
 _MOST_NUMBERED_LABELS = 10
@@ -54,7 +56,10 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None)
     cells = _bare(pa.concat_arrays([text.take(rows).combine_chunks() for text in texts]))[0]
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
-    return "." if lead > 0 else "," if lead < 0 else default
+    if lead:
+        return "." if lead > 0 else ","
+    dotted = point & pc.match_substring(cells, ".").to_numpy(False)
+    return _DISPUTED if default == "," and dotted.any() else default
 
 
 def fill_plain(
@@ -96,7 +101,7 @@ def fill_plain(
 
 def _plain(cells: pa.Array, mark: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The numbers, or None; and which had a bound's sign, where that had to be looked at."""
-    if mark == ",":
+    if mark in (",", _DISPUTED):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None, None
         cells = pc.replace_substring(cells, ",", ".")
