@@ -380,3 +380,14 @@ def test_a_semicolon_alone_does_not_make_a_point_a_thousands_mark(save):
     with pytest.raises(DataError, match=r"line 2.*decimal mark or a thousands mark"):
         read_table(save("age;CEA\n61;3.125"))
     assert read_table(save("age;CEA\n61;3,125"))["CEA"][0] == 3.125
+
+
+def test_a_row_with_no_clear_outcome_never_becomes_a_control():
+    def read(label):
+        frame = pd.DataFrame({"y": ["yes", "no", label] * 5, "x": range(15)})
+        return read_cohort(frame, "y", positive="yes")
+
+    assert len(read("#REF!")) == len(read("not known")) == 10
+    for label in ("-", "Y"):
+        with pytest.raises(DataError, match=r"row 3.*would count as a control"):
+            read(label)

@@ -9,12 +9,12 @@ import pandas as pd
 from evomarker.data.cohort import Note, Survival
 from evomarker.data.columns import number_block
 from evomarker.data.grid import Grid
-from evomarker.data.labels import MISSING, categories, label_key
+from evomarker.data.labels import DASHES, MISSING, NOT_KNOWN, SHEET_ERRORS, categories, label_key
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
 
 MAX_CLASSES = 30
-NO_OUTCOME = MISSING | {"unknown", "not available", "pending"}
+NO_OUTCOME = MISSING | NOT_KNOWN | SHEET_ERRORS | {"pending"}
 _PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 
 
@@ -45,7 +45,7 @@ def read_outcome(
         grid = grid.keep(wanted, f"{target!r} is neither the positive nor the negative class")
         labels = labels[wanted].remove_unused_categories()
     elif cases:
-        _refuse_misspelling(grid, target, labels, cases)
+        _refuse_doubtful_controls(grid, target, labels, cases)
     if len(labels.categories) < 2:
         held = f"only {listing(labels.categories)}" if len(labels) else "no values"
         raise DataError(f"{grid.source}, column {target!r}, has {held}. It needs two classes.")
@@ -102,22 +102,33 @@ def _find_labels(
     return list(dict.fromkeys(found))
 
 
-def _refuse_misspelling(grid: Grid, target: str, labels: pd.Categorical, cases: list[str]) -> None:
-    """One class against the rest would turn a mistyped case into a control."""
-    counts = labels.value_counts()
-    if len(counts) <= len(cases) + 1:
+def _refuse_doubtful_controls(
+    grid: Grid, target: str, labels: pd.Categorical, cases: list[str]
+) -> None:
+    """One class against the rest would turn a mistyped case, or a dash, into a control."""
+    counts = labels.value_counts().drop(cases)
+    if len(counts) < 2:
         return
-    for label in counts.index[counts <= max(2, len(labels) // 100)].difference(cases):
-        for case in cases:
-            rare, meant = label_key(label), label_key(case)
-            if (len(meant) > 3 and meant in rare) or SequenceMatcher(
-                None, rare, meant
-            ).ratio() >= 0.8:
-                raise DataError(
-                    f"{grid.place(target, np.argmax(labels == label))}: {label!r} looks like a "
-                    f"misspelling of {case!r}, and would count as a control. Correct it, or list "
-                    "the controls' classes in dataset.negative."
-                )
+    for label, count in counts.items():
+        key, rare = label_key(label), count <= max(2, len(labels) // 100)
+        if key in DASHES and not any("+" in other for other in labels.categories):
+            doubt = "may mean that there is no outcome"
+        elif like := [case for case in cases if _resembles(key, label_key(case), rare)]:
+            doubt = f"looks like a misspelling of {like[0]!r}"
+        else:
+            continue
+        raise DataError(
+            f"{grid.place(target, np.argmax(labels == label))}: {label!r} {doubt}, and would "
+            "count as a control. Correct it, or list the controls' classes in dataset.negative."
+        )
+
+
+def _resembles(label: str, case: str, rare: bool) -> bool:
+    if label.isalpha() and case.isalpha() and (label == case[0] or case == label[0]):
+        return True
+    return rare and (
+        (len(case) > 3 and case in label) or SequenceMatcher(None, label, case).ratio() >= 0.8
+    )
 
 
 def _survival(
