@@ -119,6 +119,10 @@ BROKEN = {
         "line 7",
     ),
     "units row": (f"{HEADER}\n007,cancer,U/ml,%,cm,\n{BODY}", "line 2.*row of units"),
+    "merged header": (
+        f"patient,diagnosis,Markers,,Größe,sex\n,,CA 15-3,LYM%,,\n{BODY}",
+        "line 2, looks like a second row of headings",
+    ),
     "infinity": (CLEAN.replace("1650", "inf"), "'Größe', line 4: the number is infinite"),
     "short row": (CLEAN.replace(",,male", ""), "line 3: 4 cells, but the header has 6"),
     "decimal commas between commas": ("patient,diagnosis,x\na,cancer,1,5\nb,well,2,5", "4 cells"),

@@ -199,10 +199,24 @@ def _named(grid: Grid) -> Grid:
     names, columns, unnamed = [], [], set()
     for position, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
         if name or not blank(column).all():
+            if not name and position > 1 and _heads(grid, column):
+                raise DataError(
+                    f"{grid.source}, {grid.line_word} {grid.lines[0]}, looks like a second row of "
+                    "headings. Unmerge the header, and give each column its name in one row."
+                )
             names.append(name or f"column {position}")
             columns.append(column)
             unnamed |= set() if name else {names[-1]}
     return replace(grid, names=names, columns=columns, aside=grid.aside | unnamed)
+
+
+def _heads(grid: Grid, column: pa.ChunkedArray) -> bool:
+    """Whether a column's first cell is a name above numbers, in a row with no numbers."""
+    first, *below = [(cell or "").strip() for cell in column[:10].to_pylist()]
+    row = ((other[0].as_py() or "").strip() for other in grid.columns)
+    return (
+        bool(first) and any(map(_NUMBER.fullmatch, below)) and not any(map(_NUMBER.fullmatch, row))
+    )
 
 
 def _is_footer(grid: Grid, row: int) -> bool:
