@@ -395,3 +395,10 @@ def test_a_row_with_no_clear_outcome_never_becomes_a_control():
     for label in ("-", "Y"):
         with pytest.raises(DataError, match=r"row 3.*would count as a control"):
             read(label)
+
+
+def test_a_workbook_damaged_inside_gives_no_traceback(save):
+    whole = workbook(data=clean_rows())
+    start = whole.index(b"sheet1.xml") + len(b"sheet1.xml")
+    with pytest.raises(DataError, match="may be damaged"):
+        read_table(save(whole[:start] + b"\xff" * 50 + whole[start + 50 :]))

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def read_sheet(path: Path, sheet: str | None, expected: Sequence[str]) -> Grid:
         cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             False, preserve_errors=True
         )
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise DataError(
             f"{path} is not a workbook that can be opened: it may be damaged, locked with a "
             "password, or a zip archive. Save the table as .xlsx or CSV."
