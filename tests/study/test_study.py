@@ -239,3 +239,14 @@ def test_a_metric_that_the_outcome_lacks_is_refused_before_any_fit(metric, class
     )
     with pytest.raises(ConfigError, match="not defined for this outcome"):
         make_plan(compose_study(["model=logistic", f"primary_metric={metric}"]), cohort)
+
+
+def test_python_callers_may_list_learners_and_are_told_of_slips(tmp_path):
+    assert quick_study(tmp_path, model=["majority", Troubled()]).methods == [
+        "majority",
+        "troubled",
+    ]
+    with pytest.raises(ConfigError, match="read_cohort"):
+        run_study(synthetic_table(), model="linear")
+    with pytest.raises(ConfigError, match="LinearRegression is not a learner"):
+        run_study(model=LinearRegression())

@@ -90,6 +90,11 @@ def _resolve(name: str, entry: dict[str, Any], choices: Choices, library: Librar
 
 def as_entry(learner: Learner) -> dict[str, Any]:
     """An unfitted learner as an experiment would list it. The study seeds it."""
+    if not isinstance(learner, Learner):
+        raise ConfigError(
+            f"{type(learner).__name__} is not a learner of evomarker's. Give a model's name, "
+            "or an instance of a subclass of evomarker.learners.base.Learner."
+        )
     parameters = learner.get_params(deep=False)
     del parameters["random_state"]
     if any(isinstance(value, Learner) for value in parameters.values()):

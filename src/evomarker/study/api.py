@@ -9,6 +9,7 @@ from evomarker.config.compose import compose_study
 from evomarker.config.methods import as_entry
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
+from evomarker.errors import ConfigError
 from evomarker.learners.base import Learner
 from evomarker.report.printing import plain_console
 from evomarker.results.folder import StudyFolder
@@ -19,7 +20,7 @@ def run_study(
     cohort: Cohort | None = None,
     *,
     experiment: str | None = None,
-    model: str | Learner | Sequence[str] | Mapping[str, str | Learner] | None = None,
+    model: str | Learner | Sequence[str | Learner] | Mapping[str, str | Learner] | None = None,
     overrides: Sequence[str] = (),
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
@@ -30,11 +31,14 @@ def run_study(
 
     Args:
         cohort: From `read_cohort`. By default, the config's `dataset`.
-        model: A config's name or an unfitted learner; or several, by name. The study seeds them.
+        model: A config's name, an unfitted learner, or a list or dict of them. They are seeded.
         overrides: Hydra's words, such as `["split=kfold", "seed=3"]`.
 
     The folder has `results` and `predictions` as DataFrames, `model(method)` and `report`.
     """
+    if not (cohort is None or isinstance(cohort, Cohort)):
+        raise ConfigError("run_study takes a cohort: pass read_cohort(data, target, ...).")
+    overrides = [overrides] if isinstance(overrides, str) else overrides
     words = [f"experiment={experiment}"] if experiment else []
     flags: dict[str, Any] = {"out": out, "compute.jobs": jobs}
     if isinstance(model, str):
@@ -52,11 +56,23 @@ def run_study(
     return folder
 
 
-def _entries(model: Learner | Sequence[str] | Mapping[str, str | Learner]) -> dict[str, Any]:
-    if isinstance(model, Learner):
-        model = {type(model).__name__.removesuffix("Classifier").lower(): model}
-    named = model if isinstance(model, Mapping) else {name: name for name in model}
+def _entries(
+    model: Learner | Sequence[str | Learner] | Mapping[str, str | Learner],
+) -> dict[str, Any]:
+    if not isinstance(model, Mapping | Sequence):
+        model = [model]
+    named = model if isinstance(model, Mapping) else {_name(one): one for one in model}
+    if len(named) < len(model):
+        raise ConfigError("Two models have the same name. Give a dict of name to model.")
     return {
         name: {"model": one} if isinstance(one, str) else as_entry(one)
         for name, one in named.items()
     }
+
+
+def _name(model: str | Learner) -> str:
+    return (
+        model
+        if isinstance(model, str)
+        else type(model).__name__.removesuffix("Classifier").lower()
+    )
