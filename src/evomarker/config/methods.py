@@ -1,5 +1,6 @@
 """From the methods as an experiment lists them to fully specified ones, and to their learners."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pydoc import ErrorDuringImport, locate
@@ -26,6 +27,8 @@ def resolve_methods(choices: Choices, library: Library) -> tuple[list[Method], l
         raise ConfigError("The study has no method. Choose model=NAME or experiment=NAME.")
     methods = [_resolve(name, entry, choices, library) for name, entry in listed.items()]
     for method in methods:
+        if (stem := re.sub(r"-\d+$", "", method.name)) != method.name and stem in listed:
+            raise ConfigError(f"{method.name} would name a model on {stem}'s front. Use _ for -.")
         if method.top_markers and (source := method.top_markers.of) not in listed:
             raise ConfigError(
                 f"{method.name} takes its markers from {source!r}. {suggest(source, listed)}"
