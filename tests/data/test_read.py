@@ -131,6 +131,8 @@ BROKEN = {
     "open quote at a line's end": (CLEAN.replace(",male", ',"male'), "line 3: a quote"),
     "repeated name": (CLEAN.replace("LYM%", "CA 15-3"), "2 columns named 'CA 15-3'"),
     "no id": (CLEAN.replace("008", ""), "'patient', line 3: the id is missing"),
+    "unknown id": (CLEAN.replace("008", "?"), "'patient', line 3: the id is missing"),
+    "rounded id": (CLEAN.replace("008", "4.71123E+11"), "line 3: a spreadsheet has rounded"),
     "no such column": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean 'diagnoses'"),
     "misspelt case": (CLEAN.replace("009,cancer", "009,cancr"), "line 4.*misspelling"),
     "one class": (CLEAN.replace("healthy", "cancer"), "only 'cancer'"),

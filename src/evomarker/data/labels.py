@@ -18,6 +18,7 @@ NOT_KNOWN = frozenset(
 )
 DASHES = frozenset({"-", "--", "'--", "---", "–", "—", "___"})
 SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
+_NO_ID = (MISSING | NOT_KNOWN | DASHES | SHEET_ERRORS) - {"nat"}
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
@@ -67,11 +68,18 @@ def categories(column: pa.ChunkedArray, missing: frozenset[str] = MISSING) -> pd
 def patient_ids(grid: Grid, name: str) -> pd.Series:
     """Ids as typed, leading zeros and all. A row without one cannot be told from its patient's."""
     ids = pc.utf8_trim_whitespace(as_text(grid[name])).fill_null("")
-    absent = pc.is_in(ids, pa.array(["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A"]))
+    absent = pc.is_in(pc.ascii_lower(ids), pa.array(_NO_ID))
     rows = np.flatnonzero(absent.to_numpy())
     if len(rows):
         raise DataError(
             f"{grid.place(name, rows[0])}: the id is missing (in {len(rows):,} of {len(grid):,} "
             "rows). Fill in each row's id, or delete the row."
         )
+    if pc.any(pc.match_substring(ids, "+")).as_py():
+        rounded = pc.match_substring_regex(ids, r"^\d(?:[.,]\d+)?[eE]\+\d\d$").to_numpy()
+        if rounded.any():
+            raise DataError(
+                f"{grid.place(name, np.argmax(rounded))}: a spreadsheet has rounded this id to a "
+                "number like 1.23E+11, which may merge patients. Export the ids again, as text."
+            )
     return pd.Series(pd.array(ids, dtype="str"), name=name)
