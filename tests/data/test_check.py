@@ -121,3 +121,9 @@ def test_many_perfect_genes_are_biology():
 def test_a_mistyped_confirmation_is_an_error():
     with pytest.raises(DataError, match="Did you mean 'stage'"):
         check(confirm=["stag"], stage=Y)
+
+
+def test_one_id_written_two_ways_is_a_warning():
+    ids = ["007", *map(str, range(1, ROWS))]
+    (leak,) = check(keys={"id": "patient"}, patient=ids).leaks
+    assert leak.reason.startswith("1 of the ids differ") and not leak.evident

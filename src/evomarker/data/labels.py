@@ -65,6 +65,11 @@ def categories(column: pa.ChunkedArray, missing: frozenset[str] = MISSING) -> pd
     )
 
 
+def loosely(ids: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    """Ids without what retyping or a spreadsheet changes: case, leading zeros and a final .0."""
+    return ids.str.lower().str.lstrip("0").str.removesuffix(".0")
+
+
 def patient_ids(grid: Grid, name: str) -> pd.Series:
     """Ids as typed, leading zeros and all. A row without one cannot be told from its patient's."""
     ids = pc.utf8_trim_whitespace(as_text(grid[name])).fill_null("")

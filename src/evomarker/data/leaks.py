@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort
+from evomarker.data.labels import loosely
 from evomarker.settings import Settings
 
 _ID_WORDS = {"id", "pid", "mrn", "seqn", "sno", "patientid", "sampleid", "subjectid", "usubjid"}
@@ -284,6 +285,14 @@ def _repeated_patients(
                     "patient, give it as --id, or one patient's rows will straddle splits."
                 )
                 yield Leak(kind="repeated patients", column=None, reason=reason)
+    if cohort.ids is not None:
+        spellings = loosely(pd.Index(cohort.ids, dtype="str")).nunique()
+        if twins := int(cohort.groups.max()) + 1 - spellings:
+            reason = (
+                f"{twins:,} of the ids differ from another only in letter case or leading zeros, "
+                "and count as other patients. Write each patient's id one way."
+            )
+            yield Leak(kind="repeated patients", column=None, reason=reason)
     rows = pd.DataFrame({"inputs": row_hashes, "patient": cohort.groups})
     rows = rows[(cohort.X.notna().mean(axis=1) > 0.5).to_numpy()].drop_duplicates()
     copies = int(rows["inputs"].duplicated().sum())

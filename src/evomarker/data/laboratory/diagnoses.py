@@ -5,7 +5,7 @@ import pandas as pd
 
 from evomarker.data.cohort import Note
 from evomarker.data.grid import Grid, folded
-from evomarker.data.labels import MISSING, distinct, patient_ids
+from evomarker.data.labels import MISSING, distinct, loosely, patient_ids
 from evomarker.data.laboratory.codes import covered
 from evomarker.data.laboratory.results import KEYS, column, read_times
 from evomarker.data.laboratory.settings import LaboratorySettings
@@ -17,10 +17,6 @@ def match_patients(grid: Grid, name: str, ids: pd.Index) -> np.ndarray:
     """Each row's position in `ids`, or -1. A near miss would turn a case into a control."""
     own = patient_ids(grid, name)
     positions = ids.get_indexer(own)
-
-    def loosely(texts: pd.Series | pd.Index) -> pd.Series | pd.Index:
-        return texts.str.lower().str.lstrip("0").str.removesuffix(".0")
-
     unseen = ids[np.bincount(positions[positions >= 0], minlength=len(ids)) == 0]
     near = (positions < 0) & loosely(own).isin(loosely(unseen)).to_numpy()
     if near.any():
