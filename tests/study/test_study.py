@@ -250,3 +250,13 @@ def test_python_callers_may_list_learners_and_are_told_of_slips(tmp_path):
         run_study(synthetic_table(), model="linear")
     with pytest.raises(ConfigError, match="LinearRegression is not a learner"):
         run_study(model=LinearRegression())
+
+
+def test_results_name_the_site_that_was_held_out(tmp_path):
+    table = synthetic_table().assign(ward=np.repeat(["west", "east"], [40, 80]))
+    cohort = read_cohort(table, "diagnosis", positive="cancer", id="patient", site="ward")
+    run_study(
+        cohort, model="linear", overrides=["split=site", "tracking=none"], out=tmp_path, jobs=1
+    )
+    results = pd.read_csv(tmp_path / "results.csv", index_col="held_out")
+    assert results.n_test.to_dict() == {"site east": 80, "site west": 40}

@@ -16,7 +16,10 @@ _ON_THE_CARD = ("auc", "accuracy", "sensitivity", "specificity", "brier", "calib
 
 
 def collect(folder: StudyFolder, plan: Plan) -> None:
-    write_csv(folder.results, folder.path / layout.RESULTS)
+    results = folder.results.copy()
+    if plan.settings.split.kind == "site":
+        results.insert(2, "held_out", [plan.splits[split].label for split in results.split])
+    write_csv(results, folder.path / layout.RESULTS)
     write_csv(_labelled_predictions(folder, plan), folder.path / layout.PREDICTIONS)
     means = {
         method: {metric: estimate["mean"] for metric, estimate in measured.items()}
@@ -61,13 +64,13 @@ def _hand_over(folder: StudyFolder, plan: Plan, method: str) -> None:
 def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, Any]:
     cohort, measured = plan.cohort, folder.performance.get(name, {})
     n_splits = int((folder.results.method == method).sum())
+    measured_by = f"mean over {n_splits} held-out splits, with corrected 95% intervals"
+    if n_splits == 1:
+        measured_by = "result on one held-out split"
     by = "" if cohort.survival is None else f" by {cohort.survival.horizon:g}"
     return {
         "outcome": cohort.target + by,
         "performance": {metric: measured[metric] for metric in _ON_THE_CARD if metric in measured},
-        "validation": (
-            f"The method's mean over {n_splits} held-out split{'s' * (n_splits != 1)}, with "
-            "corrected 95% intervals. This model was then refitted on all patients."
-        ),
+        "validation": f"The method's {measured_by}. This model was then refitted on all patients.",
         "provenance": {**folder.record.provenance, "study": folder.record.id},
     }
