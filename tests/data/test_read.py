@@ -133,6 +133,12 @@ BROKEN = {
     "no id": (CLEAN.replace("008", ""), "'patient', line 3: the id is missing"),
     "unknown id": (CLEAN.replace("008", "?"), "'patient', line 3: the id is missing"),
     "rounded id": (CLEAN.replace("008", "4.71123E+11"), "line 3: a spreadsheet has rounded"),
+    "no header": (BODY.replace("\n", ",Ann,Lee,Linz\n"), "a row of column names comes first"),
+    "genes in rows": ("gene,S001,S002,S003,S004,S005,S006,S007\nTP53,1,2,3,4,5,6,7", "--clinical"),
+    "ids as the outcome": (
+        "diagnosis,patient,x\n" + "".join(f"00{n},a,1\n" for n in range(6)),
+        "another value in each row",
+    ),
     "no such column": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean 'diagnoses'"),
     "misspelt case": (CLEAN.replace("009,cancer", "009,cancr"), "line 4.*misspelling"),
     "one class": (CLEAN.replace("healthy", "cancer"), "only 'cancer'"),

@@ -18,6 +18,7 @@ from evomarker.errors import DataError, suggest
 # The header is looked for in this many rows from the top.
 HEAD_ROWS = 200
 _NUMBER = re.compile(r"[<>-]?[\d.,]+")
+_GENES_IN_ROWS = "A matrix with genes in rows needs a table of its samples, as --clinical."
 _TOTALS = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|median)\s*:?", re.I)
 
 
@@ -92,12 +93,20 @@ class Grid:
     def find(self, typed: str, purpose: str) -> str:
         if (name := self.match(typed)) is not None:
             return name
-        # Without a header, the names would be a patient's row.
-        if sum(bool(_NUMBER.fullmatch(name)) for name in self.names) > len(self.names) / 2:
-            advice = "Most of its header is numbers: check that a row of column names comes first."
-        else:
-            advice = suggest(typed, self.names)
-        raise DataError(f"{self.source} has no column {typed!r} ({purpose}). {advice}")
+        raise DataError(f"{self.source} has no column {typed!r} ({purpose}). {self.hint(typed)}")
+
+    def hint(self, typed: str) -> str:
+        """The nearest name, or else all of them, unless they may be a patient's row or ids."""
+        advice = suggest(typed, self.names)
+        if advice.startswith("Did you mean"):
+            return advice
+        if sum(bool(_NUMBER.fullmatch(name)) for name in self.names) > 1:
+            return (
+                "Its header holds numbers: check that a row of column names comes first. "
+                + _GENES_IN_ROWS
+            )
+        numbered = [any(map(str.isdigit, name)) for name in self.names[2:]]
+        return _GENES_IN_ROWS if len(numbered) > 5 and all(numbered) else advice
 
     def find_all(self, entries: Iterable[str], purpose: str) -> list[str]:
         """The columns in lists as typed. A comma separates names, unless it is part of one."""

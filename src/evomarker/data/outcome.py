@@ -37,6 +37,12 @@ def read_outcome(
             "a follow-up time as --time."
         )
     wanted = labels.codes >= 0
+    # Later messages list the labels, which here would be ids.
+    if len(labels.categories) == wanted.sum() > 5:
+        raise DataError(
+            f"{grid.source}, column {target!r}, has another value in each row. Give a column of "
+            "classes as --target."
+        )
     grid, labels = grid.keep(wanted, f"no value in {target!r}"), labels[wanted]
     cases = _positive_labels(grid, target, labels, settings)
     if settings.negative:

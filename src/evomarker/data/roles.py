@@ -13,7 +13,7 @@ from evomarker.data.grid import Grid
 from evomarker.data.labels import MISSING, categories, label_key, patient_ids
 from evomarker.data.outcome import read_outcome
 from evomarker.data.settings import DatasetSettings
-from evomarker.errors import ConfigError, DataError, listing, suggest
+from evomarker.errors import ConfigError, DataError, listing
 
 CENSORED = "censored before the horizon"
 _DATE_HEADING = re.compile(r"(?:^|[ _.])(?:date|datum)$|^date[ _.]", re.IGNORECASE)
@@ -21,7 +21,7 @@ _DATE_HEADING = re.compile(r"(?:^|[ _.])(?:date|datum)$|^date[ _.]", re.IGNORECA
 
 def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
     if settings.target is None:
-        raise ConfigError(f"Name the outcome's column with --target. {suggest('', grid.names)}")
+        raise ConfigError(f"Name the outcome's column with --target. {grid.hint('')}")
     if (settings.time is None) != (settings.horizon is None):
         raise ConfigError("A survival outcome needs both --time and --horizon.")
     target = grid.find(settings.target, "--target")
