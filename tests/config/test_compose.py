@@ -145,3 +145,5 @@ def test_methods_given_from_python_take_their_overrides():
         ["methods.woods.trees=5"], {"methods": {"woods": {"model": "forest"}}}
     )
     assert parameters(settings)["woods"]["trees"] == 5
+    own = {"methods": {"forest": {"trees": 7}}}
+    assert parameters(compose_study(["experiment=multiclass"], own))["forest"]["trees"] == 7

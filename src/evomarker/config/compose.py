@@ -58,9 +58,8 @@ def _compose(
     if built_in and "dataset.data" in keys and "dataset" not in keys:
         config, chosen = library.compose(["dataset=file", *words])
     for key, value in flags.items():
-        if key == "methods":  # From Python: these methods, with what else the config says of them.
-            listed = config.get("methods", {})
-            value = {name: entry | (listed.get(name) or {}) for name, entry in value.items()}
+        if key == "methods":
+            value = _with_overrides(value, config.get("methods", {}), keys)
         group, _, name = key.rpartition(".")
         (config.setdefault(group, {}) if group else config)[name] = value
     if model := chosen.get("model"):
@@ -94,6 +93,17 @@ def _idle_keys(choices: Choices, keys: Sequence[str]) -> list[str]:
         for key, (need, met) in needs.items()
         if key in given and not met
     ]
+
+
+def _with_overrides(
+    given: Mapping[str, Any], composed: Mapping[str, Any], keys: set[str]
+) -> dict[str, Any]:
+    """Methods from Python replace an experiment's, and still take `methods.NAME.KEY=VALUE`."""
+    methods = {name: dict(entry) for name, entry in given.items()}
+    for group, name, key, *_ in (one.split(".") for one in keys if one.count(".") > 1):
+        if group == "methods":
+            methods.setdefault(name, {})[key] = composed[name][key]
+    return methods
 
 
 def _run_alone(config: dict[str, Any], model: str, keys: set[str]) -> None:
