@@ -131,7 +131,7 @@ class Troubled(LinearClassifier):
         if self.trouble == "sleep":
             time.sleep(0.1)
         elif flag.is_file() and self.trouble == "raise":
-            raise ZeroDivisionError("planted")
+            raise ZeroDivisionError(f"planted\n{training.X}")
         elif flag.is_file():
             if self.trouble == "die once":
                 flag.unlink(missing_ok=True)

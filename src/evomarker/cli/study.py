@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.config.compose import compose_study
+    from evomarker.config.overrides import expand_sweep
     from evomarker.report.printing import plain_console
     from evomarker.study.run import conduct, show
     from evomarker.study.sweep import run_sweep
@@ -35,12 +36,14 @@ def run(arguments: argparse.Namespace) -> int:
     given = {"out": arguments.out, "compute.jobs": arguments.jobs}
     flags |= {key: value for key, value in given.items() if value is not None}
     console = plain_console()
-    if arguments.multirun and not arguments.show_config:
-        return 0 if run_sweep(arguments.overrides, flags, arguments.config_dir, console) else 1
-    settings = compose_study(arguments.overrides, flags, arguments.config_dir)
+    words, config_dir = arguments.overrides, arguments.config_dir
     if arguments.show_config:
-        print(settings.as_yaml(), end="")
+        jobs = expand_sweep(words, config_dir) if arguments.multirun else [("", words)]
+        shown = (compose_study(job, flags, config_dir).as_yaml() for _, job in jobs)
+        print("---\n".join(shown), end="")
         return 0
-    folder = conduct(settings, console)
+    if arguments.multirun:
+        return 0 if run_sweep(words, flags, config_dir, console) else 1
+    folder = conduct(compose_study(words, flags, config_dir), console)
     show(folder, console)
     return 1 if folder.failures else 0

@@ -1,7 +1,8 @@
 """Hydra's `key=value` words: checking them, and expanding a sweep."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import islice, product
+from math import prod
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -10,6 +11,8 @@ from hydra.errors import HydraException
 
 from evomarker.config.library import GROUPS, Library, open_library
 from evomarker.errors import ConfigError
+
+MAX_JOBS = 1000
 
 
 def parse(word: str) -> Override:
@@ -49,7 +52,9 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
 
 def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[tuple[str, list[str]]]:
     """Each job's label, which lists what varies, and its overrides."""
-    choices = [_choices(word, config_dir) for word in words]
+    choices = [list(dict.fromkeys(_choices(word, config_dir))) for word in words]
+    if (n_jobs := prod(map(len, choices))) > MAX_JOBS:
+        raise ConfigError(f"The sweep has {n_jobs:,} jobs, and the limit is {MAX_JOBS:,}.")
     return [
         (" ".join(w for w, among in zip(job, choices, strict=True) if len(among) > 1), list(job))
         for job in product(*choices)
@@ -60,6 +65,8 @@ def _choices(word: str, config_dir: Path | None) -> list[str]:
     override = parse(word)
     if not override.is_sweep_override():
         return [word]
+    if override.key_or_group == "out":
+        raise ConfigError("A sweep has one folder, with its jobs inside. Give one --out.")
     if not override.is_discrete_sweep():
         raise ConfigError(
             f"{word!r} is not a list of values. Use a,b,c or range(start,stop,step)."
@@ -68,5 +75,7 @@ def _choices(word: str, config_dir: Path | None) -> list[str]:
         with open_library(config_dir) as library:
             values = pattern.filter(library.options(override.key_or_group))
     else:
-        values = list(override.sweep_string_iterator())
+        values = list(islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    if not 0 < len(values) <= MAX_JOBS:
+        raise ConfigError(f"{word!r} must give 1 to {MAX_JOBS:,} values.")
     return [f"{override.get_key_element()}={value}" for value in values]

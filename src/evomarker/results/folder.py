@@ -22,9 +22,10 @@ from evomarker.evaluation.metrics import COUNTS
 from evomarker.expression.model import Model
 from evomarker.learners.storage import load_model
 from evomarker.results import layout
-from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord
+from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord, SweepRecord
 
 Stored = TypeVar("Stored", bound=BaseModel)
+_NOT_REWRITTEN = (layout.STUDY, layout.SWEEP)
 
 
 class StudyFolder:
@@ -182,7 +183,7 @@ def _reading(path: Path) -> Iterator[Path]:
         raise
     except (FileNotFoundError, ValueError, KeyError, TypeError, yaml.YAMLError):
         remedy = (
-            f"Delete {path.parent}, and run" if path.name == layout.STUDY else "To mend it, run"
+            f"Delete {path.parent}, and run" if path.name in _NOT_REWRITTEN else "To mend it, run"
         )
         raise StudyFolderError(
             f"{path} is missing or damaged. {remedy} the study again."
@@ -197,7 +198,7 @@ def _read_json(path: Path) -> Any:
 def read_record(path: Path, kind: type[Stored]) -> Stored:
     with _reading(path):
         content = _read_json(path)
-        if kind is StudyRecord and content["version"] > FORMAT_VERSION:
+        if kind in (StudyRecord, SweepRecord) and content["version"] > FORMAT_VERSION:
             raise StudyFolderError(
                 f"{path.parent} comes from a newer evomarker. Upgrade to open it."
             )

@@ -48,6 +48,15 @@ class StudyRecord(Record):
     provenance: dict[str, str]
 
 
+class SweepRecord(Record):
+    """`sweep.json`. The Nth of `jobs` is the label of the study in the folder N-LABEL."""
+
+    format: Literal["evomarker-sweep"] = "evomarker-sweep"
+    version: int = FORMAT_VERSION
+    id: str
+    jobs: tuple[str, ...] = ()
+
+
 class FrontPoint(Record):
     """One alternative on a learner's front of size against performance."""
 

@@ -73,10 +73,16 @@ def perform(plan: Plan, task: Task) -> Files | Failure:
                 if task.shuffle is None
                 else _shuffle_files(plan, task, task.shuffle)
             )
-    except EvomarkerError as error:
-        return task.failure(str(error))
     except Exception as error:
-        return task.failure(f"{type(error).__name__}: {error}")
+        return task.failure(reason_for(error))
+
+
+def reason_for(error: Exception) -> str:
+    """This reaches the report and MLflow. Below its first line, a library may print rows."""
+    if isinstance(error, EvomarkerError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"
 
 
 @lru_cache(maxsize=1)

@@ -1,0 +1,46 @@
+import pandas as pd
+import pytest
+import yaml
+from studies import DATA_FLAGS, THREE_FOLDS, synthetic_table
+
+from evomarker.cli.main import main
+
+SWEEP = ["study", "-m", *DATA_FLAGS, *THREE_FOLDS, "tracking=none", "--jobs", "1", "--out", "out"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    synthetic_table().to_csv("cohort.csv", index=False)
+
+
+def test_a_widened_sweep_keeps_its_jobs_and_counts_each_once(tmp_path, capsys):
+    assert main([*SWEEP, "model=linear,linear,majority"]) == 0
+    kept = (tmp_path / "out/1-model=linear/results.csv").read_bytes()
+    assert main([*SWEEP, "model=signature_score,majority,linear", "model.template=none.csv"]) == 2
+    assert "No job of the sweep can run" in capsys.readouterr().err
+    assert main([*SWEEP, "model=best_marker,linear"]) == 0
+    assert (tmp_path / "out/1-model=linear/results.csv").read_bytes() == kept
+    assert main(["report", "out"]) == 0
+    listed = pd.read_csv("out/tables/studies.csv").study.tolist()
+    assert listed == ["model=linear", "model=majority", "model=best_marker"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("dataset.positive=cancer,benign", "given twice"),
+        ("out=a,b", "one folder"),
+        ("model=glob(none*)", "must give 1 to 1,000"),
+        ("seed=range(1000000000)", "must give 1 to 1,000"),
+        ("seed=range(999) permutations=range(999) split.repeats=range(999)", "limit is 1,000"),
+    ],
+)
+def test_a_sweep_that_cannot_do_as_asked_is_refused_at_once(words, message, capsys):
+    assert main([*SWEEP, *words.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_each_jobs_config_can_be_shown(capsys):
+    assert main([*SWEEP, "model=linear", "seed=3,4", "--show-config"]) == 0
+    assert [job["seed"] for job in yaml.safe_load_all(capsys.readouterr().out)] == [3, 4]
