@@ -164,3 +164,21 @@ def test_a_registered_model_is_served_by_mlflow(store, study):
         finally:
             os.killpg(server.pid, signal.SIGKILL)
     pd.testing.assert_frame_equal(served, study.model("rule").predictions(patients))
+
+
+def test_deleted_runs_and_experiments_are_made_again(store, tmp_path):
+    words, client = ["tracking=local", "tracking.experiment=tidied"], open_client(store)
+    study_id = quick_study(tmp_path, *words).record.id
+    (parent,) = runs_of(store, study_id=study_id, level="method")
+    for delete, which in (
+        (client.delete_run, parent.info.run_id),
+        (client.delete_experiment, parent.info.experiment_id),
+    ):
+        delete(which)
+        quick_study(tmp_path, *words)
+        (parent,) = runs_of(store, study_id=study_id, level="method")
+        children = runs_of(store, study_id=study_id, level="split")
+        assert [run.data.tags["mlflow.parentRunId"] for run in children] == [
+            parent.info.run_id
+        ] * 3
+    assert client.get_experiment(parent.info.experiment_id).name == "tidied (2)"

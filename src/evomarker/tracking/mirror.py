@@ -112,6 +112,7 @@ class _Runs:
         self._started = int(time.time() * 1000)
         for position, method in enumerate(folder.methods):
             self._open_method(method, self._started - position)
+        self._adopt_orphans()
 
     def add(self, method: str, split: int) -> None:
         key = method, str(split)
@@ -175,6 +176,13 @@ class _Runs:
         run = self._known[method, None]
         if not run.data.params:
             contents.Entries(self._params[method]).log(self._client, run.info.run_id, start)
+
+    def _adopt_orphans(self) -> None:
+        """A parent that was deleted has just been made again, under another id."""
+        for (method, split), run in self._known.items():
+            parent = self._known[method, None].info.run_id if split else self._group.get(_PARENT)
+            if parent and run.data.tags.get(_PARENT) != parent:
+                self._client.set_tag(run.info.run_id, _PARENT, parent)
 
     def _sweep_tags(self, sweep: Sweep) -> dict[str, str]:
         tags = {"level": "sweep", "sweep_id": sweep.id}

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import textwrap
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -62,11 +63,18 @@ def open_client(uri: str) -> Any:
     return MlflowClient(uri)
 
 
-def experiment_id(client: Any, name: str) -> str:
-    """Find or create an experiment. An embedded store keeps its artifacts beside it."""
+def experiment_id(client: Any, wanted: str) -> str:
+    """Find or create an experiment. An embedded store keeps its artifacts beside it.
+
+    A deleted experiment keeps its name and takes no runs, so "NAME (2)" succeeds it.
+    """
     from mlflow.exceptions import MlflowException
 
-    if client.get_experiment_by_name(name) is None:
+    for name in chain([wanted], (f"{wanted} ({number})" for number in count(2))):
+        found = client.get_experiment_by_name(name)
+        if found is None or found.lifecycle_stage == "active":
+            break
+    if found is None:
         database = database_file(client.tracking_uri)
         artifacts = database and (database.parent / "mlruns").as_uri()
         try:
