@@ -410,3 +410,9 @@ def test_a_workbook_damaged_inside_gives_no_traceback(save):
     start = whole.index(b"sheet1.xml") + len(b"sheet1.xml")
     with pytest.raises(DataError, match="may be damaged"):
         read_table(save(whole[:start] + b"\xff" * 50 + whole[start + 50 :]))
+
+
+def test_columns_of_one_name_are_no_fault_where_they_are_not_read(save):
+    path = save(f"{HEADER},note,note\n" + BODY.replace("\n", ",a,b\n"))
+    assert read_cohort(path, **ROLES, ignore="note").X.shape == (4, 4)
+    assert list(read_cohort(path, **ROLES, only="sex").X) == ["sex"]

@@ -58,7 +58,8 @@ def finals(results):
 
 
 def test_every_model_of_a_study_agrees_with_independent_scoring(study):
-    results = validate(study.path, NEW.assign(notes=["1", "2", "3", "stray"] * 25))
+    notes = pd.Series(["1", "2", "3", "stray"] * 25, name="notes")
+    results = validate(study.path, pd.concat([NEW, notes, notes], axis=1))
     ill = NEW.diagnosis == "cancer"
     assert len(results) == 8
     for row in results.itertuples():

@@ -65,9 +65,15 @@ class Grid:
         if others:
             raise DataError(
                 f"{self.source} has {len(others) + 1} columns named {name!r} (columns "
-                f"{first + 1} and {others[0] + 1}). Give each its own name, in one header row."
+                f"{first + 1} and {others[0] + 1}). Give each its own name, in one header row, "
+                "or --ignore them."
             )
         return self.columns[first]
+
+    @cached_property
+    def repeated(self) -> set[str]:
+        """Names of several columns. They are an error only where such a column is read."""
+        return {name for name, positions in self._positions.items() if len(positions) > 1}
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

@@ -40,7 +40,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
     inputs, notes = _inputs(grid, settings, fixed, grouping, covariates)
     X, read = typed_columns(grid, inputs, text)
     X, emptied = _without_empty(X, grid.source)
-    taken = {*X.columns.tolist(), *fixed} - set(grouping)
+    taken = {*X.columns.tolist(), *fixed, *grid.repeated} - set(grouping)
     others = [column for column in grid.names if column not in taken]
     annotations, _ = typed_columns(grid, others, [*text, *([site] if site else [])], lenient=True)
     cohort = Cohort(
@@ -119,7 +119,8 @@ def _inputs(
 
 def _is_dated(grid: Grid, column: str) -> bool:
     """Only a heading gives away dates that a spreadsheet has saved as serial numbers."""
-    return bool(_DATE_HEADING.search(column)) or holds_dates(grid[column])
+    headed = bool(_DATE_HEADING.search(column))
+    return headed or (column not in grid.repeated and holds_dates(grid[column]))
 
 
 def _without_empty(X: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Note]]:

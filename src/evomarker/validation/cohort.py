@@ -96,14 +96,14 @@ def lacking(where: str, missing: dict[str, str]) -> DataError:
 
 
 def _candidates(grid: Grid, settings: DatasetSettings) -> Grid:
-    """The columns that could be markers."""
+    """The header alone, with the columns that could be markers."""
     roles = (settings.target, settings.time, settings.id)
     taken = {
         *(grid.match(name) for name in roles if name),
         *grid.find_all(settings.ignore, "--ignore"),
     }
     names = [name for name in grid.names if name not in taken]
-    return replace(grid, names=names, columns=[grid[name] for name in names])
+    return replace(grid, names=names, columns=[])
 
 
 def _of_another_kind(X: pd.DataFrame, source: Source) -> dict[str, str]:
