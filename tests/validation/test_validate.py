@@ -197,3 +197,15 @@ def test_scaled_and_laboratory_values_are_never_taken_for_each_other(study, caps
         for command in (["predict"], ["validate", "--target", "diagnosis", "--no-tracking"]):
             assert main([*command, file, "--data", data, "--out", "out"]) == 2
             assert message in capsys.readouterr().err
+
+
+def test_a_gene_on_several_rows_of_a_matrix_is_their_mean(study, capsys):
+    rows = NEW.set_axis([f"S{index}" for index in range(100)]).rename_axis("sample")
+    rows[["diagnosis"]].to_csv("clinical.csv")
+    genes = rows.select_dtypes("number").T
+    twice = genes.loc[["CA 15-3"]]
+    matrix = pd.concat([twice - 1, genes.drop("CA 15-3"), twice + 1]).reset_index()
+    results = validate(study.path, matrix, "--method", "linear", "--clinical", "clinical.csv")
+    risks = study.model("linear").predict_proba(NEW)[:, 1]
+    assert results.brier[0] == pytest.approx(np.mean((risks - (NEW.diagnosis == "cancer")) ** 2))
+    assert "as their mean: 'CA 15-3'" in flowing(capsys.readouterr().out)

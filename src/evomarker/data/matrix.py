@@ -61,11 +61,12 @@ def parse_series_matrix(text: bytes, source: str) -> Grid:
     return _beside(clinical, _transposed(matrix, samples))
 
 
-def join_clinical(matrix: Grid, clinical: Grid) -> Grid:
+def join_clinical(matrix: Grid, clinical: Grid, average_repeats: bool = False) -> Grid:
     """The samples that both tables have, in the clinical table's order.
 
     The key is the clinical column that holds the most of the matrix's sample ids. Those head
-    its columns, or else fill its first column.
+    its columns, or else fill its first column. A gene with several rows is an error, unless
+    `average_repeats`.
     """
     in_rows = _texts(matrix.columns[0])
     texts = {name: _texts(clinical[name]) for name in clinical.names}
@@ -90,7 +91,7 @@ def join_clinical(matrix: Grid, clinical: Grid) -> Grid:
     clinical = clinical.keep(measured, "in the clinical table but not in the matrix")
     unmatched = len(samples) - len(clinical)
     if genes_in_rows:
-        values = _transposed(matrix, list(ids[measured]))
+        values = _transposed(matrix, list(ids[measured]), average_repeats)
         note = Note("columns removed", unmatched, "in the matrix but not in the clinical table")
     else:
         row = {sample: index for index, sample in enumerate(samples)}
@@ -107,12 +108,13 @@ def _texts(column: pa.ChunkedArray) -> list[str]:
     return [tidy_text(cell or "") for cell in cells]
 
 
-def _transposed(matrix: Grid, samples: list[str]) -> Grid:
+def _transposed(matrix: Grid, samples: list[str], average_repeats: bool = False) -> Grid:
     limits.refuse_past(limits.MAX_COLUMNS, len(matrix), "genes", matrix.source)
     genes = _texts(matrix.columns[0])
     matrix = matrix.keep(np.array(genes) != "", "genes with no name")
     genes = list(filter(None, genes))
-    if repeated := [gene for gene, count in Counter(genes).items() if count > 1]:
+    repeated = [gene for gene, count in Counter(genes).items() if count > 1]
+    if repeated and not average_repeats:
         raise DataError(
             f"{matrix.source} has several rows for {listing(repeated, 5)}. Keep one row a gene, "
             "or put probe ids in the first column."
@@ -121,6 +123,11 @@ def _transposed(matrix: Grid, samples: list[str]) -> Grid:
     position = {name: f"number {index}" for index, name in enumerate(matrix.names, 1)}
     numbered = replace(matrix, names=[position[name] for name in matrix.names])
     block, notes = number_block(numbered, [position[sample] for sample in samples])
+    if repeated:
+        means = pd.DataFrame(block.T, genes).groupby(level=0, sort=False).mean()
+        genes, block = means.index.tolist(), means.to_numpy().T
+        reason = f"combined from a gene's several rows, as their mean: {listing(repeated, 5)}"
+        notes.append(Note("columns read", len(repeated), reason))
     return _from_block(matrix, genes, block.T).noting(*notes)
 
 

@@ -71,7 +71,12 @@ def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") ->
     return cohort_of(cohort_grid(data, clinical, settings), data, settings)
 
 
-def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Grid:
+def cohort_grid(
+    data: Source,
+    clinical: Source | None,
+    settings: "DatasetSettings",
+    average_repeats: bool = False,
+) -> Grid:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
     expected = [name for name in (settings.target, settings.id) if name]
     if (settings.sheet or clinical is not None) and is_prepared(data):
@@ -81,7 +86,8 @@ def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSetting
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
     own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
     matrix = open_grid(data, settings.sheet if own else None)
-    return join_clinical(matrix, open_grid(clinical, None if own else settings.sheet, expected))
+    samples = open_grid(clinical, None if own else settings.sheet, expected)
+    return join_clinical(matrix, samples, average_repeats)
 
 
 def cohort_of(grid: Grid, data: Source, settings: "DatasetSettings") -> Cohort:

@@ -50,7 +50,7 @@ def read_new_cohort(
         )
     if not source.markers:
         raise ConfigError(f"{source.name} reads no marker, so there is nothing to validate.")
-    grid = cohort_grid(settings.data, settings.clinical, settings)
+    grid = cohort_grid(settings.data, settings.clinical, settings, average_repeats=True)
     matches = match_markers(source.markers, _candidates(grid, settings), probe_map)
     if not matches:
         raise lacking(grid.source, dict.fromkeys(source.markers, _ABSENT))
