@@ -23,11 +23,12 @@ from studies import (
     synthetic_table,
     wait_for,
 )
+from support import system_program
 
 from evomarker import BooleanGPClassifier
 from evomarker.cli.main import main
 from evomarker.tracking.settings import sqlite_uri
-from evomarker.tracking.store import find_runs, open_client
+from evomarker.tracking.store import database_file, find_runs, open_client
 
 METHODS = {
     "rule": BooleanGPClassifier(population_size=50),
@@ -182,3 +183,11 @@ def test_deleted_runs_and_experiments_are_made_again(store, tmp_path):
             parent.info.run_id
         ] * 3
     assert client.get_experiment(parent.info.experiment_id).name == "tidied (2)"
+
+
+def test_the_local_stores_artifacts_stay_out_of_git(store, study):
+    beside = database_file(store).parent
+    git = [system_program("git"), "-C", str(beside)]
+    subprocess.run([*git, "init", "-q"], check=True)
+    seen = subprocess.check_output([*git, "status", "--porcelain"], text=True)
+    assert any(beside.glob("mlruns/**/predictions.csv")) and "mlruns" not in seen

@@ -12,10 +12,11 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
-from evomarker.files import write_atomically
+from evomarker.files import keep_out_of_git, write_atomically
 from evomarker.tracking.settings import SQLITE, sqlite_uri
 from evomarker.tracking.views import experiment_tags
 
+_ARTIFACTS = "mlruns"
 # MLflow reads these on import. Without them it contacts hosts that the user never chose.
 OFFLINE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -76,7 +77,9 @@ def experiment_id(client: Any, wanted: str) -> str:
             break
     if found is None:
         database = database_file(client.tracking_uri)
-        artifacts = database and (database.parent / "mlruns").as_uri()
+        if database:  # Predictions, and models that hold training rows, go there.
+            keep_out_of_git(database.parent / _ARTIFACTS, "*\n")
+        artifacts = database and (database.parent / _ARTIFACTS).as_uri()
         try:
             client.create_experiment(name, artifacts, experiment_tags())
         except MlflowException as error:
