@@ -209,3 +209,11 @@ def test_a_gene_on_several_rows_of_a_matrix_is_their_mean(study, capsys):
     risks = study.model("linear").predict_proba(NEW)[:, 1]
     assert results.brier[0] == pytest.approx(np.mean((risks - (NEW.diagnosis == "cancer")) ** 2))
     assert "as their mean: 'CA 15-3'" in flowing(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("name", ["results.csv", "report.html"])
+def test_the_users_own_files_are_not_overwritten(study, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    validate(study.path, NEW, status=2)
+    assert Path("out", name).read_text() == "mine"

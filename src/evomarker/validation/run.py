@@ -42,11 +42,27 @@ def validate(
         raise ConfigError(
             f"--out {out} is a file or a study, which would be lost. Give a new folder."
         )
+    _refuse_others_files(out)
     source = open_source(models, methods)
     validation = apply_models(source, read_new_cohort(dataset, source, probe_map, standardise))
     write_csv(validation.results, out / layout.RESULTS)
     _write_page(validation, out)
     return validation
+
+
+def _refuse_others_files(out: Path) -> None:
+    """An earlier validation may be replaced, but no other results.csv or report.html."""
+    results = out / layout.RESULTS
+    if results.is_file():
+        with results.open("rb") as file:
+            foreign = not file.read(100).startswith(b"method,model,split,")
+    else:
+        foreign = (out / layout.REPORT).exists()
+    if foreign:
+        raise ConfigError(
+            f"--out {out} holds a {layout.RESULTS} or {layout.REPORT} that is no validation's, "
+            "and would be lost. Give a new folder."
+        )
 
 
 def print_validation(validation: Validation, console: Console) -> None:
