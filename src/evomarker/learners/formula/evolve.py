@@ -71,14 +71,14 @@ def _evolve(problem: Problem, child: _Child, dice: np.ndarray, lineage: np.ndarr
         roll, parent, n_parent = dice[birth], lineage[count], 0
         while parent[n_parent] != _NONE:
             n_parent += 1
-        lost = lost_too = gone = gone_too = np.int64(_NONE)
+        lost = lost_too = gone = gone_too = _NONE
         if count and n_parent:
             lost = parent[int(roll[0] * n_parent)]
             lost_too = parent[int(roll[1] * n_parent)] if roll[2] < 0.5 else lost
             if roll[3] < 0.6:
                 gone, gone_too = problem.reads[lost, 0], problem.reads[lost_too, 1]
         _clear(problem, child)
-        size, fitness = np.int64(0), 0.0
+        size, fitness = 0, 0.0
         for slot in range(n_parent):
             term = parent[slot]
             if term in (lost, lost_too):

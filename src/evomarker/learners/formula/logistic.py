@@ -6,8 +6,9 @@ Scores and outcomes have a row a class and a column a patient. Two classes need 
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
-# On slopes a standard deviation: a standard normal prior.
-RIDGE = 1.0
+# On standardised slopes. It is light, since the teacher has done the shrinking, and a heavy one
+# would pay a formula to split one strong term into two alike.
+RIDGE = 0.2
 # In log likelihood. Newton's next step would gain far less than its last.
 _TOLERANCE = 0.05
 

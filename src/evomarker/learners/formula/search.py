@@ -95,7 +95,8 @@ class Search:
             reads = np.array([(term.markers[0], term.markers[-1]) for term in pool])
             prices = np.array([term.price for term in pool])
             limits = rewards, self.costs, int(most_markers), float(budget)
-            problem = Problem(*self._quadratic(fit, pool), reads, prices, *limits)
+            grams, moments = self._quadratic(fit, pool)
+            problem = Problem(grams, moments, reads, prices, *limits)
             lineage = evolve(problem, list(map(pool.index, fit.terms)), _CHILDREN, self._rng)
             # The quadratic model grows less true as a child moves away, so check along the way.
             checked = [lineage[at] for at in sorted({0, len(lineage) // 2, len(lineage) - 1})]

@@ -45,7 +45,8 @@ class Vocabulary:
     def __init__(self, lessons: Lessons) -> None:
         self._lessons = lessons
         self._shares = balanced(lessons.training.y, lessons.training.weights)
-        self._premium = 1 + _NOISE_PREMIUM * lessons.label_share**2
+        free_slopes = lessons.training.n_classes - 1
+        self._premium = free_slopes * (1 + _NOISE_PREMIUM * lessons.label_share**2)
         self._terms: dict[tuple[int, ...], list[Term]] = {}
         self._leaves: dict[Node, np.ndarray] = {}
         self._scales: dict[int, Scale] = {}

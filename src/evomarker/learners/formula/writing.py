@@ -18,10 +18,12 @@ _FINE_ABOVE = 0.4
 
 def write_formula(search: Search, fit: Fit, training: Training) -> Learned:
     """Where the search saw only a sample of `training`, the slopes are refitted on all of it."""
-    nodes, clips = tuple(term.node for term in fit.terms), search.vocabulary.clips(fit.markers)
-    means = np.array([term.mean for term in fit.terms])
-    spreads = np.array([term.spread for term in fit.terms])
-    slopes = fit.slopes
+    # The strongest marker comes first, with its terms side by side.
+    terms = sorted(fit.terms, key=lambda term: sorted(map(fit.markers.index, term.markers)))
+    slopes = fit.slopes[:, [0, *(1 + fit.terms.index(term) for term in terms)]]
+    nodes, clips = tuple(term.node for term in terms), search.vocabulary.clips(fit.markers)
+    means = np.array([term.mean for term in terms])
+    spreads = np.array([term.spread for term in terms])
     if nodes and len(training) > len(search.lessons.training):
         values = (
             Learned(Expressions(nodes), clips=clips).score(training).reshape(len(training), -1)
