@@ -105,3 +105,10 @@ def test_export_goes_by_the_suffix_or_prints_text(tmp_path, capsys):
     assert "risk = 1 / (1 + exp(-score))" in capsys.readouterr().out
     assert main(["export", "formula.json", "--out", "out/model.R"]) == 0
     assert "predict_risk <-" in (tmp_path / "out" / "model.R").read_text()
+
+
+def test_another_spelling_of_categories_and_an_empty_marker_are_warnings(tmp_path, capsys):
+    (tmp_path / "new.csv").write_text(HEADING + "61,a,1,post,2,,35\n")
+    assert main(PREDICT) == 0
+    said = capsys.readouterr().out
+    assert "'HE4' are missing" in said and "'Menopause' are categories" in said

@@ -10,6 +10,7 @@ from pages import Page, flowing, methods_study, table
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from studies import quick_study, synthetic_cohort, synthetic_table
+from synthetic_models import marker_formula
 
 from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
@@ -217,3 +218,11 @@ def test_the_users_own_files_are_not_overwritten(study, name):
     Path("out", name).write_text("mine")
     validate(study.path, NEW, status=2)
     assert Path("out", name).read_text() == "mine"
+
+
+def test_categories_spelled_another_way_are_named(capsys):
+    save_model(marker_formula(), "formula")
+    markers = dict.fromkeys(["CA-125", "HE4", "CEA", "Age"], NEW.age)
+    rows = NEW.assign(**markers, Menopause=["yes"] * 90 + ["N"] * 10)
+    validate("formula.json", rows, "--positive", "cancer", "--no-tracking")
+    assert "categories of Menopause were never seen" in flowing(capsys.readouterr().out)

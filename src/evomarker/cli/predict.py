@@ -88,6 +88,13 @@ def _cautions(model: "Model", table: "pd.DataFrame") -> Iterator[str]:
     if doubtful.any():
         names = listing(markers[at] for at in doubtful.nonzero()[0])
         yield f"Warning: most values of {names} are outside the usual range. Check the units."
+    for mask, problem in (
+        (flags.filled, "are missing"),
+        (flags.unseen, "are categories that the model does not know. Spell them as in training"),
+    ):
+        if (mostly := mask.mean(axis=0) > 0.5).any():
+            names = listing(markers[at] for at in mostly.nonzero()[0])
+            yield f"Warning: most values of {names} {problem}."
     if markers and (n_empty := gaps.all(axis=1).sum()):
         yield f"Warning: rows with no usable value at all, whose risk says nothing: {n_empty:,}."
     if n_undefined := model.undefined(table).sum():

@@ -181,6 +181,14 @@ def _horizon(validation: Validation) -> list[str]:
 def _markers(validation: Validation) -> list[str]:
     shift, items = validation.shift, []
     moved = shift["outside"] > _MANY_OUTSIDE
+    # For a category, outside means unseen.
+    worded = shift["marker"].isin(validation.source.categories)
+    moved &= ~worded
+    if names := list(shift["marker"][worded & (shift["outside"] > 0)]):
+        items.append(
+            f"Some categories of {wording.series(names)} were never seen in training, and count "
+            "as missing. If they are only spelled differently, spell them as in training."
+        )
     if "standardised_difference" in shift:
         moved |= shift["standardised_difference"].abs() > _LARGE_SHIFT
     if n_standardised := len(validation.new.standardised):
