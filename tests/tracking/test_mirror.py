@@ -191,3 +191,11 @@ def test_the_local_stores_artifacts_stay_out_of_git(store, study):
     subprocess.run([*git, "init", "-q"], check=True)
     seen = subprocess.check_output([*git, "status", "--porcelain"], text=True)
     assert any(beside.glob("mlruns/**/predictions.csv")) and "mlruns" not in seen
+
+
+def test_rows_that_were_withheld_follow_once_they_are_allowed(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("evomarker.tracking.mirror.database_file", lambda uri: None)  # A server's.
+    for allowed, expected in ((False, set()), (True, {"model", "predictions.csv"})):
+        folder = quick_study(tmp_path, f"tracking.upload_rows={allowed}", model="svm_k2")
+        (run,) = runs_of(store, study_id=folder.record.id, split="0")
+        assert {one.path for one in open_client(store).list_artifacts(run.info.run_id)} == expected

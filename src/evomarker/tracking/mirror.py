@@ -30,6 +30,7 @@ from evomarker.tracking.store import (
 )
 
 _PARENT = "mlflow.parentRunId"
+_ROWS_WITHHELD = "rows_withheld"
 
 
 @dataclass
@@ -104,7 +105,12 @@ class _Runs:
             (run.data.tags["method"], run.data.tags.get("split")): run
             for run in find_runs(self._client, [self._experiment], study_id=folder.record.id)
         }
-        self._mirrored = {key for key, run in self._known.items() if run.info.status == "FINISHED"}
+        self._mirrored = {
+            key
+            for key, run in self._known.items()
+            if run.info.status == "FINISHED"
+            and not (self._may_upload_rows and _ROWS_WITHHELD in run.data.tags)
+        }
         self._params = {
             one.name: contents.method_params(folder, one) for one in folder.record.methods
         }
@@ -125,6 +131,7 @@ class _Runs:
             **contents.identifying_tags(self._folder, method, split),
             **self._group,
             _PARENT: parent.run_id,
+            **({} if self._may_upload_rows else {_ROWS_WITHHELD: "true"}),
         }
         run = self._known.get(key) or self._client.create_run(
             self._experiment, start, tags, f"{method} split {split}"
@@ -135,6 +142,8 @@ class _Runs:
                 self._client.log_table(run.info.run_id, table, f"{name}.json")
         predictions = self._folder.path / layout.fit_folder(method, split) / layout.PREDICTIONS
         self._upload(run, fit, [predictions] if self._may_upload_rows else [])
+        if self._may_upload_rows and _ROWS_WITHHELD in run.data.tags:
+            self._client.delete_tag(run.info.run_id, _ROWS_WITHHELD)
         self._client.set_terminated(run.info.run_id, "FINISHED", start + int(fit.seconds * 1000))
         self._mirrored.add(key)
 
