@@ -84,6 +84,8 @@ def test_predict_names_a_marker_that_it_cannot_read(table, message, tmp_path, ca
         ([*PREDICT[:-1], "formula.json"], "also an input"),
         ([*PREDICT[:-1], "."], "is a folder"),
         (["export", "formula.json", "--out", "formula.json"], "also an input"),
+        ([*PREDICT[:-1], "risks.xlsx"], "End --out in .csv"),
+        (["export", "formula.json", "--out", "model.pdf"], "Give --format"),
         (["export", "formula.json", "--format", "pyton"], "Did you mean 'python'"),
         (["export", "formula.json", "--format", "xlsx"], "Give --out"),
         (["export", "formula.json", "--table", "t"], "only for --format sql"),

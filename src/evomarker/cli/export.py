@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format",
         type=str.lower,
         metavar="FORMAT",
-        help=f"{', '.join(FORMATS)} (default: by the suffix of --out, or else text)",
+        help=f"{', '.join(FORMATS)} (default: by the suffix of --out; without it, text)",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="(default: print it)")
     parser.add_argument("--table", metavar="NAME", help="sql: the table (default: patients)")
@@ -26,15 +26,17 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.learners.storage import load_model
 
     out = arguments.out
-    by_suffix = {suffix: name for name, (_, suffix) in FORMATS.items()}
-    format = arguments.format or by_suffix.get(out.suffix.lower() if out else "", "text")
+    if out:
+        refuse_overwriting(out, arguments.model)
+    by_suffix = {"": "text"} | {suffix: name for name, (_, suffix) in FORMATS.items()}
+    format = arguments.format or by_suffix.get(out.suffix.lower() if out else "")
+    if format is None:
+        raise ConfigError(f"No format ends in {out.suffix}. Give --format: {', '.join(FORMATS)}.")
     options = {"table": arguments.table, "id_column": arguments.id}
     if format != "sql" and any(options.values()):
         raise ConfigError("--table and --id are only for --format sql. Leave them out.")
     if out is None and format == "xlsx":
         raise ConfigError("A workbook cannot be printed. Give --out FILE.xlsx.")
-    if out:
-        refuse_overwriting(out, arguments.model)
     model = load_model(arguments.model)
     exported = export_model(model, format, **(options if format == "sql" else {}))
     if out is None:

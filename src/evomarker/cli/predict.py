@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evomarker.cli.flags import refuse_overwriting
-from evomarker.errors import DataError, listing
+from evomarker.errors import ConfigError, DataError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.learners.storage import load_model
 
     refuse_overwriting(arguments.out, arguments.data, arguments.model)
+    if arguments.out.suffix.lower() not in ("", ".csv", ".txt"):
+        raise ConfigError("The risks are written as CSV. End --out in .csv.")
     model = load_model(arguments.model)
     table = read_table(
         arguments.data,
