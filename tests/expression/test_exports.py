@@ -28,6 +28,7 @@ from synthetic_models import (
 
 from evomarker.errors import EvomarkerError
 from evomarker.expression.export import export_model, workbook
+from evomarker.expression.inputs import Input
 from evomarker.expression.nodes import Constant, Feature, apply
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.scorer import Expressions
@@ -145,6 +146,22 @@ def test_r_agrees(tmp_path):
     """)
     run(system_program("Rscript"), "run.R", cwd=tmp_path, env=os.environ | {"LC_ALL": "C.UTF-8"})
     assert_agree(batch, (pd.read_csv(tmp_path / f"{index}.csv") for index in range(len(batch))))
+
+
+def test_r_knows_a_column_of_women(tmp_path):
+    sex = Input("sex", "M", ("F", "M"))
+    model = replace(marker_formula(), inputs=(sex,), scorer=Expressions((Feature("sex", "M"),)))
+    (tmp_path / "model.R").write_bytes(export_model(model, "r"))
+    script = 'source("model.R"); cat(predict_risk(read.csv(text = c("sex", "F")))$score)'
+    assert run(system_program("Rscript"), "-e", script, cwd=tmp_path) == "0"
+
+
+def test_python_refuses_a_row_shifted_by_a_decimal_comma(tmp_path):
+    (tmp_path / "model.py").write_bytes(export_model(marker_formula(), "python"))
+    (tmp_path / "new.csv").write_text("Menopause,CA-125,HE4,CEA,Age\nno,35,5,70,2,61\n")
+    words = [sys.executable, "-I", "-S", "model.py", "new.csv"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (1, "") and "Row 1" in done.stderr
 
 
 def test_sql_agrees():
