@@ -367,3 +367,8 @@ def test_each_shipped_config_finds_its_planted_marker(name, planted):
     assert all(numbers[name].dropna().between(*cohort.ranges[name]).all() for name in numbers)
     assert numbers.corrwith(pd.Series(cohort.y)).idxmax() == planted
     assert check_cohort(cohort).leaks == ()
+
+
+@pytest.mark.parametrize("typed", ["C 50.9", "ICD10:C50.9", "ICD-9-CM 174.9"])
+def test_a_code_typed_another_way_does_not_make_a_control(typed):
+    assert covered([typed, "ICD-10: I 10"], ["C50", "174"]).tolist() == [True, False]

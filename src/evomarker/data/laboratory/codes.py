@@ -12,6 +12,8 @@ _CODE = r"(?:[a-z]\d[0-9a-z]|\d{1,3}(?=\D|$)|\d{3})(?:\.|,(?=\d))?[0-9a-z]{0,4}"
 _ENTRY = re.compile(rf"({_CODE})(?: ?[-–] ?({_CODE}))?")
 # A cell may hold several codes, each perhaps followed by its title or a flag.
 _IN_CELL = re.compile(rf"(?:^|[;|/] ?|, |,(?=[a-z]))({_CODE})(?![0-9a-z])")
+# What is typed around a code: its system's name, or a space after its letter, as in C 50.9.
+_PADDING = re.compile(r"^icd[- ]?(?:9|10)(?:[- ]?[cg]m)?[:/ ]+|(?<=\b[a-z]) (?=\d\d)")
 
 
 def _undotted(code: str) -> str:
@@ -35,7 +37,8 @@ def covered(diagnoses: Sequence[str], entries: Sequence[str]) -> np.ndarray:
             ranges.append((low, high))
 
     def is_covered(text: str) -> bool:
-        codes = map(_undotted, _IN_CELL.findall(text)) if _IN_CELL.match(text) else ()
+        bare = _PADDING.sub("", text)
+        codes = map(_undotted, _IN_CELL.findall(bare)) if _IN_CELL.match(bare) else ()
         return text in names or any(
             low <= code and code[: len(high)] <= high for code in codes for low, high in ranges
         )
