@@ -147,3 +147,11 @@ def test_methods_given_from_python_take_their_overrides():
     assert parameters(settings)["woods"]["trees"] == 5
     own = {"methods": {"forest": {"trees": 7}}}
     assert parameters(compose_study(["experiment=multiclass"], own))["forest"]["trees"] == 7
+
+
+def test_twins_without_tumour_markers_never_gain_an_input():
+    peeking = "methods.peeking={model:linear,top_markers:{of:formula,leaky:true}}"
+    settings = compose_study(["also_without_tumour_markers=true", peeking])
+    methods = {method.name: method for method in settings.methods}
+    assert "covariates_only_no_tm" not in methods
+    assert methods["peeking_no_tm"].top_markers.of == "formula_no_tm"

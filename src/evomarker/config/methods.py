@@ -53,9 +53,21 @@ def resolve_methods(choices: Choices, library: Library) -> tuple[list[Method], l
     ):
         remarks.append("No method here has a search space, so Optuna tunes nothing.")
     if choices.also_without_tumour_markers:
-        without = {"inputs": "no_tumour_markers"}
-        methods += [m.model_copy(update={"name": f"{m.name}_no_tm", **without}) for m in methods]
+        methods += _without_tumour_markers(methods)
     return methods, remarks
+
+
+def _without_tumour_markers(methods: Sequence[Method]) -> list[Method]:
+    """A twin of each method that sees every input. It takes any top markers from a twin too."""
+    names = {one.name: f"{one.name}_no_tm" for one in methods if one.inputs == "all"}
+    twins = []
+    for method in methods:
+        if top := method.top_markers:
+            top = top.model_copy(update={"of": names.get(top.of, top.of)})
+        if name := names.get(method.name):
+            changes = {"name": name, "inputs": "no_tumour_markers", "top_markers": top}
+            twins.append(method.model_copy(update=changes))
+    return twins
 
 
 def _resolve(name: str, entry: dict[str, Any], choices: Choices, library: Library) -> Method:
