@@ -71,6 +71,8 @@ def test_a_users_own_files_are_never_replaced(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(StudyFolderError, match="not a study folder"):
         quick_study(tmp_path)
+    with pytest.raises(StudyFolderError, match="is a file"):
+        quick_study(tmp_path / "results.csv")
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 

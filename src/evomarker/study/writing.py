@@ -28,6 +28,8 @@ from evomarker.study.provenance import provenance
 @contextmanager
 def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFolder]:
     """Start this study in a folder or resume it there, as the folder's only writer."""
+    if path.is_file():
+        raise StudyFolderError(f"{path} is a file. A study needs a folder: choose another --out.")
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / layout.LOCK)
     try:
