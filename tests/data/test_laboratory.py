@@ -372,3 +372,8 @@ def test_each_shipped_config_finds_its_planted_marker(name, planted):
 @pytest.mark.parametrize("typed", ["C 50.9", "ICD10:C50.9", "ICD-9-CM 174.9"])
 def test_a_code_typed_another_way_does_not_make_a_control(typed):
     assert covered([typed, "ICD-10: I 10"], ["C50", "174"]).tolist() == [True, False]
+
+
+def test_units_that_were_not_checked_are_mentioned(small):
+    cohort = small(RESULTS.replace(",unit", ",Einheit"))
+    assert any(str(note).startswith("8 values have unchecked units") for note in cohort.notes)

@@ -111,8 +111,11 @@ def _long(
     if unit:
         factors, units = unify_units(grid, unit, analyte, names, rules)
         note = Note("values read", int((factors != 1).sum()), "converted to their analyte's unit")
-        grid, value = grid.noting(note), value * factors
-    return grid, wanted, names, analyte, value, units
+        value = value * factors
+    else:
+        reason = f"have unchecked units: if a column holds them, set {KEYS}.columns.unit"
+        note = Note("values read", len(value), reason)
+    return grid.noting(note), wanted, names, analyte, value, units
 
 
 def _wide(
