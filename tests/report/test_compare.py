@@ -56,3 +56,10 @@ def test_refusals(studies, monkeypatch, capsys, words, message):
     monkeypatch.chdir(studies)
     assert main(["report", *words]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_validations_report_is_never_replaced(studies, tmp_path, capsys):
+    for name in ("results.csv", "report.html"):
+        (tmp_path / name).write_text("validated")
+    assert main(["report", str(studies / "sweep"), "--out", str(tmp_path)]) == 2
+    assert (tmp_path / "report.html").read_text() == "validated"

@@ -28,16 +28,21 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.report.terminal import print_study
     from evomarker.results.folder import StudyFolder
 
-    given, out = arguments.folders, arguments.out
+    given = arguments.folders
+    alone = len({one.resolve() for one in given}) == 1
+    out = arguments.out or (given[0] if alone else _COMPARISON)
     paths = {path.resolve(): path for one in given for path in _studies_in(one)}
     folders = [StudyFolder(path) for path in paths.values()]
     console = plain_console()
+    taken = any((out / name).exists() for name in (layout.STUDY, layout.SWEEP, layout.RESULTS))
+    if taken and not (alone and out.samefile(given[0])):
+        raise ConfigError(
+            f"{out} holds other results, whose report would be lost. Give another --out."
+        )
     if len(folders) > 1 or folders[0].path not in given:
-        compare_studies(folders, console, out or (given[0] if len(given) == 1 else _COMPARISON))
+        compare_studies(folders, console, out)
         return 0
     (folder,) = folders
-    if out and (out / layout.STUDY).exists() and not out.samefile(folder.path):
-        raise ConfigError(f"--out {out} is another study, whose report would be lost.")
     page = write_report(folder, out)
     print_study(folder, console)
     console.print(f"\nReport: {page}", soft_wrap=True)

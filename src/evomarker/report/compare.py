@@ -15,7 +15,6 @@ from evomarker.report.document import write_document
 from evomarker.report.page import ranking_figure
 from evomarker.report.printing import print_blocks
 from evomarker.report.standings import Standings, comparison_table, gaps_table
-from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
 COMPARISON = "comparison.csv"
@@ -23,10 +22,6 @@ COMPARISON = "comparison.csv"
 
 def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path) -> None:
     """Print the comparison, and write it as comparison.csv and report.html in `out`."""
-    if (out / layout.STUDY).exists():
-        raise StudyFolderError(
-            f"{out} is a study, whose report would be lost. Give another --out."
-        )
     studies = _labelled(folders)
     cautions = [f"{name} has no finished fit." for name, one in studies.items() if not one.fits]
     studies = {name: one for name, one in studies.items() if one.fits}
