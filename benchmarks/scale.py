@@ -8,6 +8,7 @@ import argparse
 import json
 import subprocess
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -103,5 +104,7 @@ if __name__ == "__main__":
         size = SHAPES.get(shape) or tuple(map(int, shape.split("x")))
         print(f"\n{size[0]:,} rows x {size[1]:,} columns")
         with tempfile.TemporaryDirectory() as scratch:
-            write_cohort(Path(scratch), *size)
+            # In a process of its own, since a command's peak memory starts at its parent's.
+            with ProcessPoolExecutor(1) as writer:
+                writer.submit(write_cohort, Path(scratch), *size).result()
             measure(Path(scratch), arguments.models, arguments.studies)

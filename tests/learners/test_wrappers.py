@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from contract import LearnerContract, synthetic_cohort
-from scipy.stats import chi2_contingency, pearsonr, spearmanr
+from scipy.stats import chi2_contingency, pearsonr, rankdata, spearmanr
 from sklearn.metrics import mutual_info_score
 
 from evomarker import BooleanGPClassifier
@@ -15,7 +15,7 @@ from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.baselines.svm import SVMClassifier
 from evomarker.learners.baselines.trivial import MajorityClassifier
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
-from evomarker.learners.relevance import relevance
+from evomarker.learners.relevance import ranks, relevance
 from evomarker.learners.tuning import TunedClassifier
 
 PENALTIES = {"penalty": {"low": 0.1, "high": 1e5, "log": True}}
@@ -149,3 +149,9 @@ def test_a_wrapper_checks_its_learner():
         FilteredClassifier(SVMClassifier(0)).check_parameters()
     with pytest.raises(ConfigError, match="degree cannot be 0"):
         RecurringMarkersClassifier(MajorityClassifier(), SVMClassifier(0)).check_parameters()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 2), (7, 300)])
+def test_ranks_are_scipys(shape):
+    tied = np.random.default_rng(0).normal(size=shape).round(1)
+    np.testing.assert_array_equal(ranks(tied), rankdata(tied, axis=1))

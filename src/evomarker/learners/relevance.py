@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 from scipy.special import rel_entr
-from scipy.stats import rankdata
 
 Relevance = Literal["correlation", "rank_correlation", "mutual_information", "chi2"]
 
@@ -31,8 +30,26 @@ def strongest(measured: np.ndarray, keep: int) -> np.ndarray:
     return np.argsort(-measured, kind="stable")[:keep]
 
 
+def ranks(rows: np.ndarray) -> np.ndarray:
+    """Ranks from 1 along each row, with ties sharing their mean.
+
+    SciPy's `rankdata` takes twice as long, as it sorts stably.
+    """
+    rows = np.ascontiguousarray(rows)
+    order = np.argsort(rows, axis=1)
+    ordered = np.take_along_axis(rows, order, axis=1)
+    begins = np.ones(rows.shape, dtype=bool)
+    begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(begins)
+    sizes = np.diff(starts, append=rows.size)
+    shared = np.repeat(starts % rows.shape[1] + (sizes + 1) / 2, sizes)
+    result = np.empty(rows.shape)
+    np.put_along_axis(result, order, shared.reshape(rows.shape), axis=1)
+    return result
+
+
 def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    values = rankdata(X, axis=0) if measure == "rank_correlation" else X
+    values = ranks(X.T).T if measure == "rank_correlation" else X
     centred = values - shares.sum(axis=0) @ values
     between = (1 / shares.sum(axis=1)) @ np.square(shares @ centred)
     total = shares.sum(axis=0) @ np.square(centred)
@@ -41,7 +58,7 @@ def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.nd
 
 
 def _association(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    quartile = ((rankdata(X, axis=0) - 0.5) * _QUANTILES / len(X)).astype(np.int8)
+    quartile = ((ranks(X.T).T - 0.5) * _QUANTILES / len(X)).astype(np.int8)
     observed = np.array([shares @ (quartile == one) for one in range(_QUANTILES)])
     expected = observed.sum(axis=0) * observed.sum(axis=1, keepdims=True)
     if measure == "mutual_information":

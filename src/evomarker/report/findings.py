@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -140,6 +140,12 @@ class Findings:
         )
         splits, overlap = table["split"].to_numpy(), held_out_ratio(self.folder.results)
         return Scored(self.standings.label(method), predictions, rows, splits, overlap)
+
+
+@lru_cache(maxsize=1)
+def findings_of(folder: StudyFolder) -> Findings:
+    """The page and the terminal share one, as a single split's bootstrap can take seconds."""
+    return Findings(folder)
 
 
 def _by_class(table: pd.DataFrame, kind: str, classes: tuple[str, ...]) -> np.ndarray:

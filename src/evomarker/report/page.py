@@ -14,7 +14,7 @@ from evomarker.report.blocks import Block, Points, Section, Table, section
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.document import write_document
 from evomarker.report.drawing import draw_estimates
-from evomarker.report.findings import YARDSTICKS, Findings
+from evomarker.report.findings import YARDSTICKS, Findings, findings_of
 from evomarker.report.front import front_blocks
 from evomarker.report.methods import methods_blocks, provenance_table
 from evomarker.report.papers import paper_section
@@ -34,7 +34,7 @@ from evomarker.results.folder import StudyFolder
 
 def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
     """Write report.html, figures/ and tables/ in `out`, or else in the study's folder."""
-    findings, check = Findings(folder), folder.check
+    findings, check = findings_of(folder), folder.check
     standings, model = findings.standings, findings.model
     usage = selection_frequency([fit.markers for fit in findings.fits[findings.featured]])
     first_markers = [*(model.markers_ if model else ()), *usage["marker"]]

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from evomarker.report import answer
 from evomarker.report.blocks import Points
-from evomarker.report.findings import Findings
+from evomarker.report.findings import findings_of
 from evomarker.report.papers import paper_section
 from evomarker.report.printing import print_blocks
 from evomarker.report.standings import comparison_table
@@ -13,7 +13,7 @@ from evomarker.results.folder import StudyFolder
 
 def print_study(folder: StudyFolder, console: Console) -> None:
     """The paper's tables if any, the comparison, and last the readable model."""
-    findings = Findings(folder)
+    findings = findings_of(folder)
     several = len(findings.standings.order) > 1
     blocks = [
         *paper_section(findings).blocks,

@@ -45,7 +45,9 @@ def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFo
             _begin(path, plan)
         shutil.rmtree(path / layout.PARTIAL, ignore_errors=True)
         _write_inputs(path, plan, check)
-        yield StudyFolder(path)
+        folder = StudyFolder(path)
+        folder.cohort = plan.cohort  # Reading back 25,000 columns would take seconds.
+        yield folder
     finally:
         lock.release()
 
