@@ -198,6 +198,8 @@ def test_a_binary_learner_says_so_before_the_study_starts(tmp_path):
     with pytest.raises(ConfigError, match="binary by nature"):
         quick_study(tmp_path / "refused", cohort=cohort, model="boolean_gp")
     assert not (tmp_path / "refused").exists()
+    with pytest.raises(ConfigError, match="prevalence needs two classes"):
+        make_plan(compose_study(["model=logistic", "decision.prevalence=0.1"]), cohort)
     assert "boolean_gp" in " ".join(make_plan(compose_study(), cohort).settings.remarks)
     quick_study(tmp_path, cohort=cohort, model="logistic")
     risks = pd.read_csv(tmp_path / "predictions.csv")[["risk_a", "risk_b", "risk_c"]]

@@ -117,9 +117,9 @@ class Plan:
 def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
     if cohort.survival is not None:
         censoring_weights(cohort.survival)  # Refuses a horizon past the end of follow-up.
-    if len(cohort.classes) > 2 and settings.decision.rule != "own":
+    if len(cohort.classes) > 2 and (keys := settings.decision.model_dump(exclude_defaults=True)):
         raise ConfigError(
-            "decision.rule needs two classes. Name one with --positive, or drop the rule."
+            f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."
         )
     plan = Plan(settings, cohort, _splits(cohort, settings))
     if settings.primary_metric not in (defined := _defined_metrics(cohort)):
