@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import floor, log10
 from typing import Literal, Self
 
 import numpy as np
@@ -208,13 +209,20 @@ def usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
         ordered[tail, columns].tolist(), ordered[last - tail, columns].tolist(), strict=True
     )
     return [
-        None if np.isnan(low) else (_coarse(low, high - low), _coarse(high, high - low))
+        None
+        if np.isnan(low)
+        else (-_rounded_up(-low, high - low) + 0.0, _rounded_up(high, high - low))
         for low, high in pairs
     ]
 
 
-def _coarse(value: float, width: float) -> float:
-    return significant(value, 2, min(abs(value), width))
+def _rounded_up(value: float, width: float) -> float:
+    """Outward, or the many values at a detection limit could fall outside the range."""
+    scale = min(abs(value), width) or abs(value)
+    nearest = significant(value, 2, scale)
+    if nearest >= value:
+        return nearest
+    return significant(nearest + 10.0 ** (floor(log10(scale)) - 1), 2, scale)
 
 
 def _fill(markers: Markers, index: int, filling: Filling) -> float:
