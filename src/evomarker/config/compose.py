@@ -30,7 +30,7 @@ def compose_study(
         name, choices = _compose(overrides, flags or {}, library)
         methods, remarks = resolve_methods(choices, library)
     remarks += _idle_keys(choices, _keys(overrides))
-    resolved = {"name": name, "model": {}, "methods": methods, "remarks": remarks}
+    resolved: dict[str, Any] = {"name": name, "model": {}, "methods": methods, "remarks": remarks}
     return StudySettings(**dict(choices) | resolved)
 
 

@@ -50,9 +50,8 @@ class Library:
         with _short_errors():
             config = hydra.compose("config", list(overrides), return_hydra_config=True)
             choices = dict(config.hydra.runtime.choices)
-            return _resolved(
-                OmegaConf.masked_copy(config, [k for k in config if k != "hydra"])
-            ), choices  # type: ignore[misc]
+            ours = [str(key) for key in config if key != "hydra"]
+            return _resolved(OmegaConf.masked_copy(config, ours)), choices
 
     def model(self, name: str) -> dict[str, Any]:
         if name not in self._models:

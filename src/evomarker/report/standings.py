@@ -81,7 +81,7 @@ class Standings:
 
     @cached_property
     def _tested(self) -> dict[tuple[str, str], tuple[float, ...]]:
-        found = {}
+        found: dict[tuple[str, str], tuple[float, ...]] = {}
         for test in self.tests.itertuples():
             p = (test.p_holm, test.p_cautious)
             found[test.first, test.second] = (test.difference, test.low, test.high, *p)

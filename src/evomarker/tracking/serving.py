@@ -73,8 +73,9 @@ def postgres(data: Path) -> Iterator[str]:
 
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory() as sockets:
-        for folder in (data, sockets) if owner else ():
-            shutil.chown(folder, owner)
+        if owner:
+            shutil.chown(data, owner)
+            shutil.chown(sockets, owner)
         if not (data / "PG_VERSION").exists():
             run("initdb", "--username=mlflow", "--auth=trust", "--encoding=UTF8", "--no-locale")
         run("pg_ctl", "start", "--log", str(data / "log"), "-o", f"-h '' -k '{sockets}'")
