@@ -226,3 +226,9 @@ def test_categories_spelled_another_way_are_named(capsys):
     rows = NEW.assign(**markers, Menopause=["yes"] * 90 + ["N"] * 10)
     validate("formula.json", rows, "--positive", "cancer", "--no-tracking")
     assert "categories of Menopause were never seen" in flowing(capsys.readouterr().out)
+
+
+def test_a_model_clips_new_values_as_its_cohort_was_clipped():
+    cohort = replace(synthetic_cohort(), ranges={"age": (18.0, 90.0)})
+    model = quick_study("clipped", cohort=cohort).model("linear")
+    assert (model.scores(NEW.assign(age=900)) == model.scores(NEW.assign(age=90))).all()

@@ -19,6 +19,7 @@ from evomarker.evaluation.censoring import censoring_weights, reaches_horizon
 from evomarker.evaluation.decision import choose_threshold
 from evomarker.evaluation.metrics import score_predictions
 from evomarker.evaluation.permutation import shuffle_outcome
+from evomarker.expression.inputs import Input
 from evomarker.expression.model import Model
 from evomarker.learners.base import Learned
 from evomarker.learners.storage import save_model
@@ -164,8 +165,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
                 settings.decision, threshold, model.link, scores, y, weights
             )
         inputs = model.inputs
-        if cohort.units:
-            inputs = tuple(replace(one, unit=cohort.units.get(one.name)) for one in inputs)
+        if cohort.units or cohort.ranges:
+            inputs = tuple(_as_in_cohort(one, cohort) for one in inputs)
         card = {
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
@@ -177,6 +178,14 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     learned = learner.learned_
     front = [finished(*pair) for pair in zip(learner.front_, learned.front, strict=True)]
     return _Fitted(finished(learner.model_, learned), front, learned, seed, len(rows), seconds)
+
+
+def _as_in_cohort(one: Input, cohort: Cohort) -> Input:
+    """With the marker's unit, and clipped as the cohort's values were before any fitting."""
+    if bounds := cohort.ranges.get(one.name):
+        low, high = (np.clip(bounds, *one.clip) if one.clip else np.array(bounds)).tolist()
+        one = replace(one, clip=(low, high))
+    return replace(one, unit=cohort.units.get(one.name))
 
 
 def _held_out(
