@@ -1,7 +1,19 @@
 """Small, readable, honestly validated cancer classifiers."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evomarker.data.read import read_cohort as read_cohort
+    from evomarker.errors import EvomarkerError as EvomarkerError
+    from evomarker.learners.boolean_gp import BooleanGPClassifier as BooleanGPClassifier
+    from evomarker.learners.formula import FormulaClassifier as FormulaClassifier
+    from evomarker.learners.gsgp import GSGPClassifier as GSGPClassifier
+    from evomarker.learners.m3gp import M3GPClassifier as M3GPClassifier
+    from evomarker.learners.panel import PanelClassifier as PanelClassifier
+    from evomarker.learners.storage import load_model as load_model
+    from evomarker.learners.symbolic_gp import SymbolicGPClassifier as SymbolicGPClassifier
+    from evomarker.study.api import run_study as run_study
 
 # Imported on first use, so that `evomarker --help` and `predict` start quickly.
 _HOMES = {

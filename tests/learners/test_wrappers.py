@@ -15,7 +15,7 @@ from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.baselines.svm import SVMClassifier
 from evomarker.learners.baselines.trivial import MajorityClassifier
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
-from evomarker.learners.relevance import ranks, relevance
+from evomarker.learners.relevance import mean_ranks, relevance
 from evomarker.learners.tuning import TunedClassifier
 
 PENALTIES = {"penalty": {"low": 0.1, "high": 1e5, "log": True}}
@@ -154,4 +154,4 @@ def test_a_wrapper_checks_its_learner():
 @pytest.mark.parametrize("shape", [(1, 1), (4, 2), (7, 300)])
 def test_ranks_are_scipys(shape):
     tied = np.random.default_rng(0).normal(size=shape).round(1)
-    np.testing.assert_array_equal(ranks(tied), rankdata(tied, axis=1))
+    np.testing.assert_array_equal(mean_ranks(tied), rankdata(tied, axis=1))

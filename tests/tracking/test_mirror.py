@@ -143,8 +143,11 @@ def test_two_studies_started_at_once_on_an_empty_store_are_both_recorded(tmp_pat
     assert len(stored) > 20 and not [path for path in stored if b"SECRET" in path.read_bytes()]
 
 
-def test_a_registered_model_is_served_by_mlflow(store, study):
-    (run,) = runs_of(store, study_id=study.record.id, method="rule", level="method")
+def test_a_registered_model_is_served_by_mlflow(tmp_path, monkeypatch):
+    # MLflow's scoring server cannot find a model under the other tests' odd path.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store := sqlite_uri(tmp_path / "mlflow.db"))
+    study = quick_study(tmp_path / "study", "tracking=local", model={"rule": METHODS["rule"]})
+    (run,) = runs_of(store, level="method")
     client, port = open_client(store), free_port()
     client.create_registered_model("rule")
     client.create_model_version("rule", f"{run.info.artifact_uri}/model", run.info.run_id)

@@ -7,9 +7,9 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
+from evomarker.learners.skew import log_shifts, logged, take_logs
 from evomarker.learners.training import usual_ranges
 
-_LEAST_SKEW = 1.0
 _CELLS_AT_A_TIME = 2**17
 
 _rounded = np.vectorize(significant, otypes=[float])
@@ -30,16 +30,14 @@ class Leaves:
     scale: np.ndarray
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        values = _take_logs(X.clip(self.low, self.high), self.shift)
+        values = take_logs(X.clip(self.low, self.high), self.shift)
         values -= self.origin
         values *= self.scale
         return values
 
     def node(self, features: Sequence[Feature], column: int) -> Node:
         """A leaf as an expression over the clipped marker."""
-        value: Node = features[column]
-        if not np.isnan(shift := self.shift[column]):
-            value = apply("log", apply("add", value, shift) if shift else value)
+        value = logged(features[column], self.shift[column])
         return apply("mul", self.scale[column], apply("sub", value, self.origin[column]))
 
     def clips(self, features: Sequence[Feature]) -> dict[str, tuple[float, float]]:
@@ -61,34 +59,10 @@ def _learn_block(X: np.ndarray) -> np.ndarray:
     whole = low >= high
     low[whole], high[whole] = _rounded(ordered[[0, -1]][:, whole], 2)
     clipped = ordered.clip(low, high)
-    shift = _log_shifts(clipped)
-    values = _take_logs(clipped, shift)
+    shift = log_shifts(clipped)
+    values = take_logs(clipped, shift)
     spread = np.where(low < high, values.std(axis=0), 0.0)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     # Leaves stay near 1 or above, so that dividing by one of them is safe.
     origin = _rounded(values[0] - spread, 2, spread)
     return np.array([low, high, shift, origin, _rounded(scale, 2)])
-
-
-def _log_shifts(ordered: np.ndarray) -> np.ndarray:
-    """A logarithm is taken where it lessens a strong skew. Zeros need a shift: a low value."""
-    n_zeros = (ordered <= 0).sum(axis=0)
-    possible = (ordered[0] >= 0) & (n_zeros < len(ordered))
-    place = np.minimum(n_zeros + (len(ordered) - n_zeros) // 10, len(ordered) - 1)
-    small = np.take_along_axis(ordered, place[None], axis=0)[0]
-    shift = np.where(possible, _rounded(small * (n_zeros > 0), 1), np.nan)
-    before, after = _skew(ordered), _skew(_take_logs(ordered.copy(), shift))
-    return np.where((before > _LEAST_SKEW) & (abs(after) < 0.9 * before), shift, np.nan)
-
-
-def _take_logs(X: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """In place."""
-    X += np.nan_to_num(shift)
-    return np.log(X, out=X, where=~np.isnan(shift))
-
-
-def _skew(ordered: np.ndarray) -> np.ndarray:
-    width = ordered[-1] - ordered[0]
-    centred = (ordered - ordered.mean(axis=0)) / np.where(width > 0, width, 1)
-    squares = centred * centred
-    return (squares * centred).mean(axis=0) / (squares.mean(axis=0) ** 1.5 + 1e-30)

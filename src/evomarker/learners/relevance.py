@@ -30,7 +30,7 @@ def strongest(measured: np.ndarray, keep: int) -> np.ndarray:
     return np.argsort(-measured, kind="stable")[:keep]
 
 
-def ranks(rows: np.ndarray) -> np.ndarray:
+def mean_ranks(rows: np.ndarray) -> np.ndarray:
     """Ranks from 1 along each row, with ties sharing their mean.
 
     SciPy's `rankdata` takes twice as long, as it sorts stably.
@@ -49,7 +49,7 @@ def ranks(rows: np.ndarray) -> np.ndarray:
 
 
 def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    values = ranks(X.T).T if measure == "rank_correlation" else X
+    values = mean_ranks(X.T).T if measure == "rank_correlation" else X
     centred = values - shares.sum(axis=0) @ values
     between = (1 / shares.sum(axis=1)) @ np.square(shares @ centred)
     total = shares.sum(axis=0) @ np.square(centred)
@@ -58,7 +58,7 @@ def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.nd
 
 
 def _association(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    quartile = ((ranks(X.T).T - 0.5) * _QUANTILES / len(X)).astype(np.int8)
+    quartile = ((mean_ranks(X.T).T - 0.5) * _QUANTILES / len(X)).astype(np.int8)
     observed = np.array([shares @ (quartile == one) for one in range(_QUANTILES)])
     expected = observed.sum(axis=0) * observed.sum(axis=1, keepdims=True)
     if measure == "mutual_information":

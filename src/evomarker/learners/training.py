@@ -204,7 +204,8 @@ def usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
     """Each column's 1st and 99th percentile, rounded so as to be no patient's own value."""
     ordered = np.sort(values, axis=0)
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    tail, columns = np.ceil(0.01 * last).astype(int), np.arange(values.shape[1])
+    tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
+    columns = np.arange(values.shape[1])
     pairs = zip(
         ordered[tail, columns].tolist(), ordered[last - tail, columns].tolist(), strict=True
     )

@@ -7,16 +7,13 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from evomarker.expression.model import Link
-from evomarker.expression.nodes import Node, apply
+from evomarker.expression.nodes import Node
 from evomarker.expression.rounding import significant
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
 from evomarker.learners.linear_terms import linear_expressions
+from evomarker.learners.skew import log_shifts, logged, take_logs
 from evomarker.learners.training import Training, usual_ranges
-
-# A marker is logged where its skewness is above the first, and the log removes the second.
-_SKEWED = 0.75
-_WORTHWHILE = 0.25
 
 
 class LogisticClassifier(Learner):
@@ -71,30 +68,5 @@ def _tempered(training: Training) -> tuple[list[Node], np.ndarray, dict[str, tup
         if usual and usual[0] < usual[1] and features[column].level is None:
             bounds[column] = clips[features[column].marker] = usual
     values = np.clip(training.X, *bounds.T)
-    terms: list[Node] = list(features)
-    skewness = _skewness(values)
-    skewed = np.flatnonzero((bounds[:, 0] >= 0) & (skewness > _SKEWED))
-    shifts = [0.0 if bounds[one, 0] > 0 else _shift(values[:, one]) for one in skewed]
-    logs = np.log(values[:, skewed] + shifts)
-    for index in np.flatnonzero(np.abs(_skewness(logs)) < skewness[skewed] - _WORTHWHILE):
-        column, shift = skewed[index], shifts[index]
-        values[:, column] = logs[:, index]
-        terms[column] = apply(
-            "log", apply("add", terms[column], shift) if shift else terms[column]
-        )
-    return terms, values, clips
-
-
-def _shift(values: np.ndarray) -> float:
-    """A small round number to add to a marker that can be zero, before its logarithm."""
-    return significant(np.median(values[values > 0]) / 10, 1)
-
-
-def _skewness(values: np.ndarray) -> np.ndarray:
-    """Of each column, and 0 for a constant one."""
-    width = np.ptp(values, axis=0)
-    centred = values - values.mean(axis=0)
-    centred /= np.where(width > 0, width, np.inf)
-    second = np.einsum("rc,rc->c", centred, centred) / len(values)
-    third = np.einsum("rc,rc,rc->c", centred, centred, centred) / len(values)
-    return third / np.where(width > 0, second, 1) ** 1.5
+    shifts = log_shifts(values)
+    return list(map(logged, features, shifts.tolist())), take_logs(values, shifts), clips

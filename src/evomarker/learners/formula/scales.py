@@ -6,11 +6,10 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
+from evomarker.learners.skew import log_shifts
 
 _TAIL = 0.01
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
-_SKEWED = 0.5
-_FEWEST_VALUES_TO_LOG = 6
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,8 @@ def find_scale(feature: Feature, values: np.ndarray, shares: np.ndarray) -> Scal
     if low == high:
         return None
     scaled = np.clip(values, low, high)
-    offset = _log_offset(scaled) if positive else None
+    shift = float(log_shifts(scaled[:, None])[0])
+    offset = None if np.isnan(shift) else shift
     if offset is not None:
         scaled = np.log(scaled + offset)
     inside = tuple(sorted({knot for knot in knots if low < knot < high}))
@@ -85,13 +85,3 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
     centred /= reach
     spread = float(np.sqrt(centred @ centred / len(values)))
     return centred / spread, mean, spread * reach
-
-
-def _log_offset(values: np.ndarray) -> float | None:
-    if len(np.unique(values)) < _FEWEST_VALUES_TO_LOG:
-        return None
-    offset = 0.0 if values.min() > 0 else significant(np.quantile(values[values > 0], 0.1), 1)
-    plain, logged = (standardise(one)[0] for one in (values, np.log(values + offset)))
-    return (
-        offset if plain**2 @ plain > max(abs(logged**2 @ logged), _SKEWED * len(values)) else None
-    )

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, ndtri
-from scipy.stats import rankdata
 
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.formula.boosting import boost
-from evomarker.learners.relevance import strongest
+from evomarker.learners.relevance import mean_ranks, strongest
 
 _PENALTIES = np.logspace(-2.5, 1.5, 9)
 _TREE_SHARE = 0.65
@@ -36,7 +35,7 @@ def normal_scores(X: np.ndarray) -> np.ndarray:
     quantiles = ndtri(np.arange(1, 2 * len(X)) / (2 * len(X)))
     step = max(2**20 // len(X), 1)
     for start in range(0, X.shape[1], step):
-        ranks = rankdata(np.ascontiguousarray(X[:, start : start + step].T), axis=1)
+        ranks = mean_ranks(X[:, start : start + step].T)
         block = quantiles[(2 * ranks).astype(int) - 2]
         block -= block.mean(axis=1, keepdims=True)
         # The floor keeps a rare indicator from being stretched into an outlier.
