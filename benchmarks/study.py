@@ -45,7 +45,7 @@ def against_weka(folder, cache, n_splits):
 
 
 def two_workers(folder):
-    study = (*STUDY, "model=panel_knn", "split=kfold", "split.repeats=4")
+    study = (*STUDY, "model=panel_knn", "split=kfold", "split.repeats=30")
     command_cost(*STUDY, "model=panel_knn", "split=holdout", cwd=folder)  # Fills the cache.
     one = command_cost(*study, "--jobs", "1", "--out", "one", cwd=folder).wall
     print(f"One worker: {one:.0f} s of wall time.")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 from rich.console import Console
@@ -55,7 +56,7 @@ def conduct(
         if not folder.fits:
             raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
         collect(folder, plan)
-        from evomarker.report.page import write_report  # Slow to import, so not before the fits.
+        from evomarker.report.page import write_report
 
         write_report(folder)
         mirror.complete()
@@ -93,7 +94,9 @@ def _perform_stages(
             pending = unfinished(folder, tasks)
             bar = progress.add_task(title, total=len(tasks), completed=len(tasks) - len(pending))
             outcomes = workers.start(pending)
+            # MLflow and the report take seconds to import, which is best spent as workers fit.
             mirror.connect()
+            import_module("evomarker.report.page")
             for task, outcome in outcomes:
                 if isinstance(outcome, Failure):
                     failures.append(outcome)
