@@ -36,6 +36,7 @@ methods = compose_study(sys.argv[1:]).methods
 learner = build_learner(methods[0], methods).set_params(random_state=0)
 table = pd.read_pickle("cohort.pickle")
 X, y = table.iloc[:, 2:], table.cancer
+sys.tracebacklimit = 0
 learner.fit(X.iloc[:60, :5], y[:60])  # Loads the kernels.
 began = time.process_time()
 learner.fit(X, y)

@@ -4,7 +4,7 @@ skip_unsuitable: true
 methods:
   formula: {}
   boolean_gp: {}
-  panel_linear: {}
+  panel_linear: {max_markers: 10}
   logistic: {}
   covariates_only: {model: logistic, inputs: covariates}
   boosting: {}

@@ -102,3 +102,9 @@ def test_a_class_that_is_never_predicted_lowers_the_macro_precision():
 
 def test_every_metric_has_a_label():
     assert {*predictions_of(Y, SCORE, survival=TIED).metrics(), "n_markers"} == set(METRICS)
+
+
+def test_risks_that_are_all_but_flat_have_no_calibration_slope():
+    rng = np.random.default_rng(0)
+    found = calibration(np.arange(50) % 2, 0.5 + rng.normal(0, 1e-4, 50), np.ones(50))
+    assert np.isnan(found.slope) and found.intercept == pytest.approx(0, abs=1e-3)

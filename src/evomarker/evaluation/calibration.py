@@ -11,6 +11,8 @@ from evomarker.evaluation.discrimination import ratio
 # A risk of 0 or 1 has no finite log-odds.
 _LEAST_RISK = 1e-8
 _TOLERANCE = 1e-7
+# Log-odds that vary less than this are as good as flat, and give slopes in the hundreds.
+_LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ def calibration(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> Calibr
     x = log_odds(risks)
     intercept = fit_logistic(np.ones((len(y), 1)), y, weights, offset=x)[0]
     cases, controls = x[y == 1], x[y == 0]
-    if cases.min() >= controls.max() or cases.max() <= controls.min():
-        return Calibration(nan, float(intercept), observed_over_expected)
     spread = x.std()
+    if spread < _LEAST_SPREAD or cases.min() >= controls.max() or cases.max() <= controls.min():
+        return Calibration(nan, float(intercept), observed_over_expected)
     design = np.column_stack([np.ones(len(y)), (x - x.mean()) / spread])
     slope = fit_logistic(design, y, weights)[1] / spread
     return Calibration(float(slope), float(intercept), observed_over_expected)

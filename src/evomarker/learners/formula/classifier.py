@@ -67,7 +67,7 @@ class FormulaClassifier(Learner):
         for place, fit in enumerate(fits if self.costs else ()):
             cost = significant(search.costs[fit.markers].sum(), 12)
             front[place] = replace(front[place], chosen={"cost": cost})
-        fitness = -np.minimum.accumulate(search.losses) / lessons.weights.sum()
+        fitness = np.minimum.accumulate(search.losses) / lessons.weights.sum()
         return replace(
             front[fits.index(max(fits, key=search.merit))],
             front=tuple(front),
