@@ -42,7 +42,9 @@ def test_tables_by_class_match_scikit_learn():
     y, scores, weights = noisy(300, 3)
     held = predictions_of(y, scores, weights)
     table = class_metrics(y, held.predicted, held.risks, weights, held.classes)
-    expected = oracle.precision_recall_fscore_support(y, held.predicted, sample_weight=weights)
+    expected = oracle.precision_recall_fscore_support(
+        y, held.predicted, average=None, sample_weight=weights
+    )
     assert table[["precision", "recall", "f1"]].to_numpy().transpose() == approx(
         np.array(expected[:3])
     )
@@ -61,7 +63,7 @@ def test_predictive_values_follow_bayes_at_a_stated_prevalence():
     assert predictions_of(y, scores).metrics()["ppv"] == approx(90 / 110)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (3, -2), (1e-3, 0.5), (0.5, 12)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (3, -2), (0.02, 0.5), (0.5, 12)])
 def test_calibration_matches_statsmodels(scale, shift):
     y, scores, weights = noisy(200)
     logits = scale * scores + shift

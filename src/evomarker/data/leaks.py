@@ -145,7 +145,8 @@ def _recodings(
             hits = np.bincount(codes[case], minlength=len(totals))
             sensitive, false = hits / hits.sum(), (totals - hits) / (totals - hits).sum()
             credit = np.where(usual, np.maximum(sensitive, false), (sensitive + false) / 2)
-            sure = _beyond_chance(hits.sum(), len(case) - hits.sum(), len(few))
+            n_cases = int(hits.sum())
+            sure = _beyond_chance(n_cases, len(case) - n_cases, len(few))
             accuracies.append(credit.sum() / 2 if sure else 0.5)
             pure = totals[(hits == totals) & ~np.isnan(levels)].max(initial=0)
             one_sided |= pure >= 20 and pure * -log(case.mean()) > log(len(few)) + 25
