@@ -1,6 +1,6 @@
-"""M3GP against the `m3gp` package, GSGP's time against generations, and both on large data.
+"""M3GP against the `m3gp` package, and GSGP's time against generations.
 
-python benchmarks/m3gp.py peer|gsgp|sizes        (`peer` needs: pip install m3gp)
+python benchmarks/m3gp.py peer|gsgp        (`peer` needs: pip install m3gp)
 """
 
 import sys
@@ -130,17 +130,7 @@ def gsgp_by_generations():
     return table.assign(ms_a_generation=1000 * table.cpu_seconds / table.index)
 
 
-def at_sizes():
-    rows = {}
-    for kind in (M3GPClassifier, GSGPClassifier):
-        kind(generations=1).fit(*laboratory(0, 60))
-        for n_rows, n_columns in SIZES:
-            X, y = laboratory(0, n_rows + 500, n_columns)
-            rows[kind.__name__, n_rows, n_columns] = costs(kind(random_state=0), X, y, n_rows)
-    return pd.DataFrame(rows).T
-
-
 if __name__ == "__main__":
-    measures = {"peer": against_the_package, "gsgp": gsgp_by_generations, "sizes": at_sizes}
+    measures = {"peer": against_the_package, "gsgp": gsgp_by_generations}
     measure = measures.get("".join(sys.argv[1:2])) or sys.exit(__doc__)
     print(measure().round(3).to_string())
