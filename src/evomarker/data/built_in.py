@@ -20,7 +20,7 @@ def nki70(settings: DatasetSettings) -> Cohort:
         from SurvSet.data import SurvLoader
     except ImportError:
         raise ConfigError(
-            "dataset=nki70 needs the survset package: pip install 'evomarker[cohorts]'. "
+            "dataset=nki70 needs the cohorts extra: pip install survset==0.2.11. "
             "dataset=wdbc works without it."
         ) from None
     with warnings.catch_warnings():

@@ -17,7 +17,7 @@ from evomarker.study.workers import WORKER_DIED, Outcome, Workers, count_workers
 try:
     import distributed
 except ImportError:
-    raise ConfigError('compute=dask needs the "dask" extra: pip install ".[dask]"') from None
+    raise ConfigError("compute=dask needs the dask extra: pip install distributed") from None
 
 CONNECT_SECONDS = 15
 # Left to itself, Dask's dashboard listens on every interface.

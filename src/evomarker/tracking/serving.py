@@ -59,7 +59,9 @@ def postgres_programs() -> Path | None:
 def postgres(data: Path) -> Iterator[str]:
     """Run PostgreSQL on a private socket, with no TCP port, and give its address."""
     if not (programs := postgres_programs()) or not find_spec("psycopg2"):
-        raise ConfigError('This needs PostgreSQL, and the "server" extra: pip install ".[server]"')
+        raise ConfigError(
+            "This needs PostgreSQL and the server extra: pip install psycopg2-binary"
+        )
     owner = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     data = data.absolute()
 
