@@ -24,6 +24,11 @@ class StudyFolderError(EvomarkerError):
     """A folder does not hold the study that was asked for."""
 
 
+def first_line(error: Exception) -> str:
+    """Below the first line of its message, a library may print patients' rows."""
+    return str(error).strip().partition("\n")[0]
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote the first few names, and count the rest."""
     quoted = [repr(str(name)) for name in names]

@@ -42,6 +42,13 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> Path:
 
     The same model always gives the same bytes, and a reader never sees half a file.
     """
+    file, data = pack_model(model, path)
+    write_atomically(file, data)
+    return file
+
+
+def pack_model(model: Model, path: str | os.PathLike[str]) -> tuple[Path, bytes]:
+    """The file that `save_model` would write, and its bytes."""
     scorer = model.scorer
     file = Path(f"{os.fspath(path)}.{'json' if model.readable else 'npz'}")
     try:
@@ -53,8 +60,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> Path:
             raise TypeError(f"{type(scorer).__name__} is neither Expressions nor a BlackBox.")
     except ModelFileError as error:
         raise ModelFileError(f"The model for {file} {error}") from None
-    write_atomically(file, data)
-    return file
+    return file, data
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

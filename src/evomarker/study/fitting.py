@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
-from evomarker.errors import EvomarkerError
+from evomarker.errors import EvomarkerError, first_line
 from evomarker.evaluation.censoring import censoring_weights, reaches_horizon
 from evomarker.evaluation.decision import choose_threshold
 from evomarker.evaluation.metrics import score_predictions
@@ -22,7 +21,7 @@ from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.expression.inputs import Input
 from evomarker.expression.model import Model
 from evomarker.learners.base import Learned
-from evomarker.learners.storage import save_model
+from evomarker.learners.storage import pack_model
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.binarising import binarise
@@ -79,11 +78,10 @@ def perform(plan: Plan, task: Task) -> Files | Failure:
 
 
 def reason_for(error: Exception) -> str:
-    """This reaches the report and MLflow. Below its first line, a library may print rows."""
+    """This reaches the report and MLflow."""
     if isinstance(error, EvomarkerError):
         return str(error)
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line}"
+    return f"{type(error).__name__}: {first_line(error)}"
 
 
 @lru_cache(maxsize=1)
@@ -95,12 +93,11 @@ def _thread_pools(n_modules_loaded: int) -> ThreadpoolController:
 def _fit_files(plan: Plan, task: Task) -> Files:
     fitted = _fit(plan, task)
     model, learned = fitted.model, fitted.learned
-    files = _model_files(
-        {
-            layout.MODEL: model,
-            **{layout.front_name(layout.MODEL, i): one for i, one in enumerate(fitted.front)},
-        }
-    )
+    packed = [pack_model(model, layout.MODEL)] + [
+        pack_model(one, layout.front_name(layout.MODEL, place))
+        for place, one in enumerate(fitted.front)
+    ]
+    files = {file.name: content for file, content in packed}
     metrics, predictions = _held_out(plan, task, model)
     if predictions is not None:
         files[layout.PREDICTIONS] = predictions.to_csv(index=False).encode()
@@ -227,9 +224,3 @@ def _weights(cohort: Cohort, rows: np.ndarray, own_censoring: bool) -> np.ndarra
     return censoring_weights(
         cohort.survival.take(rows), None if own_censoring else cohort.survival
     )
-
-
-def _model_files(models: dict[str, Model]) -> Files:
-    with TemporaryDirectory() as scratch:
-        paths = [save_model(model, Path(scratch, name)) for name, model in models.items()]
-        return {path.name: path.read_bytes() for path in paths}

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
+from evomarker.errors import first_line
 from evomarker.files import keep_out_of_git, write_atomically
 from evomarker.tracking.settings import SQLITE, sqlite_uri
 from evomarker.tracking.views import experiment_tags
@@ -107,5 +108,5 @@ def upload_artifacts(client: Any, run: Any, folder: str) -> None:
 
 def failure_reason(error: Exception) -> str:
     """The gist of an error, without the password that a store's address may hold."""
-    first_line = str(error).strip().partition("\n")[0] or type(error).__name__
-    return textwrap.shorten(re.sub(r"//[^/@\s]+@", "//", first_line), 160)
+    gist = first_line(error) or type(error).__name__
+    return textwrap.shorten(re.sub(r"//[^/@\s]+@", "//", gist), 160)
