@@ -3,6 +3,9 @@
 import atexit
 import gc
 import os
+import sys
+
+from evomarker.interrupts import repeat_lost_ctrl_c
 
 # Parallelism is across splits, so threads inside a fit would only compete.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -10,6 +13,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 def tune_process() -> None:
     os.environ.update(ONE_THREAD)
+    sys.unraisablehook = repeat_lost_ctrl_c
     # The libraries' million lasting objects make each full collection slow, the last one too.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

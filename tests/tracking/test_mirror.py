@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from sqlalchemy import Engine, event
 from studies import (
     DATA_FLAGS,
     LOCAL,
@@ -27,6 +28,7 @@ from support import system_program
 
 from evomarker import BooleanGPClassifier
 from evomarker.cli.main import main
+from evomarker.results.folder import StudyFolder
 from evomarker.tracking.settings import sqlite_uri
 from evomarker.tracking.store import database_file, find_runs, open_client
 
@@ -202,3 +204,21 @@ def test_rows_that_were_withheld_follow_once_they_are_allowed(store, tmp_path, m
         folder = quick_study(tmp_path, f"tracking.upload_rows={allowed}", model="svm_k2")
         (run,) = runs_of(store, study_id=folder.record.id, split="0")
         assert {one.path for one in open_client(store).list_artifacts(run.info.run_id)} == expected
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO runs", "INSERT INTO params", "UPDATE runs"])
+def test_ctrl_c_inside_a_transaction_leaves_no_run_running(statement, store, tmp_path):
+    def press(connection, cursor, sql, *_):
+        if sql.startswith(statement) and not pressed:
+            pressed.append(sql)
+            signal.raise_signal(signal.SIGINT)
+
+    pressed = []
+    event.listen(Engine, "after_cursor_execute", press)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            quick_study(tmp_path, "tracking=local")
+    finally:
+        event.remove(Engine, "after_cursor_execute", press)
+    runs = runs_of(store, study_id=StudyFolder(tmp_path).record.id)
+    assert {run.info.status for run in runs} - {"FINISHED"} == {"KILLED"}

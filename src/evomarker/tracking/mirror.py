@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from evomarker.data.check import CohortCheck
+from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord
@@ -45,6 +46,8 @@ class Sweep:
 class Mirror:
     """Mirrors a study as it runs. The first error ends the mirroring, never the study.
 
+    Ctrl-C waits for each step to end, since a transaction that it cuts short keeps SQLite locked.
+
     Attributes:
         problem: What went wrong, for the user.
     """
@@ -53,8 +56,9 @@ class Mirror:
         self, folder: StudyFolder, settings: TrackingSettings, sweep: Sweep | None
     ) -> None:
         self.problem: str | None = None
-        self._open = lambda: _Runs(folder, settings, sweep)
-        self._enabled = settings.enabled
+        self._folder = folder
+        self._settings = settings
+        self._sweep = sweep
         self._runs: _Runs | None = None
 
     def __enter__(self) -> Self:
@@ -62,23 +66,27 @@ class Mirror:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and self._runs:
-            with self._guarded():
+            with self._guarded(), ctrl_c_deferred():
                 self._runs.abandon("KILLED" if kind is KeyboardInterrupt else "FAILED")
 
     def connect(self) -> None:
-        if self._enabled and not (self._runs or self.problem):
+        if self._settings.enabled and not (self._runs or self.problem):
             with self._guarded():
-                self._runs = self._open()
+                client = open_client(self._settings.store())
+                with ctrl_c_deferred():
+                    self._runs = _Runs(client, self._folder, self._settings, self._sweep)
 
     def add(self, method: str, split: int) -> None:
         if self._runs:
-            with self._guarded():
+            with self._guarded(), ctrl_c_deferred():
                 self._runs.add(method, split)
 
     def complete(self) -> None:
+        for fit in self._folder.fits:
+            self.add(fit.method, fit.split or 0)
         if self._runs:
-            with self._guarded():
-                self._runs.complete()
+            with self._guarded(), ctrl_c_deferred():
+                self._runs.close_methods()
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -94,11 +102,11 @@ class Mirror:
 
 class _Runs:
     def __init__(
-        self, folder: StudyFolder, settings: TrackingSettings, sweep: Sweep | None
+        self, client: Any, folder: StudyFolder, settings: TrackingSettings, sweep: Sweep | None
     ) -> None:
         self._folder = folder
-        self._client = open_client(store := settings.store())
-        self._may_upload_rows = settings.upload_rows or database_file(store) is not None
+        self._client = client
+        self._may_upload_rows = settings.upload_rows or database_file(settings.store()) is not None
         name = settings.experiment or folder.record.provenance["cohort"]
         self._experiment = experiment_id(self._client, name)
         self._known = {
@@ -147,10 +155,8 @@ class _Runs:
         self._client.set_terminated(run.info.run_id, "FINISHED", start + int(fit.seconds * 1000))
         self._mirrored.add(key)
 
-    def complete(self) -> None:
+    def close_methods(self) -> None:
         folder = self._folder
-        for fit in folder.fits:
-            self.add(fit.method, fit.split or 0)
         documents = [folder.path / name for name in (layout.CONFIG, layout.RESULTS, layout.REPORT)]
         for method in folder.methods:
             run, entries = self._known[method, None], contents.summary_entries(folder, method)

@@ -54,7 +54,8 @@ def open_client(uri: str) -> Any:
     silence_mlflow()
     from mlflow import MlflowClient
 
-    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+    # It logs each error with a traceback before raising it, and we report what is raised.
+    logging.getLogger("mlflow.store").setLevel(logging.CRITICAL)
     if (database := database_file(uri)) and not database.exists():
         database.parent.mkdir(parents=True, exist_ok=True)
         # Built aside, since a migration that is interrupted or raced leaves a store unusable.

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.tracking.contents import Entries
 from evomarker.tracking.settings import TrackingSettings
@@ -33,7 +34,6 @@ def log_validation(
                 if source
                 else experiment_id(client, settings.experiment or "validation")
             )
-            run = client.create_run(experiment, run_name=f"{method} validated").info.run_id
             tags = {"level": "validation", "method": method, "source_study_id": source_study_id}
             if source:
                 link = f"#/experiments/{experiment}/runs/{source.run_id}"
@@ -42,10 +42,12 @@ def log_validation(
                     "mlflow.note.content": f"[Source run]({link})",
                 }
             measured = [(str(name), float(value), 0) for name, value in metrics.items()]
-            Entries(params, tags, measured).log(client, run, int(time.time() * 1000))
-            for name in (layout.RESULTS, layout.REPORT):
-                client.log_artifact(run, str(out_dir / name))
-            client.set_terminated(run)
+            with ctrl_c_deferred():  # Or else the run would stay running for ever.
+                run = client.create_run(experiment, run_name=f"{method} validated").info.run_id
+                Entries(params, tags, measured).log(client, run, int(time.time() * 1000))
+                for name in (layout.RESULTS, layout.REPORT):
+                    client.log_artifact(run, str(out_dir / name))
+                client.set_terminated(run)
     except Exception as error:
         return f"MLflow does not have this validation ({failure_reason(error)}). {out_dir} does."
     return None
