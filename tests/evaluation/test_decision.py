@@ -22,7 +22,8 @@ def threshold(rule, value, scores=SCORE, y=Y, weights=ONES):
 def test_own_risk_and_cost_rules():
     assert threshold("own", None) == 7.0
     cuts = np.array([threshold("risk", 0.2), threshold("cost", 9)])
-    assert LINK.probabilities(cuts)[:, 1] == pytest.approx([0.2, 0.1])
+    assert LINK.probabilities(cuts)[:, 1] == pytest.approx([0.2, 0.1], abs=1e-5)
+    assert cuts.tolist() == [-0.19315, -0.59861]
 
 
 @given(

@@ -73,7 +73,8 @@ def choose_threshold(
             "wins: use the rule 'own'."
         )
     if settings.rule in ("risk", "cost"):
-        return link.score_at(settings.acting_risk)
+        # Short enough to print, and within 0.0001 of the wanted log-odds.
+        return significant(link.score_at(settings.acting_risk), 5, 1 / link.slope)
     found = tally(y, scores, weights)
     if settings.rule == "sensitivity":
         missed = np.cumsum(found.cases) / found.cases.sum()
