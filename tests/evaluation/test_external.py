@@ -51,6 +51,20 @@ def test_intervals_with_weights_and_more_classes_hold_their_values(rng):
     assert ((table["low"] < table["value"]) & (table["value"] < table["high"])).all()
 
 
+def test_a_large_cohort_gets_the_same_intervals_from_smaller_resamples(rng):
+    logits = rng.normal(size=20_000)
+    y = (rng.logistic(size=20_000) < logits).astype(int)
+    found = metric_intervals(predictions_of(y, logits), rng).set_index("metric")
+    auc_margin = delong(y, logits, np.zeros(20_000))
+    brier_margin = 1.96 * stats.sem((y - stats.logistic.cdf(logits)) ** 2)
+    for name, margin in (
+        ("auc", auc_margin.high - auc_margin.difference),
+        ("brier", brier_margin),
+    ):
+        value, low, high = found.loc[name]
+        assert (value - low, high - value) == approx((margin, margin), rel=0.15)
+
+
 def test_a_perfect_result_claims_no_certainty(rng):
     table = metric_intervals(predictions_of(Y, Y - 0.5), rng).set_index("metric")
     assert np.isnan(table.loc["auc", "low"])
@@ -90,6 +104,12 @@ def test_fisher_matches_r_and_counts_a_patient_once(rng):
     three = from_table([[6, 2, 1], [2, 5, 3], [1, 2, 6]])
     assert fisher_p(three, rng) == approx(0.05971614335, abs=0.006)
     assert fisher_p(from_table([[9, 0], [3, 0]]), rng) == 1
+
+
+def test_fisher_matches_scipy_on_two_by_two_tables(rng):
+    tables = [[[5, 5], [5, 5]], [[7, 0], [0, 7]], [[3000, 2900], [2950, 3100]]]
+    for table in [*tables, *rng.integers(1, 12, (40, 2, 2))]:
+        assert fisher_p(from_table(table), rng) == approx(stats.fisher_exact(table).pvalue)
 
 
 def test_recalibration_recovers_the_true_link_and_keeps_the_ranking(rng):

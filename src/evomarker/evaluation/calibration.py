@@ -10,7 +10,8 @@ from evomarker.evaluation.discrimination import ratio
 
 # A risk of 0 or 1 has no finite log-odds.
 _LEAST_RISK = 1e-8
-_TOLERANCE = 1e-7
+# Newton's last step is taken too, which leaves an error near the square of this.
+_TOLERANCE = 1e-5
 # Log-odds that vary less than this are as good as flat, and give slopes in the hundreds.
 _LEAST_SPREAD = 0.01
 

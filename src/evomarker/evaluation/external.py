@@ -10,7 +10,7 @@ from math import nan, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import gammaln, ndtr
 
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
@@ -24,6 +24,8 @@ from evomarker.learners.folds import deal_folds
 LEAST_TO_RECALIBRATE = 10
 # A metric that is undefined in more of the resamples than this gets no interval.
 _MOST_UNDEFINED = 0.2
+# Enough patients of each class in a resample that a metric's spread falls as the root of the size.
+_ENOUGH_DRAWN = 1000
 
 
 def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.DataFrame:
@@ -33,26 +35,47 @@ def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.D
     patients. Censoring weights stay as they are in each resample, which errs on the wide side.
     """
     values, shares = predictions.metrics(), _shares(predictions)
-    resampled = pd.DataFrame(
-        [predictions.take(rows).metrics() for rows in resample_patients(predictions.patients, rng)]
-    )
+    part = _part_to_draw(predictions, predictions.y, predictions.predicted)
+    samples = resample_patients(predictions.patients, rng, part)
+    resampled = pd.DataFrame([predictions.take(rows).metrics() for rows in samples])
     rows = []
     for name, value in values.items():
         if name in COUNTS or np.isnan(value):
             found = Estimate(value)
         else:
-            found = shares.get(name) or _percentiles(value, resampled[name].to_numpy(float))
+            errors = sqrt(part) * (resampled[name].to_numpy(float) - value)
+            found = shares.get(name) or _percentiles(value, value + errors)
         rows.append((name, *astuple(found)))
     return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
 
 
-def resample_patients(patients: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """The rows of 1,000 bootstrap samples of whole patients; as few as 200 in a large cohort."""
-    patient = np.unique(patients, return_inverse=True)[1]
-    n_patients = patient.max() + 1
-    for _ in range(np.clip(2_000_000 // len(patients), 200, 1000)):
-        drawn = np.bincount(rng.integers(n_patients, size=n_patients), minlength=n_patients)
-        yield np.repeat(np.arange(len(patients)), drawn[patient])
+def resample_patients(
+    patients: np.ndarray, rng: np.random.Generator, part: float = 1.0
+) -> Iterator[np.ndarray]:
+    """The rows of 1,000 bootstrap samples of whole patients; as few as 200 where they are large.
+
+    Each sample has this `part` of the number of patients.
+    """
+    by_patient = np.argsort(patients, kind="stable")
+    _, starts, lengths = np.unique(patients[by_patient], return_index=True, return_counts=True)
+    for _ in range(int(np.clip(2_000_000 / (part * len(patients)), 200, 1000))):
+        drawn = rng.integers(len(starts), size=round(part * len(starts)))
+        own = lengths[drawn]
+        yield by_patient[np.repeat(starts[drawn] - own.cumsum() + own, own) + np.arange(own.sum())]
+
+
+def _part_to_draw(predictions: Predictions, *labels: np.ndarray) -> float:
+    """Below 1 where every label is common: the m-out-of-n bootstrap (Bickel et al. 1997).
+
+    The errors of such samples are too large by the root of this, and the caller scales them back.
+    """
+    known = predictions.weights > 0
+    counts = (
+        pd.Series(predictions.patients[known]).groupby(one[known]).nunique() for one in labels
+    )
+    return _ENOUGH_DRAWN / max(
+        min(one.min() for one in counts) if known.any() else 0, _ENOUGH_DRAWN
+    )
 
 
 def _percentiles(value: float, resampled: np.ndarray) -> Estimate:
@@ -97,8 +120,9 @@ def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generato
         )
         return one - other
 
-    resampled = pd.Series([difference(rows) for rows in resample_patients(first.patients, rng)])
-    return _z_test(difference(slice(None)), float(resampled.std()))
+    part = _part_to_draw(first, first.y)
+    resampled = pd.Series(map(difference, resample_patients(first.patients, rng, part)))
+    return _z_test(difference(slice(None)), sqrt(part) * float(resampled.std()))
 
 
 def delong(y: np.ndarray, first: np.ndarray, second: np.ndarray) -> Difference:
@@ -136,16 +160,27 @@ def fisher_p(predictions: Predictions, rng: np.random.Generator) -> float:
     It counts each patient's first row of known outcome. Tables beyond 2 x 2 are sampled 9,999
     times. A small p shows an association, which may also be the wrong way round.
     """
-    from scipy.stats import MonteCarloMethod, fisher_exact  # Slow to import, and seldom needed.
-
     known = predictions.take(predictions.weights > 0)
     once = known.take(first_of_each(known.patients))
     table = confusion_matrix(once.y, once.predicted, once.weights, once.classes).to_numpy()
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(table.shape) < 2:
         return 1.0 if len(table) > 1 else nan
-    method = None if table.shape == (2, 2) else MonteCarloMethod(rng=rng)
-    return float(fisher_exact(table, method=method).pvalue)
+    if table.shape == (2, 2):
+        return _fisher_two_by_two(table)
+    from scipy.stats import MonteCarloMethod, fisher_exact  # Half a second to import.
+
+    return float(fisher_exact(table, method=MonteCarloMethod(rng=rng)).pvalue)
+
+
+def _fisher_two_by_two(table: np.ndarray) -> float:
+    """The chance of the tables with these margins that are no likelier than this one."""
+    (a, b), (c, d) = table
+    moved = np.arange(-min(a, d), min(b, c) + 1)
+    logs = -gammaln(np.array([a + moved, b - moved, c - moved, d + moved]) + 1).sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    # The slack is R's, so that rounding cannot part two tables that are equally likely.
+    return float(chances[logs <= logs[min(a, d)] + 1e-7].sum() / chances.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,11 +209,11 @@ def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration 
 
     strata = np.where(known, frozen.y, len(frozen.classes))
     risks = np.empty(frozen.risks.shape)
-    fold = deal_folds(strata, frozen.patients, LEAST_TO_RECALIBRATE, rng)
-    for one in range(LEAST_TO_RECALIBRATE):
-        risks[fold == one] = link_on(known & (fold != one)).probabilities(
-            frozen.scores[fold == one]
-        )
+    # Half of a large cohort pins the link down as well as nine tenths of it.
+    n_folds = 2 if _part_to_draw(frozen, frozen.y) < 1 else LEAST_TO_RECALIBRATE
+    fold = deal_folds(strata, frozen.patients, n_folds, rng)
+    for left_out in (fold == one for one in range(n_folds)):
+        risks[left_out] = link_on(known & ~left_out).probabilities(frozen.scores[left_out])
     binary = len(frozen.classes) == 2
     predicted = (risks[:, 1] > frozen.benefit_at).astype(int) if binary else risks.argmax(axis=1)
     return Recalibration(link_on(known), replace(frozen, risks=risks, predicted=predicted))
