@@ -1,9 +1,11 @@
 """How every numba kernel is compiled: serial, cached, and without the GIL."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,3 +29,10 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
             return cast(Function, numba.njit(**options)(function))
 
     return compile_lazily
+
+
+def aligned(*shape: int, dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    n_bytes = prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(n_bytes + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, offset=-room.ctypes.data % 64)
