@@ -28,11 +28,11 @@ from synthetic import laboratory, noise_with_repeats, planted
 
 from evomarker import PanelClassifier
 from evomarker.learners.folds import deal_folds
-from evomarker.learners.panel import ann, svm
+from evomarker.learners.panel import ann
 
 LEARNERS = ["linear", "knn", "svm", "ann"]
 # Searches that would take many minutes are cut short, which leaves our cache less to save.
-BUDGETS = {("svm", 1890): 400, ("knn", 20_000): 20, ("ann", 20_000): 20}
+BUDGETS = {("svm", 1890): 400, ("svm", 20_000): 4, ("knn", 20_000): 20, ("ann", 20_000): 20}
 
 
 def peer_learner(learner, chosen):
@@ -94,9 +94,6 @@ def speed(options):
     for learner in options.learners:
         PanelClassifier(learner, max_evaluations=2).fit(*laboratory(0, 50))
         for n_rows in options.rows:
-            if learner == "svm" and n_rows > svm.MAX_ROWS:
-                print(f"{learner:7} {n_rows:6}  refused: over {svm.MAX_ROWS} rows")
-                continue
             X, y = laboratory(0, n_rows)
             budget = BUDGETS.get((learner, n_rows))
             panel = PanelClassifier(learner, max_evaluations=budget, random_state=0)

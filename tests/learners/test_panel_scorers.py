@@ -139,6 +139,17 @@ def test_support_vector_regression(columns, cost, gamma, n_classes, weighted):
     assert_agrees(regressor, (cost, gamma), estimator, MinMaxScaler((-1, 1)), columns, 0.05)
 
 
+def test_support_vector_regression_in_working_sets_with_a_small_cache(monkeypatch):
+    training, columns = awkward_cohort(1000, weighted=True), np.arange(5)
+    whole = prepared(svm.SupportVectors, training).out_of_fold(columns, 5, 0.5)
+    monkeypatch.setattr(svm, "_CACHED_CELLS", 10_000)
+    monkeypatch.setattr(svm, "_WORK_A_CALL", 100_000)
+    regressor = prepared(svm.SupportVectors, training)
+    np.testing.assert_array_equal(regressor.out_of_fold(columns, 5, 0.5), whole)
+    estimator = NuSVR(nu=0.5, C=5, gamma=0.5, tol=1e-4)
+    assert_agrees(regressor, (5, 0.5), estimator, MinMaxScaler((-1, 1)), columns, 0.01)
+
+
 @pytest.mark.parametrize("panel", ["plain", "everything"])
 @pytest.mark.parametrize(("n_classes", "weighted"), [(2, False), (3, True)])
 def test_the_network_learns_a_curved_boundary_as_scikit_learns_does(panel, n_classes, weighted):

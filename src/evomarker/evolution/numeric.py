@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evomarker.compiled import BARE, INLINED, PRIVATE, kernel
+from evomarker.compiled import BARE, INLINED, PRIVATE, aligned, kernel
 from evomarker.evolution.elementary import HALF, NAN, ONE, ZERO, exp32, log32, wave32
 from evomarker.evolution.trees import (
     AND,
@@ -74,12 +74,6 @@ def lay_out(X: np.ndarray) -> Rows:
     runs[n_blocks * n_columns] = 1
     stack = np.zeros(n_entries, np.int64), np.zeros(n_entries, np.float32)
     return Rows(memory, *stack, n_rows, n_columns, n_blocks, width)
-
-
-def aligned(length: int) -> np.ndarray:
-    """Float32 zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(length + _VECTOR, np.float32)
-    return room[-room.ctypes.data // 4 % _VECTOR :][:length]
 
 
 def batch_size(rows: Rows, max_size: int) -> int:

@@ -1,6 +1,6 @@
 """Support vector machines with a polynomial kernel, as Weka's SMO fits them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +8,14 @@ from pydantic import Field, PositiveFloat
 
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import principal_axes, unit_range
-from evomarker.learners.baselines.smo import solve_dual
 from evomarker.learners.black_boxes.kernel_machine import KernelMachine
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.fitness import class_targets
+from evomarker.learners.smo import Dual, solve
 from evomarker.learners.training import Training
 
 _CALIBRATION_FOLDS = 3
+_BLOCK_ROWS = 256
 
 
 class SVMClassifier(Learner):
@@ -41,16 +42,11 @@ class SVMClassifier(Learner):
             rows = scaled @ principal_axes(scaled)[0]
         targets = class_targets(training.y).T > 0
         costs = self.C * training.weights / training.weights.mean()
-        degree, tolerance = int(self.degree), float(self.tolerance)
 
         def fit(train: np.ndarray) -> tuple[KernelMachine, np.ndarray]:
-            duals, intercepts = zip(
-                *(
-                    solve_dual(rows[train], one[train], costs[train], degree, tolerance)
-                    for one in targets
-                ),
-                strict=True,
-            )
+            gram = _Polynomial(rows[train], self.degree)
+            solved = [self._solve(gram, one[train], costs[train]) for one in targets]
+            duals, intercepts = zip(*solved, strict=True)
             dual = np.column_stack(duals)
             used = dual.any(axis=1)
             machine = KernelMachine(
@@ -61,7 +57,7 @@ class SVMClassifier(Learner):
                 dual=dual[used, 0] if training.n_classes == 2 else dual[used],
                 intercept=np.array(intercepts),
                 kernel="polynomial",
-                degree=degree,
+                degree=int(self.degree),
             )
             return machine, train[used]
 
@@ -73,3 +69,35 @@ class SVMClassifier(Learner):
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         return 0.01 + 1e-9 * n_rows**2 * (30 + min(n_features, n_rows)) * self.degree
+
+    def _solve(
+        self, gram: "_Polynomial", positive: np.ndarray, costs: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Each row's signed coefficient, and the intercept."""
+        low, high = (-costs * ~positive)[None], (costs * positive)[None]
+        dual = Dual(np.zeros(low.shape), low, high, np.where(positive, -1.0, 1.0))
+        return dual.parts[0], solve(dual, gram, float(self.tolerance))
+
+
+@dataclass(frozen=True, eq=False)
+class _Polynomial:
+    """The `Gram` of the kernel (u.v)^degree."""
+
+    points: np.ndarray
+    degree: int
+
+    def among(self, rows: np.ndarray) -> np.ndarray:
+        return self._between(self.points[rows], self.points[rows])
+
+    def times(self, rows: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        moved = self.points[rows]
+        if self.degree == 1:
+            return self.points @ (coefficients @ moved)
+        blocks = np.split(self.points, range(_BLOCK_ROWS, len(self.points), _BLOCK_ROWS))
+        return np.concatenate([self._between(block, moved) @ coefficients for block in blocks])
+
+    def _between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        result = products = first @ second.T
+        for _ in range(self.degree - 1):  # Many times quicker than np.power.
+            result = result * products
+        return result

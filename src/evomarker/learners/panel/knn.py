@@ -1,32 +1,74 @@
-"""Distance-weighted nearest neighbours, a few rows at a time, so that memory is linear in rows."""
+"""Distance-weighted nearest neighbours, 64 rows at a time, so that memory is linear in rows."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from evomarker.compiled import kernel
+from evomarker.compiled import BARE, PRIVATE, aligned, kernel
 from evomarker.expression.scorer import Scorer
 from evomarker.learners.black_boxes.neighbours import Neighbours
-from evomarker.learners.panel.distances import LANES, TILE, padded_panel, squared_distances
+from evomarker.learners.panel.lanes import (
+    LANES,
+    add_distances,
+    at_most,
+    greater,
+    in_blocks,
+    lesser,
+    load,
+    lowest_lane,
+    store,
+)
 from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor
+from evomarker.learners.training import Training
 
-_PAIRS_A_BLOCK = 2**19
-_FARTHEST = np.finfo(np.float32).max
+_MOST_NEIGHBOURS = 20
+_PAIRS_A_CALL = 2**19
+_GROUPS = 64
+_NEAREST, _FARTHEST = np.finfo(np.float32).tiny, np.finfo(np.float32).max
+
+
+class _Room(NamedTuple):
+    """Working arrays, whose last axis is the patients of one block.
+
+    Attributes:
+        distances: To every row, and infinite within a patient's own fold.
+        least: The least of those in each group of rows.
+        hits: The positions in `distances` that are shortlisted.
+        near, voters, counts: Each patient's shortlist: its distances, its rows and its length.
+        ranked: The least numbers found so far, in order, and then a spare row.
+    """
+
+    distances: np.ndarray
+    least: np.ndarray
+    hits: np.ndarray
+    near: np.ndarray
+    voters: np.ndarray
+    counts: np.ndarray
+    ranked: np.ndarray
 
 
 class NearestNeighbours(Regressor):
     """The vote that `Neighbours` describes, on features scaled from 0 to 1."""
 
-    hyperparameters = (Hyperparameter("k", 1, 20, whole=True),)
+    hyperparameters = (Hyperparameter("k", 1, _MOST_NEIGHBOURS, whole=True),)
     scaled_range = (0, 1)
 
-    def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
-        (k,), n_rows = settings, len(self.y)
-        panel, step = (
-            padded_panel(self.values, columns),
-            (_PAIRS_A_BLOCK // n_rows // TILE + 1) * TILE,
+    def __init__(self, training: Training, n_folds: int, rng: np.random.Generator) -> None:
+        super().__init__(training, n_folds, rng)
+        distances, least, near, ranked = (
+            aligned(height, LANES)
+            for height in (len(self.y), _GROUPS, len(self.y), _MOST_NEIGHBOURS + 1)
         )
+        voters, counts = np.empty(near.shape, np.uint32), np.empty(LANES, np.uint32)
+        hits = np.empty(near.size + 1, np.uint32)
+        self._room = _Room(distances, least, hits, near, voters, counts, ranked)
+
+    def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
+        points, k, n_rows = self.values[columns].T.copy(), int(settings[0]), len(self.y)
+        blocks, step = in_blocks(points), (_PAIRS_A_CALL // n_rows // LANES + 1) * LANES
         for start in range(0, n_rows, step):
             votes = np.zeros((min(step, n_rows - start), self.training.n_classes))
-            _vote(panel, self.edges, self.y, self.weights, int(k), start, votes)
+            _vote(points, blocks, self.edges, self.y, self.weights, k, start, self._room, votes)
             yield slice(start, start + len(votes)), votes[:, -len(self.targets) :]
 
     def fit(self, columns: np.ndarray, *settings: float) -> Scorer:
@@ -35,96 +77,104 @@ class NearestNeighbours(Regressor):
         return Neighbours(features, offset, scale, rows, targets, self.weights, int(k))
 
 
-@kernel()
+@kernel(**BARE)
 def _vote(
-    panel: np.ndarray,
+    points: np.ndarray,
+    blocks: np.ndarray,
     edges: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
     k: int,
     start: int,
+    room: _Room,
     votes: np.ndarray,
 ) -> None:
     """Each class's share of the vote for the rows from `start` on, by those of other folds."""
-    tile, near = np.empty((TILE, panel.shape[1]), np.float32), np.empty(len(y) + 1, np.float32)
-    voters, lanes = np.empty(len(y) + 1, np.uint32), np.empty(LANES, np.uint32)
-    least, fold = np.empty(LANES, np.float32), 0
-    for index in range(len(votes)):
-        if index % TILE == 0:
-            squared_distances(panel, start + index, tile)
-        while start + index >= edges[fold + 1]:
-            fold += 1
-        distances = tile[index % TILE]
-        distances[edges[fold] : edges[fold + 1]] = np.inf
-        distances[len(y) :] = np.inf
-        places = min(k, len(y) - edges[fold + 1] + edges[fold])
-        count = _shortlist(distances, places, least, lanes, near, voters)
-        _distances_to_votes(near[:count], places)
-        total = 0.0
-        for place in range(count):
-            vote = near[place] * weights[voters[place]]
-            votes[index, y[voters[place]]] += vote
-            total += vote
-        for label in range(votes.shape[1]):
-            votes[index, label] /= total
+    for first in range(start, start + len(votes), LANES):
+        _measure(points, blocks[first // LANES], first, edges, room)
+        # The k-th least of the groups' minima is a close bound on the k-th least distance.
+        _rank(room.least, k, room.ranked)
+        _rank(room.near[: _shortlist(room.ranked[k - 1], room)], k, room.ranked)
+        for lane in range(min(LANES, len(y) - first)):
+            _count_votes(lane, y, weights, k, room, votes[first - start + lane])
 
 
-@kernel(_nrt=False)
-def _shortlist(
-    distances: np.ndarray,
-    k: int,
-    least: np.ndarray,
-    lanes: np.ndarray,
-    near: np.ndarray,
-    voters: np.ndarray,
-) -> int:
-    """Gather a few distances that include the k least and their ties, and count them.
+@kernel(**PRIVATE)
+def _measure(
+    points: np.ndarray, block: np.ndarray, first: int, edges: np.ndarray, room: _Room
+) -> None:
+    """Fill `distances` and `least` for the block of patients that begins at row `first`."""
+    room.least[:] = np.inf
+    barred, last = room.ranked[-1], min(first + LANES, len(points)) - 1
+    for fold in range(len(edges) - 1):
+        start, stop = edges[fold], edges[fold + 1]
+        for lane in range(LANES):
+            barred[lane] = np.inf if start <= min(first + lane, last) < stop else 0
+        # Most blocks lie within one fold, and need no distances there.
+        features = block[:0] if start <= first and last < stop else block
+        for row in range(np.uint64(start), np.uint64(stop)):
+            distances = add_distances(load(barred), features, points[row])
+            store(room.distances[row], distances)
+            least = room.least[row % np.uint64(_GROUPS)]
+            store(least, lesser(load(least), distances))
 
-    Distances are dealt into lanes, and the k-th least of the lanes' minima bounds them from above.
-    Each entry is written and then kept or not, because a branch would be mispredicted.
-    """
-    least[:] = np.inf
-    # Distances sort as their bits do, and the minimum of integers is vectorised.
-    bits, least_bits = distances.view(np.int32), least.view(np.int32)
-    for start in range(0, len(bits), LANES):
-        for lane in range(len(least)):
-            least_bits[lane] = min(least_bits[lane], bits[np.uint64(start + lane)])
-    bound, n_lanes, count = min(_kth_least(least, k), _FARTHEST), np.uint64(0), np.uint64(0)
+
+@kernel(**PRIVATE)
+def _rank(numbers: np.ndarray, k: int, ranked: np.ndarray) -> None:
+    """Put each lane's k least numbers in order, by an insertion sort without branches."""
+    ranked[:k] = _FARTHEST
+    for row in range(len(numbers)):
+        sinking = load(numbers[row])
+        for place in range(k):
+            held = load(ranked[place])
+            store(ranked[place], lesser(held, sinking))
+            sinking = greater(held, sinking)
+
+
+@kernel(**PRIVATE)
+def _shortlist(bounds: np.ndarray, room: _Room) -> int:
+    """List the rows within each patient's bound, and return the length of the longest list."""
+    n_hits = np.uint64(0)
+    for row in range(len(room.distances)):
+        within, more = at_most(load(room.distances[row]), load(bounds)), True
+        # Each hit is written and then kept or not, because a branch would be mispredicted.
+        while more:
+            for _ in range(3):
+                room.hits[n_hits] = row * LANES + lowest_lane(within)
+                n_hits += np.uint64(within != 0)
+                within &= within - 1
+            more = within != 0
+    room.counts[:] = 0
+    for hit in room.hits[:n_hits]:
+        row, lane = hit // np.uint32(LANES), hit % np.uint32(LANES)
+        place = room.counts[lane]
+        room.near[place, lane], room.voters[place, lane] = room.distances[row, lane], row
+        room.counts[lane] += 1
+    longest = 0
+    for count in room.counts:
+        longest = max(longest, count)
     for lane in range(LANES):
-        lanes[n_lanes] = lane
-        n_lanes += np.uint64(least[lane] <= bound)
-    for start in range(0, len(distances), LANES):
-        for index in range(n_lanes):
-            voters[count] = voter = np.uint32(start + lanes[index])
-            count += np.uint64(distances[voter] <= bound)
-    for index in range(count):
-        near[index] = distances[voters[index]]
-    return np.int64(count)  # type: ignore[return-value]
+        room.near[room.counts[lane] : longest, lane] = np.inf
+    return longest
 
 
-@kernel(_nrt=False)
-def _distances_to_votes(near: np.ndarray, k: int) -> None:
-    last, n_nearer, n_tied, n_same = _kth_least(near, k), 0, 0, 0
-    for index in range(len(near)):
-        n_nearer += near[index] < last
-        n_tied += near[index] == last
-        n_same += near[index] == 0
-    share = np.float32((k - n_nearer) / n_tied)
-    for index in range(len(near)):
-        distance = near[index]
-        vote = (np.float32(distance < last) + share * (distance == last)) / np.sqrt(distance)
-        near[index] = np.float32(distance == 0) if n_same else vote
-
-
-@kernel(_nrt=False)
-def _kth_least(numbers: np.ndarray, k: int) -> np.float32:
-    """Found by counting the numbers below each one that the earlier counts leave in doubt."""
-    kth, too_large = np.float32(-1), np.float32(np.nan)
-    for index in range(len(numbers)):
-        number = numbers[index]
-        if (number > kth) & (not number >= too_large):
-            below = np.int32(0)
-            for other in range(len(numbers)):
-                below = np.int32(below + (numbers[other] < number))
-            kth, too_large = (number, too_large) if below < k else (kth, number)
-    return kth
+@kernel(**PRIVATE)
+def _count_votes(
+    lane: int, y: np.ndarray, weights: np.ndarray, k: int, room: _Room, votes: np.ndarray
+) -> None:
+    near, voters = room.near[: room.counts[lane], lane], room.voters[:, lane]
+    # Rows at distance zero, if any, are tied for every place.
+    last = room.ranked[k - 1, lane] if room.ranked[0, lane] else np.float32(0)
+    n_nearer, n_tied, total = 0, 0, 0.0
+    for place in range(len(near)):
+        n_nearer += near[place] < last
+        n_tied += near[place] == last
+    share = np.float32((k - n_nearer) / max(n_tied, 1))
+    for place in range(len(near)):
+        distance, voter = near[place], voters[place]
+        places = np.float32(distance < last) + share * np.float32(distance == last)
+        vote = weights[voter] * (places / np.sqrt(max(distance, _NEAREST)))
+        votes[np.uint64(y[voter])] += vote
+        total += vote
+    for label in range(len(votes)):
+        votes[label] /= total

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
+from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, aligned, kernel
 from evomarker.evolution.elementary import ZERO
-from evomarker.evolution.numeric import Rows, aligned, batches, lay_out, run_block
+from evomarker.evolution.numeric import Rows, batches, lay_out, run_block
 
 # An output that varies by less than this share of its size may be only float32's rounding.
 _LEAST_VARIATION = 1e-4
@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
 def make_target(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scaled: bool) -> Target:
     rows = lay_out(X)
-    shares = aligned(2 * rows.n_blocks * rows.width).reshape(2, rows.n_blocks, rows.width)
+    shares = aligned(2, rows.n_blocks, rows.width)
     shares.reshape(2, -1)[:, : len(y)] = np.array([weights, weights * y]) / weights.sum()
     totals = shares.sum(axis=2, dtype=float).cumsum(axis=1)
     variance = max(totals[1, -1] * (1 - totals[1, -1]), 1e-9)
