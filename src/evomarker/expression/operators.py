@@ -2,8 +2,8 @@
 
 Nothing is protected. A result that is not a finite number (a division by zero, the logarithm of
 zero, an overflow) is undefined, held as NaN, and so is everything computed from it. The exception
-is `if`, which ignores the branch it does not take. A value is true when it is above zero, and
-comparisons and logic give 1 or 0.
+is `if`, which ignores the branch it does not take. An angle beyond `MAX_ANGLE` is undefined too.
+A value is true when it is above zero, and comparisons and logic give 1 or 0.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+
+# Excel refuses angles from 2 ** 27, and well before that their sines have lost most digits.
+MAX_ANGLE = 100_000_000
 
 
 class Binding(IntEnum):
@@ -86,6 +89,19 @@ def _call(name: str, function: Callable[..., np.ndarray], arity: int = 1, **own:
         excel=name.upper() + arguments,
     )
     return replace(usual, **own)
+
+
+def _of_angle(name: str, function: Callable[..., np.ndarray]) -> Operator:
+    call, within = f"{name}({{0}})", f"abs({{0}}) <= {MAX_ANGLE}"
+    return _call(
+        name,
+        lambda angle: function(np.where(np.abs(angle) <= MAX_ANGLE, angle, np.nan)),
+        python=f"math.{call} if {within} else math.nan",
+        r=f"ifelse({within}, {call}, NA_real_)",
+        javascript=f"Math.{within} ? Math.{call} : NaN",
+        sql=f"CASE WHEN {within} THEN {call} END".upper(),
+        excel=f"IF({within}, {call}, NA())".upper(),
+    )
 
 
 def _test(name: str, test: Callable[..., np.ndarray], condition: str, **own: Any) -> Operator:
@@ -182,9 +198,9 @@ _TABLE = (
         excel="LN({0})",
     ),
     _call("exp", np.exp),
-    _call("sin", np.sin),
-    _call("cos", np.cos),
-    _call("tan", np.tan),
+    _of_angle("sin", np.sin),
+    _of_angle("cos", np.cos),
+    _of_angle("tan", np.tan),
     _test("gt", np.greater, "{0} > {1}"),
     _test("lt", np.less, "{0} < {1}"),
     _test("le", np.less_equal, "{0} <= {1}"),
