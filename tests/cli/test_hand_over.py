@@ -1,3 +1,4 @@
+import openpyxl
 import pandas as pd
 import pytest
 from support import ROOT
@@ -45,10 +46,30 @@ def test_each_row_alone_gets_what_it_got_in_the_batch(tmp_path):
         assert alone.split(",")[1:] == wanted.split(",")[1:]
 
 
-def test_other_units_are_noticed(tmp_path, capsys):
-    (tmp_path / "new.csv").write_text(HEADING + "61,a,1,yes,2,70000,35\n" * 6)
-    main(PREDICT)
-    assert "most values of 'HE4' are outside" in capsys.readouterr().out
+@pytest.mark.parametrize("clinical", [False, True])
+def test_another_hospitals_layout_gives_the_same_risks(clinical, tmp_path, capsys):
+    markers = pd.DataFrame({"CA-125": [35, 20], "HE4": [70, 60], "CEA": [2, 1]})
+    samples = pd.DataFrame({"sample": ["a", "b"], "Age": [61, 55], "Menopause": ["yes", "no"]})
+    theirs = markers.set_axis(["ca 125", "HE_4", "cea"], axis=1)
+    samples.to_csv("samples.csv", index=False)
+    table = (
+        theirs.set_index(samples["sample"]).T.reset_index() if clinical else theirs.join(samples)
+    )
+    table.to_csv("new.csv", index=False)
+    if clinical:
+        assert main(PREDICT) == 2 and "--clinical" in capsys.readouterr().err
+    assert main([*PREDICT, *["--clinical", "samples.csv"] * clinical]) == 0
+    assert "spelled otherwise: 'ca 125', 'HE_4', 'cea'" in capsys.readouterr().out
+    wanted = marker_formula().predictions(markers.join(samples))
+    assert pd.read_csv("risks.csv").risk.tolist() == pytest.approx(wanted.risk)
+
+
+@pytest.mark.parametrize(("row", "marker"), [("2,70000,35", "HE4"), ("2,70,1500", "CA-125")])
+def test_other_units_and_repeated_ids_are_noticed(row, marker, tmp_path, capsys):
+    (tmp_path / "new.csv").write_text(HEADING + f"61,a,1,yes,{row}\n" * 6)
+    main([*PREDICT, "--id", "patient"])
+    said = capsys.readouterr().out
+    assert f"most values of {marker!r} are far" in said and "each scored by itself: 5" in said
 
 
 @pytest.mark.parametrize("name", ["v1_three_classes.json", "v1_network.npz"])
@@ -82,6 +103,8 @@ def test_predict_names_a_marker_that_it_cannot_read(table, message, tmp_path, ca
     [
         ([*PREDICT[:-1], "./new.csv"], "also an input"),
         ([*PREDICT[:-1], "formula.json"], "also an input"),
+        ([*PREDICT[:-1], "mine.csv"], "would be lost"),
+        (["export", "formula.json", "--format", "text", "--out", "mine.csv"], "would be lost"),
         ([*PREDICT[:-1], "."], "is a folder"),
         (["export", "formula.json", "--out", "formula.json"], "also an input"),
         ([*PREDICT[:-1], "risks.xlsx"], "End --out in .csv"),
@@ -97,9 +120,23 @@ def test_predict_names_a_marker_that_it_cannot_read(table, message, tmp_path, ca
     ],
 )
 def test_mistakes_get_one_line_and_change_nothing(words, message, tmp_path, capsys):
+    (tmp_path / "mine.csv").write_text("id,score,grade\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert main(words) == 2 and message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_replaces_an_earlier_one(format):
+    words = ["export", "formula.json", "--format", format, "--out", "model"]
+    assert main(words) == main(words) == 0
+
+
+def test_a_workbook_that_was_typed_in_is_kept():
+    words = ["export", "formula.json", "--out", "model.xlsx"]
+    main(words)
+    openpyxl.load_workbook("model.xlsx").save("model.xlsx")
+    assert main(words) == 2
 
 
 def test_export_goes_by_the_suffix_or_prints_text(tmp_path, capsys):

@@ -42,9 +42,10 @@ def edge_models():
         deep = apply("sub", level, apply("mean", apply("neg", deep), Feature("CA 15-3")))
     wide = apply("add", *(apply("mul", at / 7, Feature("Lymph%")) for at in range(-300, 400)))
     rule = apply("or", Feature("N"), apply("not", Feature("1007_s_at")), Feature("lambda"))
+    angles = [apply("sin", apply("mul", size, Feature("lambda"))) for size in (100, -101)]
     on_threshold = model_of(Expressions((Feature("CA 15-3"),)), threshold=2.0)
     return [
-        *(model_of(Expressions((node,))) for node in (deep, wide, rule, Constant(0.25))),
+        *(model_of(Expressions((node,))) for node in (deep, wide, rule, *angles, Constant(0.25))),
         model_of(Expressions((Constant(1.0),) * 2 + (Feature("CA 15-3"),))),
         replace(on_threshold, classes=(-1, 1)),
         replace(on_threshold, threshold=-np.inf),
@@ -57,7 +58,7 @@ def models(n_random):
 
 
 def steady_rows(model, wanted):
-    """False where the last bit of a step decides the result, as in sin(exp(50))."""
+    """False where the last bit of a step decides the result, as in sin(exp(18))."""
     steady = np.ones(len(PATIENTS), bool)
     for error in (1 + 2e-15, 1 - 2e-15):
         with pytest.MonkeyPatch.context() as patch:
@@ -91,7 +92,7 @@ def assert_agree(models, tables):
             )
         )
         compared.append(same)
-    assert np.mean(compared) > 0.97
+    assert np.mean(compared) > 0.998
 
 
 def text_of(model, format, **options):
@@ -119,7 +120,9 @@ def test_python_scores_a_csv_with_no_library_and_refuses_text(tmp_path):
     (tmp_path / "model.py").write_bytes(export_model(model, "python"))
     PATIENTS.to_csv(tmp_path / "patients.csv", index=False)
     out = run(sys.executable, "-I", "-S", "model.py", "patients.csv", cwd=tmp_path)
-    assert_agree([model], [pd.read_csv(io.StringIO(out), index_col="id")])
+    got = pd.read_csv(io.StringIO(out), index_col="id")
+    assert not got.predicted.str.startswith("=").any() and "'=type 2" in set(got.predicted)
+    assert_agree([model], [got.assign(predicted=got.predicted.str.removeprefix("'"))])
     patient = {"CA-125": "<0.5", "HE4": 1, "CEA": 1, "Age": 1, "Menopause": "no"}
     with pytest.raises(ValueError, match="'CA-125' must hold a finite number"):
         python_predict(marker_formula())(patient)

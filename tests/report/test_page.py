@@ -5,15 +5,23 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from pages import AWKWARD, Page, methods_study, table
+from pages import AWKWARD, Page, flowing, methods_study, table
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from studies import quick_study, synthetic_cohort, synthetic_table
 from support import system_program
+from synthetic_models import model_of
 
 from evomarker import read_cohort
-from evomarker.errors import StudyFolderError
-from evomarker.expression.describe import describe
+from evomarker.errors import ConfigError, StudyFolderError
+from evomarker.expression.describe import decision, equations, marker_table, notes
+from evomarker.expression.inputs import raw_values
+from evomarker.expression.nodes import Feature, apply
+from evomarker.expression.scorer import Expressions
+from evomarker.report.blocks import facts_table, section
+from evomarker.report.document import write_document
+from evomarker.report.effects import mean_risks
+from evomarker.report.listing import model_listing
 from evomarker.report.page import write_report
 from evomarker.results.folder import StudyFolder
 
@@ -28,13 +36,15 @@ def test_the_answer_comes_first_and_holds_the_model(study):
     order = ["optimistic", "simple baselines", "score =", "Patient flow", "Methods ranked by AUC"]
     order += ["ROC curve", "Size against performance", "Stability", "We analysed", "Data hash"]
     assert sorted(order, key=text.index) == order
-    assert " ".join(describe(study.model("formula")).split()) in text
+    model = study.model("formula")
+    parts = [equations(model), decision(model), *map(" ".join, marker_table(model)), *notes(model)]
+    assert all(flowing(part) in text for part in parts)
     assert "80 samples from 40 patients" in text
     assert not re.search(r"\b(nan|None|inf)\b", text)
 
 
 def test_figures_and_tables_are_saved(study):
-    figures = "comparison roc calibration decision front marker_frequency tree"
+    figures = "effects comparison roc calibration decision front marker_frequency tree"
     tables = "patient_flow cohort comparison paired_tests metrics permutations confusion front"
     wanted = {f"figures/{name}.svg" for name in figures.split()}
     wanted |= {f"tables/{name}.csv" for name in [*tables.split(), "subgroups", "markers"]}
@@ -74,6 +84,14 @@ def test_the_front_matches_its_model_files(study):
     assert front.cost.notna().all()
 
 
+def test_a_markers_effect_is_the_mean_of_the_patients_own_risks(study):
+    model, patients = study.model("formula"), study.cohort.X
+    grid = np.linspace(*model.inputs[0].usual, 3)
+    risks = [model.predict_proba(patients.assign(**{model.markers_[0]: at}))[:, 1] for at in grid]
+    found = mean_risks(model, raw_values(patients, model.inputs), 0, grid)
+    assert found == pytest.approx(np.mean(risks, axis=1))
+
+
 def test_names_stay_text(study):
     page = Page(study.path)
     assert not page.tags & {"script", "b"}
@@ -95,6 +113,15 @@ def test_a_rebuilt_report_is_the_same_and_leaves_nothing_stale(study, tmp_path):
         (tmp_path / "figures" / f"{name}.svg").write_text(name)
     write_report(StudyFolder(study.path), tmp_path)
     assert saved(tmp_path) == saved(study.path) | {"figures/mine.svg": b"mine"}
+
+
+@pytest.mark.parametrize("name", ["report.html", "tables/cohort.csv"])
+def test_the_users_own_files_elsewhere_are_kept(tmp_path, name):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ConfigError, match="would be lost"):
+        write_document(tmp_path, "", "", [section("", facts_table("cohort", "", {"a": "b"}))])
+    assert (tmp_path / name).read_text() == "mine"
 
 
 def test_chromium_prints_the_page(study, tmp_path):
@@ -138,6 +165,17 @@ def test_three_classes_get_a_confusion_matrix_that_counts_each_row_once(tmp_path
     counts = table(folder.path, "confusion").set_index("true").to_numpy()
     assert (counts == pd.crosstab(first.outcome, first.predicted).to_numpy()).all()
     assert table(folder.path, "classes").recall.tolist() == pytest.approx(counts.diagonal() / 40)
+
+
+def test_the_table_of_weights_gives_each_class_its_score():
+    a, b = Feature("lambda"), apply("gt", Feature("risk"), 1)
+    scores = [apply("add", at, apply("mul", -at, a), apply("mul", 2.5, b)) for at in (1, 2)]
+    model = model_of(Expressions((*scores, apply("add", b, 7))))
+    assert model_listing("", model, "")[1].rows == [
+        ("1", "1", "2", "7"),
+        ("lambda", "-1", "-2", "0"),
+        ("[risk] > 1", "2.5", "2.5", "1"),
+    ]
 
 
 def test_one_split_has_resampled_intervals_and_no_tests(tmp_path):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evomarker.expression.describe import class_words
 from evomarker.report import wording
 from evomarker.report.answer import leader_words
 from evomarker.report.standings import Standings, comparison_table
@@ -66,7 +67,7 @@ def test_ties_share_a_rank_and_an_undefined_mean_has_none():
         (wording.p_value(np.nan), "–"),
         (wording.estimate(0.5, np.nan, np.nan), "0.500"),
         (wording.series(list("abcde"), most=3), "a, b and 3 others"),
-        (wording.class_words("cancer", "1"), "cancer = 1"),
+        (class_words("cancer", "1"), "cancer = 1"),
     ],
 )
 def test_wording(text, wanted):

@@ -135,6 +135,13 @@ def test_the_training_cohort_is_noticed(study, capsys):
     assert "120 of these 120 rows have the same marker values" in flowing(capsys.readouterr().out)
 
 
+def test_a_model_file_notices_its_training_cohort_in_any_order_and_spelling(study, capsys):
+    own = synthetic_table()[::-1].rename(columns={"CA 15-3": "ca15_3"})
+    for rows in (own, NEW):
+        validate(study.model_file("linear"), rows, "--no-tracking")
+        assert ("no independent test" in flowing(capsys.readouterr().out)) == (rows is own)
+
+
 def test_other_labels_are_matched_only_when_told(study, capsys):
     coded = NEW.assign(diagnosis=(NEW.diagnosis == "benign").astype(int))
     validate(study.path, coded, status=2)
@@ -152,6 +159,7 @@ def test_other_labels_are_matched_only_when_told(study, capsys):
         (NEW, ["--method", "liner"], "Did you mean 'linear'?"),
         (NEW, ["--horizon", "soon"], "--horizon cannot be 'soon'"),
         (NEW[["diagnosis", "patient"]], [], "No model can be applied"),
+        (NEW.rename(columns={"age": "ages"}), ["--method", "linear"], "If 'ages' is 'age'"),
         (NEW, ["--probe-map", "new.csv"], "joins no marker"),
         (NEW, ["--out", "new.csv"], "would be lost"),
     ],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evomarker.cli.flags import refuse_overwriting
 from evomarker.errors import ConfigError
-from evomarker.expression.export import FORMATS, export_model
+from evomarker.expression.export import FORMATS, SIGNATURE, export_model
 from evomarker.files import write_atomically
 
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     out = arguments.out
     if out:
-        refuse_overwriting(out, arguments.model)
+        refuse_overwriting(out, arguments.model, earlier=SIGNATURE.encode())
     by_suffix = {"": "text"} | {suffix: name for name, (_, suffix) in FORMATS.items()}
     format = arguments.format or by_suffix.get(out.suffix.lower() if out else "")
     if format is None:

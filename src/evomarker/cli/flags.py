@@ -1,6 +1,7 @@
 """Flags that several commands share. Paths and column names are flags, as Hydra chokes on them."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,14 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def refuse_overwriting(out: Path, *inputs: Path) -> None:
-    """`--out` must be a plain file, and none that the command reads, under whatever name."""
+def refuse_overwriting(out: Path, *inputs: Path, earlier: bytes) -> None:
+    """`--out` may replace only the command's own `earlier` output, which has this pattern."""
     if out.exists() and not out.is_file():
         raise ConfigError(f"--out {out} is a folder or a device. Give the name of a file.")
     if out.exists() and any(one.exists() and out.samefile(one) for one in inputs):
         raise ConfigError(f"--out {out} is also an input, which would be lost. Give another name.")
+    if out.exists() and (content := out.read_bytes()) and not re.search(earlier, content):
+        raise ConfigError(
+            f"--out {out} is not an earlier result of this command, and would be lost. Give "
+            "another name, or delete it."
+        )

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
+from evomarker.cli.flags import refuse_overwriting
 from evomarker.errors import ConfigError, StudyFolderError
 from evomarker.results import layout
 
-_COMPARISON = Path("studies", "comparison")
+_DEFAULT_OUT = Path("studies", "comparison")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=Path,
         metavar="DIR",
-        help=f"where to write (default: the folder itself; for several, {_COMPARISON})",
+        help=f"where to write (default: the folder itself; for several, {_DEFAULT_OUT})",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.report.compare import compare_studies
+    from evomarker.report.compare import COMPARISON, compare_studies
     from evomarker.report.page import write_report
     from evomarker.report.printing import plain_console
     from evomarker.report.terminal import print_study
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     given = arguments.folders
     alone = len({one.resolve() for one in given}) == 1
-    out = arguments.out or (given[0] if alone else _COMPARISON)
+    out = arguments.out or (given[0] if alone else _DEFAULT_OUT)
     paths = {path.resolve(): path for one in given for path in _studies_in(one)}
     folders = [StudyFolder(path) for path in paths.values()]
     console = plain_console()
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"{out} holds other results, whose report would be lost. Give another --out."
         )
     if len(folders) > 1 or folders[0].path not in given:
+        refuse_overwriting(out / COMPARISON, earlier=rb'\A"?method"?,')
         compare_studies(folders, console, out)
         return 0
     (folder,) = folders

@@ -7,6 +7,9 @@ from evomarker.cli.flags import add_data_flags, data_flags, refuse_overwriting
 from evomarker.errors import ConfigError
 from evomarker.results import layout
 
+# How this command's own results begin.
+_HEADING = rb"\Amethod,model,split,"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -46,8 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
     except ValidationError as error:
         raise ConfigError(f"--{explain(error)}") from None
     out = arguments.out
+    if out.is_file() or any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
+        raise ConfigError(
+            f"--out {out} is a file or a study, which would be lost. Give a new folder."
+        )
     tables = (dataset.data, dataset.clinical, arguments.probe_map)
-    refuse_overwriting(out / layout.RESULTS, *(Path(one) for one in tables if one))
+    inputs = (Path(one) for one in tables if one)
+    refuse_overwriting(out / layout.RESULTS, *inputs, earlier=_HEADING)
     validation = validate(
         arguments.models,
         dataset,

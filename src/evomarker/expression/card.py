@@ -1,39 +1,51 @@
 """The model card: what a model predicts, whom it learned from, and how well it did."""
 
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
-from evomarker.expression.describe import aligned
+import numpy as np
+import pandas as pd
+
+from evomarker.expression.describe import aligned, class_names
+from evomarker.expression.inputs import raw_values
 from evomarker.expression.model import Model
 from evomarker.expression.printing import printable
 
 NOTICE = "For research only. This is not a medical device."
 PREVALENCE_NOTE = "Risks hold for patients like those in training, with the same class shares."
-_SPELLED = {"auc": "AUC", "ppv": "PPV", "npv": "NPV", "mcc": "MCC", "evomarker": "evomarker"}
+_SPELLED = {"auc": "AUC", "brier": "Brier score"}
+_PROVENANCE = {
+    "cohort": "Cohort",
+    "study": "Study",
+    "data_hash": "Data hash",
+    "evomarker": "evomarker",
+}
 
 
 def title(model: Model) -> str:
-    if outcome := model.card.get("outcome"):
-        return printable(outcome)
-    if len(model.classes) == 2:
-        return printable(f"Risk of {model.classes[1]}")
-    return f"Risk of each of {len(model.classes)} classes"
+    outcome, names = printable(model.card.get("outcome") or ""), class_names(model)
+    risk = f"Risk of {names[1] if len(names) == 2 else f'each of {len(names)} classes'}"
+    return risk if outcome in risk else f"{risk} ({outcome})"
 
 
 def card_rows(model: Model) -> list[tuple[str, str]]:
-    """Each fact that the card holds, under a heading."""
-    card = model.card
-    shares = zip(model.classes, model.prevalence, strict=True)
+    """What a reader needs of the card, each fact under a heading. The file has all provenance."""
+    card, provenance = model.card, dict(_items(model.card.get("provenance")))
+    shares = zip(class_names(model), model.prevalence, strict=True)
     rows = [
         ("Method", card.get("method")),
         ("Trained on", ", ".join(f"{n} {what}" for what, n in _items(card.get("training")))),
         ("Class shares", ", ".join(f"{label}: {share:.1%}" for label, share in shares)),
         *(
-            (f"Held-out {_words(metric)}", _estimate(dict(_items(estimate))))
+            (
+                f"Held-out {_SPELLED.get(metric, metric.replace('_', ' '))}",
+                _estimate(dict(_items(estimate))),
+            )
             for metric, estimate in _items(card.get("performance"))
         ),
         ("Validation", card.get("validation")),
-        *((_heading(key), value) for key, value in _items(card.get("provenance"))),
+        *((heading, provenance.get(key)) for key, heading in _PROVENANCE.items()),
     ]
     return [(printable(heading), printable(fact)) for heading, fact in rows if fact]
 
@@ -42,18 +54,20 @@ def describe_card(model: Model) -> str:
     return "\n".join([*aligned(card_rows(model)), "", PREVALENCE_NOTE, NOTICE])
 
 
+def values_hash(model: Model, table: pd.DataFrame) -> str:
+    """A hash of all that the model reads of a cohort, whatever the order of the rows.
+
+    It tells `validate` the training cohort from another, and gives away no single patient.
+    """
+    # Text files and workbooks disagree in a number's last digits, and on the sign of zero.
+    with np.errstate(over="ignore"):
+        values = raw_values(table, model.inputs).astype("<f4") + 0
+    return sha256(np.nan_to_num(np.sort(values, axis=0), nan=np.inf).tobytes()).hexdigest()[:16]
+
+
 def _items(part: Any) -> list[tuple[str, Any]]:
     """A card may be edited by hand, so a part of the wrong shape is passed over."""
     return list(part.items()) if isinstance(part, Mapping) else []
-
-
-def _words(key: str) -> str:
-    return " ".join(_SPELLED.get(word, word) for word in key.split("_"))
-
-
-def _heading(key: str) -> str:
-    words = _words(key)
-    return words if key in _SPELLED else words[:1].upper() + words[1:]
 
 
 def _estimate(estimate: Mapping[str, Any]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from evomarker.expression.inputs import Input
 from evomarker.expression.model import Model
 from evomarker.expression.nodes import Apply, Defined, Feature, Node, apply, walk
-from evomarker.expression.operators import OPERATORS, Binding
+from evomarker.expression.operators import MAX_ANGLE, OPERATORS, Binding
 from evomarker.expression.printing import (
     Notation,
     infix,
@@ -21,24 +21,41 @@ from evomarker.expression.printing import (
 
 _WIDTH = 79
 _LOGIC = {"and", "or", "not"}
+_OF_ANGLES = {"sin", "cos", "tan"}
+_LONGEST_HANGING = 8
 _TESTS = {name for name, operator in OPERATORS.items() if operator.binding < Binding.SUM}
 
 
 def describe(model: Model) -> str:
     """The formula, the link, the decision, and how each marker is read, as plain text."""
+    blocks = (
+        f"{equations(model)}\n{decision(model)}",
+        "\n".join(aligned(marker_table(model))),
+        textwrap.fill(" ".join(notes(model)), _WIDTH, break_on_hyphens=False),
+    )
+    return "\n\n".join(filter(None, blocks))
+
+
+def equations(model: Model) -> str:
+    """The scores, and below them the link to risk."""
     expressions = model.expressions
     notation = plain_notation(dict(expressions.definitions))
     named = expressions.named(model.classes)
-    formula = [line for name, node in named for line in _equation(name, node, notation)]
+    lines = [line for name, node in named for line in _equation(name, node, notation)]
     if len(named) == 1 and (used := _operators(model)) and used <= _LOGIC:
-        formula.append(f"In Lisp form: {lisp(expressions.scores[0])}")
-    blocks = (
-        formula,
-        [*_link(model), decision(model)],
-        aligned(marker_table(model)),
-        textwrap.wrap(" ".join(notes(model)), _WIDTH, break_on_hyphens=False),
-    )
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+        lines.append(f"In Lisp form: {lisp(expressions.scores[0])}")
+    return "\n".join([*lines, "", *link_lines(model)])
+
+
+def class_words(outcome: str, label: str) -> str:
+    """A label such as 1 or yes means nothing without its column."""
+    bare = label.isdigit() or label.casefold() in ("yes", "no", "true", "false")
+    return f"{outcome} = {label}" if bare and outcome else label
+
+
+def class_names(model: Model) -> list[str]:
+    outcome = str(model.card.get("outcome") or "")
+    return [printable(class_words(outcome, str(label))) for label in model.classes]
 
 
 def log_odds(model: Model, score: Node, index: int = 0) -> Node:
@@ -51,7 +68,7 @@ def log_odds(model: Model, score: Node, index: int = 0) -> Node:
 def decision(model: Model) -> str:
     if len(model.classes) > 2:
         return "Predict the class with the highest risk; on a tie, the first."
-    negative, positive = map(printable, model.classes)
+    negative, positive = class_names(model)
     if _is_rule(model):
         low, high = model.link.probabilities(np.array([0.0, 1.0]))[:, 1]
         return (
@@ -88,7 +105,7 @@ def notes(model: Model) -> list[str]:
         "missing(x) is 1 where x is missing, and otherwise 0.": any(f.missing for f in features),
         "Comparisons and logic give 1 or 0, and a value above 0 is true.": used & _TESTS,
         "if(c, a, b) is a where c is above 0, and otherwise b.": "if" in used,
-        "Angles are in radians.": used & {"sin", "cos", "tan"},
+        "Angles are in radians.": used & _OF_ANGLES,
         f"If a step is undefined ({_ways_undefined(used)}), {scores} is "
         f"{number(model.expressions.fallback)}.": used - _TESTS,
     }
@@ -117,7 +134,9 @@ def _is_rule(model: Model) -> bool:
 
 def _ways_undefined(used: set[str]) -> str:
     ways = {"div": "division by 0", "log": "ln of 0 or less", "sqrt": "sqrt of less than 0"}
-    return ", ".join([*(way for name, way in ways.items() if name in used), "overflow"])
+    ways |= dict.fromkeys(_OF_ANGLES, f"an angle beyond {MAX_ANGLE:,} either way")
+    met = dict.fromkeys(way for name, way in ways.items() if name in used)
+    return ", ".join([*met, "overflow"])
 
 
 def _equation(name: str, node: Node, notation: Notation) -> list[str]:
@@ -125,22 +144,24 @@ def _equation(name: str, node: Node, notation: Notation) -> list[str]:
     first, *rest = notation.summands(node)
     if len(line := " ".join([name, "=", first, *rest])) <= _WIDTH:
         return [line]
-    return [f"{name} = {first}", *(" " * (len(name) + 1) + term for term in rest)]
+    indent = " " * (len(name) + 1 if len(name) <= _LONGEST_HANGING else 4)
+    return [f"{name} = {first}", *(indent + term for term in rest)]
 
 
-def _link(model: Model) -> list[str]:
+def link_lines(model: Model) -> list[str]:
     def line(score: str, index: int) -> Node:
         return log_odds(model, Defined(score), index)
 
     if len(model.classes) == 2:
         exponent = infix(apply("neg", line("score", 0)))
         return [f"risk = 1 / (1 + exp({exponent}))"]
-    labels = [printable(label) for label in model.classes]
+    alike = len(set(model.link.intercepts)) == 1
+    labels = ["class"] if alike else map(printable, model.classes)
     odds = (
         f"odds({label}) = exp({infix(line(f'score({label})', index))})"
         for index, label in enumerate(labels)
     )
-    return [*odds, "The risk of a class is its odds divided by the sum of all odds."]
+    return [*odds, "risk(class) = odds(class) / (the sum of every class's odds)"]
 
 
 def _marker_row(one: Input) -> tuple[str, ...]:

@@ -1,25 +1,20 @@
 """The answer in plain words: which method, how good, how sure, and the model itself."""
 
 from collections import Counter
-from dataclasses import asdict
 from math import isfinite
 
-import pandas as pd
-
 from evomarker.data.check import CohortCheck
-from evomarker.evaluation.metrics import METRICS
-from evomarker.evaluation.permutation import permutation_p
-from evomarker.expression.describe import describe
-from evomarker.expression.model import Model
+from evomarker.evaluation.metrics import COUNTS
+from evomarker.expression.describe import class_words
 from evomarker.report import wording
-from evomarker.report.blocks import Block, Highlights, Listing, Points, Table
-from evomarker.report.findings import Findings
-from evomarker.report.standings import LEAKY_NOTE, Standings, contrast_cells
+from evomarker.report.blocks import Block, Highlights, Points
+from evomarker.report.findings import ENOUGH_SPLITS, Findings
+from evomarker.report.listing import model_listing
+from evomarker.report.standings import LEAKY_NOTE, Standings
 from evomarker.results import layout
 
 # Below this, estimates of performance are unreliable (Collins et al. 2016, Stat Med 35:214).
 ENOUGH_IN_A_CLASS = 100
-_MOST_MARKERS_PRINTED = 50
 _LEAKS_SHOWN = 5
 _SIMPLE = {
     "majority": "a constant guess",
@@ -36,6 +31,7 @@ def highlights(findings: Findings) -> Highlights:
     found, places = findings.estimate(standings.metric), wording.places_of(standings.metric)
     interval = wording.span(found.low, found.high, places)
     markers = standings.estimate(featured, "n_markers").value
+    among = f" of {wording.fixed(findings.estimate('n_test').value, 0)}"
     items = [
         (
             "Readable model" if findings.readable else "Method",
@@ -44,7 +40,7 @@ def highlights(findings: Findings) -> Highlights:
         ),
         (
             f"Held-out {wording.metric_words(standings.metric)}",
-            wording.fixed(found.value, places),
+            wording.fixed(found.value, places) + among * (standings.metric in COUNTS),
             f"95% interval {interval}" if isfinite(found.low) else "no interval",
         ),
         (
@@ -65,7 +61,7 @@ def patients_highlight(check: CohortCheck) -> tuple[str, str, str]:
 
 
 def _positive(check: CohortCheck) -> str:
-    return wording.class_words(check.target, check.classes[1].label)
+    return class_words(check.target, check.classes[1].label)
 
 
 def leader_words(standings: Standings) -> str:
@@ -120,22 +116,18 @@ def featured_words(findings: Findings) -> str:
             f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} "
             f"{figure}. "
         )
-    sensitivity, specificity, accuracy, auc = (
-        findings.estimate(name).value for name in ("sensitivity", "specificity", "accuracy", "auc")
+    found, cleared, right, auc = map(
+        findings.estimate, ("sensitivity", "specificity", "accuracy", "auc")
     )
     name = standings.label(featured)
-    unsure = findings.estimate("auc").low <= 0.5
-    doubt = " The AUC's interval reaches down to guessing." if unsure else ""
-    if isfinite(sensitivity + specificity + auc):
-        return words + (
-            f"Among held-out patients, {name} found {wording.percent(sensitivity)} of the cases "
-            f"({_positive(check)}) and cleared {wording.percent(specificity)} of the others. "
-            f"Given one of each, it scored the case higher {wording.percent(auc)} of the time, "
-            "where guessing gives 50%." + doubt
-        )
+    doubt = " The AUC's interval reaches down to guessing." if auc.low <= 0.5 else ""
+    if not isfinite(found.value + cleared.value + auc.value):
+        return f"{words}Of held-out rows, {name} classed {wording.share(right)} rightly.{doubt}"
     return (
-        words
-        + f"{name} gave the right class to {wording.percent(accuracy)} of held-out rows.{doubt}"
+        f"{words}Among held-out patients, {name} found {wording.share(found)} of the cases "
+        f"({_positive(check)}) and cleared {wording.share(cleared)} of the others. Given one of "
+        f"each, it scored the case higher {wording.percent(auc.value)} of the time, where "
+        f"guessing gives 50%.{doubt}"
     )
 
 
@@ -182,21 +174,6 @@ def baseline_words(findings: Findings) -> str:
     return f"Beside the simple baselines, {featured} {'. It '.join(parts)}."
 
 
-def baselines_table(findings: Findings) -> Table | None:
-    standings, featured, simple = findings.standings, findings.featured, list(baselines(findings))
-    if featured == standings.best or findings.n_splits < 2:
-        return None
-    gaps = [{"baseline": name, **asdict(standings.contrast(featured, name))} for name in simple]
-    return Table(
-        "baselines",
-        f"{featured} against the simple baselines",
-        pd.DataFrame(gaps),
-        contrast_cells(standings, featured, simple),
-        f"Paired differences in {wording.metric_words(standings.metric)}, from the same tests.",
-        words=("Verdict",),
-    )
-
-
 def censoring_caution(check: CohortCheck) -> list[str]:
     dropped = sum(
         note.count
@@ -214,18 +191,39 @@ def censoring_caution(check: CohortCheck) -> list[str]:
 def size_caution(check: CohortCheck) -> list[str]:
     smallest = min((one for one in check.classes if one.patients), key=lambda one: one.patients)
     words = (
-        f"The class {wording.class_words(check.target, smallest.label)!r} has only "
+        f"The class {class_words(check.target, smallest.label)!r} has only "
         f"{wording.counted(smallest.patients, 'patient')}. With under {ENOUGH_IN_A_CLASS} in a "
         "class, the figures are rough: go by the intervals."
     )
     return [words] if smallest.patients < ENOUGH_IN_A_CLASS else []
 
 
+def _gaps_caution(findings: Findings) -> list[str]:
+    aucs = (
+        findings.standings.estimate(name, "auc")
+        for name, method in findings.methods.items()
+        if method.model == "missingness"
+    )
+    return [
+        "Which values are missing predicts the outcome by itself, with an AUC of "
+        f"{wording.measured('auc', auc)}. Tests may have been ordered on suspicion, and a model "
+        "that gains from that may not carry over to another hospital."
+        for auc in aucs
+        if auc.low > 0.5
+    ][:1]
+
+
 def cautions(findings: Findings) -> Points:
     folder, standings = findings.folder, findings.standings
     items = [*censoring_caution(folder.check), *size_caution(folder.check)]
+    if 1 < findings.n_splits < ENOUGH_SPLITS:
+        items.append(
+            f"With only {findings.n_splits} splits, the intervals are wide and erratic, and the "
+            "tests can show little."
+        )
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]
+    items += _gaps_caution(findings) * (not leaks)
     if standings.leaky:
         items.append(f"Leaky: {wording.series(list(standings.leaky))}. {LEAKY_NOTE}")
     failed = Counter((one.method, one.reason) for one in folder.failures)
@@ -241,15 +239,6 @@ def cautions(findings: Findings) -> Points:
     return Points("Keep in mind", items, caution=True)
 
 
-def model_listing(title: str, model: Model, file: str) -> Block:
-    if len(model.inputs) > _MOST_MARKERS_PRINTED:
-        return (
-            f"{title} reads {len(model.inputs):,} markers, which is too many to print. "
-            f"evomarker export {file} --format text writes it out."
-        )
-    return Listing(title, describe(model))
-
-
 def model_blocks(findings: Findings) -> list[Block]:
     featured = findings.featured
     if not findings.readable:
@@ -257,9 +246,7 @@ def model_blocks(findings: Findings) -> list[Block]:
     if findings.model is None:
         return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
     file = f"{layout.MODELS}/{featured}.json"
-    return [
-        model_listing(f"The model ({featured}, refitted on all patients)", findings.model, file)
-    ]
+    return model_listing(f"The model ({featured}, refitted on all patients)", findings.model, file)
 
 
 def performance_words(findings: Findings) -> str:
@@ -277,27 +264,3 @@ def performance_words(findings: Findings) -> str:
     if len(standings.order) == 1:
         return words
     return f"{words} By {wording.metric_words(standings.metric)}: {standings.place(featured)}."
-
-
-def permutation_table(findings: Findings) -> Table:
-    standings, metric = findings.standings, findings.standings.metric
-    higher, rows = bool(METRICS[metric].higher_is_better), []
-    for method in standings.order:
-        if metric in (shuffled := findings.folder.permuted(method)):
-            observed, values = standings.estimate(method).value, shuffled[metric].astype(float)
-            p = permutation_p(observed, values.to_numpy(), higher)
-            rows.append((standings.label(method), observed, values.mean(), values.count(), p))
-    data = pd.DataFrame(rows, columns=["method", metric, "shuffled_mean", "shuffles", "p"])
-    places = wording.places_of(metric)
-    cells = {
-        "Method": list(data["method"]),
-        METRICS[metric].label: wording.each(data[metric], places),
-        "With shuffled outcomes": wording.each(data["shuffled_mean"], places),
-        "Shuffles": wording.each(data["shuffles"], 0),
-        "p": list(map(wording.p_value, data["p"])),
-    }
-    note = (
-        "The whole procedure was run again on outcomes shuffled between patients. p is not "
-        "adjusted, and cannot be below 1 / (shuffles + 1)."
-    )
-    return Table("permutations", "Better than chance?", data, cells, note)

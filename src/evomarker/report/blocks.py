@@ -15,7 +15,7 @@ class Table:
         cells: The text under each heading. It may stop short of `data`'s last rows.
         words: Headings of the columns, beside the first, that hold words and may wrap.
         marked: The position of a row that stands out.
-        spare: The heading of a column that a narrow terminal may leave out.
+        spare: The heading of a column that a narrow terminal or screen may leave out.
     """
 
     name: str
@@ -88,6 +88,7 @@ def present(blocks: Iterable[Block | None]) -> list[Block]:
         for block in blocks
         if block
         and not (isinstance(block, Points) and not block.items)
+        and not (isinstance(block, Listing) and not block.text)
         and not (isinstance(block, Table) and block.data.empty)
     ]
 

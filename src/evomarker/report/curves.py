@@ -22,7 +22,7 @@ from evomarker.report.drawing import (
     label,
     unit_square,
 )
-from evomarker.report.findings import Scored
+from evomarker.report.findings import ENOUGH_SPLITS, Scored
 
 MOST_CURVES = 4
 # Beyond this many classes, the matrix's columns are numbered, as their names would not fit.
@@ -75,8 +75,9 @@ def _roc(methods: Sequence[Scored]) -> Figure:
         one.name: _roc_points(one, one.predictions.y, one.predictions.scores) for one in methods
     }
     note = "Nearer the top left is better; the dashed line is guessing."
-    if band := _repeated(methods[0]):
-        note += f" Means over the splits, with the 95% band of {methods[0].name}."
+    note += " The curves are means over the splits." * _repeated(methods[0])
+    band = len(np.unique(methods[0].splits)) >= ENOUGH_SPLITS
+    note += f" The band is the 95% interval of {methods[0].name}." * band
     return _roc_figure("ROC curve", note, lines, band)
 
 
@@ -105,6 +106,7 @@ def _calibration(scored: Scored) -> Figure:
         "Risks can be taken at face value where the points lie on the dashed line. Each point is "
         "a group of patients of similar risk, with its 95% interval."
     )
+    note += " The curve is a smooth fit." * (not smooth.empty)
     return draw("calibration", f"Calibration of {scored.name}", note, paint)
 
 
@@ -209,7 +211,7 @@ def _class_tables(scored: Scored) -> tuple[Table, Table]:
     note += "Censored patients are left out, and counts are unweighted. " * (
         not once.weights.all()
     )
-    taken = "Each row of the cohort counts once, in the first split that held it out."
+    taken = "Each held-out row counts once, in its first split."
     taken *= _repeated(scored)
     heads, sides = [f"Called {name}" for name in names], names
     if len(names) > _MOST_NAMED_COLUMNS:

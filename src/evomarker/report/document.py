@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from evomarker.data.csv_out import write_csv
+from evomarker.errors import ConfigError
 from evomarker.expression.card import NOTICE
 from evomarker.files import write_atomically
 from evomarker.report.blocks import Block, Figure, Section, Table
@@ -21,25 +22,42 @@ _SAVED = re.compile(r' data-saved="(figure|table)-([\w.-]+)">')
 def write_document(out: Path, title: str, subtitle: str, sections: Sequence[Section]) -> Path:
     """Write report.html, figures/ and tables/ in `out`. Empty sections are left out."""
     sections = [one for one in sections if one.blocks]
-    _remove_earlier_files(out)
-    for block in (block for one in sections for block in one.blocks):
+    saved = {
+        _file(out, type(block).__name__.lower(), block.name): block
+        for one in sections
+        for block in one.blocks
+        if isinstance(block, Figure | Table)
+    }
+    _make_way(out, saved)
+    for file, block in saved.items():
         if isinstance(block, Figure):
-            write_atomically(out / layout.FIGURES / f"{block.name}.svg", block.svg)
-        elif isinstance(block, Table):
-            write_csv(block.data, out / layout.TABLES / f"{block.name}.csv")
+            write_atomically(file, block.svg)
+        else:
+            write_csv(block.data, file)
     page = _template().render(title=title, subtitle=subtitle, sections=sections, notice=NOTICE)
     write_atomically(out / layout.REPORT, page.encode())
     return out / layout.REPORT
 
 
-def _remove_earlier_files(out: Path) -> None:
-    """Only those that the earlier page names: the folder may hold the user's own as well."""
-    if (page := out / layout.REPORT).is_file():
-        for kind, name in _SAVED.findall(page.read_bytes().decode(errors="replace")):
-            folder, suffix = (
-                (layout.FIGURES, "svg") if kind == "figure" else (layout.TABLES, "csv")
-            )
-            (out / folder / f"{name}.{suffix}").unlink(missing_ok=True)
+def _file(out: Path, kind: str, name: str) -> Path:
+    if kind == "figure":
+        return out / layout.FIGURES / f"{name}.svg"
+    return out / layout.TABLES / f"{name}.csv"
+
+
+def _make_way(out: Path, files: Iterable[Path]) -> None:
+    """Remove what the earlier page names. The folder may hold the user's own files as well."""
+    page = out / layout.REPORT
+    named = _SAVED.findall(page.read_bytes().decode(errors="replace")) if page.is_file() else []
+    earlier = {_file(out, kind, name) for kind, name in named}
+    if not any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
+        for file in [*files, *[page] * (not earlier)]:
+            if file.exists() and file not in earlier:
+                raise ConfigError(
+                    f"{file} is not from an earlier report, and would be lost. Give another --out."
+                )
+    for file in earlier:
+        file.unlink(missing_ok=True)
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:

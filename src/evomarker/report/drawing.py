@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
+from math import ceil
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 from evomarker.evaluation.intervals import Estimate
@@ -14,7 +16,7 @@ from evomarker.report.blocks import Figure
 
 Axes = Any
 
-INK, QUIET, LINE = "#1d2733", "#7b8794", "#dde2e8"
+INK, QUIET, LINE, PALE = "#1d2733", "#7b8794", "#dde2e8", "#a9c1dd"
 # Told apart with the common kinds of colour blindness, at least the first four.
 COLOURS = (
     *("#1f5fa6", "#d9730d", "#2a9d8f", "#9b59b6", "#c0392b"),
@@ -24,6 +26,7 @@ LINE_INCHES = 0.19
 # The width of an average letter. Measuring each text would take longer than drawing it.
 LETTER_INCHES = 0.072
 _NARROW_INCHES = 4.2
+_PANEL_INCHES = (1.9, 1.5)
 _LONGEST_LABEL = 42
 _STYLE = {
     "svg.fonttype": "none",
@@ -38,6 +41,8 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    # No axes have a title, and placing one measures every tick again.
+    "axes.titley": 1.0,
     "axes.formatter.useoffset": False,
     "grid.color": LINE,
     "grid.linewidth": 0.6,
@@ -49,10 +54,10 @@ _STYLE = {
 }
 
 
-def label(text: object) -> str:
+def label(text: object, longest: int = _LONGEST_LABEL) -> str:
     """A name that fits a figure. The tables have it in full."""
-    text, half = printable(text), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+    text, half = printable(text), longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def draw(
@@ -67,19 +72,43 @@ def draw(
 ) -> Figure:
     """Let `paint` fill axes of this `size`, with margins to the left and below, all in inches."""
     width, height = left + size[0] + 0.18, below + size[1] + 0.1
+    box = (left / width, below / height, size[0] / width, size[1] / height)
+    svg = _svg((width, height), lambda canvas: paint(canvas.add_axes(box)))
+    return Figure(name, title, note, svg, width, narrow=width <= _NARROW_INCHES + 0.01)
+
+
+def draw_panels(
+    name: str, title: str, note: str, up: str, count: int, paint: Callable[[Axes, int], None]
+) -> Figure:
+    """Small axes, three to a row, that have one vertical scale. `paint` gets each one's number."""
+    (across, down), n_columns = _PANEL_INCHES, min(count, 3)
+    width, height = 0.5 + across * n_columns, down * ceil(count / n_columns)
+
+    def paint_all(canvas: Canvas) -> None:
+        for at in range(count):
+            row, column = divmod(at, n_columns)
+            inches = (0.6 + across * column, height - down * (row + 1) + 0.5, across - 0.42, 0.9)
+            axes = canvas.add_axes(tuple(np.divide(inches, (width, height) * 2)))
+            axes.grid(axis="y")
+            axes.tick_params(axis="y", length=0, labelleft=column == 0)
+            axes.spines["left"].set_visible(False)
+            axes.set_ylabel(up * (column == 0))
+            paint(axes, at)
+
+    return Figure(name, title, note, _svg((width, height), paint_all), width, narrow=False)
+
+
+def _svg(inches: tuple[float, float], paint: Callable[[Canvas], None]) -> bytes:
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The user's matplotlibrc must not change the report, nor send its text through TeX.
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         # The browser draws the text, and has fonts that matplotlib lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        canvas = Canvas((width, height))
-        paint(canvas.add_axes((left / width, below / height, size[0] / width, size[1] / height)))
-        svg = BytesIO()
-        canvas.savefig(
-            svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    return Figure(name, title, note, svg.getvalue(), width, narrow=width <= _NARROW_INCHES + 0.01)
+        paint(canvas := Canvas(inches))
+        unstamped = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        canvas.savefig(svg := BytesIO(), format="svg", metadata=unstamped)
+    return svg.getvalue()
 
 
 def draw_keyed(

@@ -10,6 +10,7 @@ import pandas as pd
 from evomarker.errors import StudyFolderError
 from evomarker.evaluation.comparison import held_out_ratio
 from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.external import metric_intervals
 from evomarker.evaluation.intervals import Estimate
 from evomarker.evaluation.predictions import Predictions
 from evomarker.expression.model import Model
@@ -21,6 +22,8 @@ from evomarker.results.records import FitRecord, MethodRecord
 YARDSTICKS = ("majority", "missingness")
 # These skip an input only because no tree happened to split on it.
 _ENSEMBLES = ("forest", "boosting")
+# The spread between fewer splits than this is itself mostly noise.
+ENOUGH_SPLITS = 4
 _MOST_TO_TAKE_IN = 30
 _NEARLY_ALL = 0.95
 
@@ -112,8 +115,6 @@ class Findings:
         """One split has no spread between splits, but its test patients can be resampled."""
         if self.n_splits > 1:
             return {}
-        from evomarker.evaluation.external import metric_intervals  # Needs the slow scipy.stats.
-
         found = metric_intervals(self.scored(self.featured).predictions, np.random.default_rng(0))
         return {metric: Estimate(*values) for metric, *values in found.to_numpy()}
 

@@ -8,12 +8,15 @@ import pandas as pd
 
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
+from evomarker.evaluation.subgroups import subgroup_metrics, subgroup_metrics_over_splits
 from evomarker.expression.card import PREVALENCE_NOTE
 from evomarker.report import answer, wording
 from evomarker.report.blocks import Block, Points, Section, Table, section
+from evomarker.report.checks import baselines_table, permutation_table
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.document import write_document
 from evomarker.report.drawing import draw_estimates
+from evomarker.report.effects import effects_figure
 from evomarker.report.findings import YARDSTICKS, Findings, findings_of
 from evomarker.report.front import front_blocks
 from evomarker.report.methods import methods_blocks, provenance_table
@@ -46,8 +49,8 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             comparison_table([standings]),
             ranking_figure(standings, findings.featured),
             gaps_table(standings),
-            answer.baselines_table(findings),
-            answer.permutation_table(findings),
+            baselines_table(findings),
+            permutation_table(findings),
             measures_table(standings),
         ),
         paper_section(findings),
@@ -75,7 +78,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
 def _answer(findings: Findings) -> Section:
     file = f"{layout.MODELS}/{findings.featured}.json"
     handing_over = (
-        "The figures above are for the procedure that made this model, on patients that it had "
+        "The held-out results are for the procedure that made this model, on patients that it had "
         f"not seen. {PREVALENCE_NOTE} The model is saved as {file}, for evomarker predict, "
         "validate and export."
     )
@@ -87,6 +90,7 @@ def _answer(findings: Findings) -> Section:
         answer.baseline_words(findings),
         answer.cautions(findings),
         *answer.model_blocks(findings),
+        effects_figure(findings.model, findings.folder.cohort.X) if findings.model else None,
         handing_over if findings.model else None,
     )
 
@@ -123,8 +127,6 @@ def _subgroups(findings: Findings) -> Block | None:
     cohort = findings.folder.cohort
     if not (columns := [*cohort.subgroups, *filter(None, [cohort.site])]):
         return None
-    from evomarker.evaluation.subgroups import subgroup_metrics, subgroup_metrics_over_splits
-
     scored = findings.scored(findings.featured)
 
     def measure(subgroups: np.ndarray) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Who was studied: every row accounted for, and the cohort's markers by class."""
 
 from collections.abc import Callable, Iterable
-from math import floor, log10
+from math import floor, log10, nan
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,9 @@ from evomarker.data.check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.errors import DataError
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
+from evomarker.evaluation.subgroups import subgroups_of
 from evomarker.evaluation.survival import median_follow_up
+from evomarker.expression.describe import class_words
 from evomarker.report import wording
 from evomarker.report.blocks import Block, Points, Table
 
@@ -40,7 +42,7 @@ def _flow(check: CohortCheck) -> Table:
     steps.append(("Analysed", check.rows, check.patients))
     marked = len(steps) - 1
     steps += [
-        (f"Of them, {wording.class_words(check.target, one.label)}", one.rows, one.patients)
+        (f"Of them, {class_words(check.target, one.label)}", one.rows, one.patients)
         for one in check.classes
     ]
     if check.censored:
@@ -54,6 +56,10 @@ def _flow(check: CohortCheck) -> Table:
         note += "Each row is a different patient."
     else:
         cells["Patients"] = wording.each(data["patients"], 0)
+    if check.missing:
+        shares = [check.missing, *(one.missing if one.rows else nan for one in check.classes)]
+        data["values_missing"] = pd.Series(shares, range(marked, marked + len(shares)))
+        cells["Values missing"] = [wording.percent(one, 1) for one in data["values_missing"]]
     return Table("patient_flow", "Patient flow", data, cells, note, ("Step",), marked)
 
 
@@ -98,10 +104,12 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
                 rows.append((name + level, *write(own[start : start + len(shown)]), missing))
     headings = [
         "Marker",
-        *(f"{wording.class_words(cohort.target, one.group)} (n={one.rows:,})" for one in shown),
+        *(f"{class_words(cohort.target, one.group)} (n={one.rows:,})" for one in shown),
         "Missing",
     ]
     cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
+    if set(cells["Missing"]) == {"0%"}:
+        del cells["Missing"]
     note = (
         "Median (quartiles), or count (share), unweighted. Quartiles of fewer than "
         f"{LEAST_DESCRIBED} values are withheld."
@@ -109,7 +117,7 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     if (n_shown := len(markers[:_MARKERS_SHOWN])) < cohort.X.shape[1]:
         note += f" These are {n_shown} of {cohort.X.shape[1]:,} inputs, the model's first."
     if len(markers) > n_shown or len(shown) < len(groups):
-        note += f" tables/cohort.csv has {len(markers):,}, by class."
+        note += f" tables/cohort.csv has {len(markers):,}, for every class."
     data = pd.concat([found.numbers, found.categories], ignore_index=True)
     return Table("cohort", "The cohort", data, cells, note)
 
@@ -131,12 +139,9 @@ def _shares(rows: list[Any]) -> list[str]:
 
 def subgroup_table(
     cohort: Cohort, columns: Iterable[str], method: str, measure: Callable[..., pd.DataFrame]
-) -> Block | None:
+) -> Block:
     """`measure` takes each row's subgroup, and gives a table as in `evaluation.subgroups`."""
-    if cohort.annotations is None or not (columns := list(dict.fromkeys(columns))):
-        return None
-    from evomarker.evaluation.subgroups import subgroups_of  # Needs the slow scipy.stats.
-
+    assert cohort.annotations is not None
     try:
         tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
     except DataError as error:

@@ -31,9 +31,7 @@ def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
         if isinstance(block, str):
             _say(console, _wrapped(block, width))
         elif isinstance(block, Listing):
-            for line in block.text.split("\n"):
-                # A sentence may be broken, but not a term of a formula or a row of a table.
-                _say(console, _wrapped(line, width) if line.endswith(".") else [printable(line)])
+            _say(console, map(printable, block.text.split("\n")))
         elif isinstance(block, Points):
             for item in block.items:
                 _say(console, _wrapped(f"- {item}", width, indent=2), "yellow" * block.caution)

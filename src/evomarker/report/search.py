@@ -6,7 +6,7 @@ import pandas as pd
 from evomarker.evaluation.stability import nogueira, recurring_subtrees, selection_frequency
 from evomarker.report import wording
 from evomarker.report.blocks import Block, Figure, Table
-from evomarker.report.drawing import COLOURS, Axes, draw, draw_rows
+from evomarker.report.drawing import COLOURS, PALE, Axes, draw, draw_rows
 from evomarker.report.findings import Findings
 
 _BARS = 15
@@ -44,9 +44,7 @@ def _frequency(findings: Findings, method: str, usage: pd.DataFrame) -> Figure:
     kept = findings.model.markers_ if findings.model and method == findings.featured else None
 
     def paint(axes: Axes) -> None:
-        colours = [
-            COLOURS[0] if kept is None or one in kept else "#a9c1dd" for one in top["marker"]
-        ]
+        colours = [COLOURS[0] if kept is None or one in kept else PALE for one in top["marker"]]
         axes.barh(range(len(top)), top["share"] * 100, height=0.62, color=colours)
         axes.set(xlim=(0, 100), xlabel="Share of splits (%)")
 

@@ -228,6 +228,7 @@ def gaps_table(standings: Standings, suffix: str = "") -> Table | None:
         "lists. The intervals are not adjusted, so one may exclude zero where p is large. "
         "A verdict also needs the cautious p, which assumes more overlap between the splits.",
         words=("Verdict",),
+        spare="95% interval",
     )
 
 

@@ -4,6 +4,7 @@ from rich.console import Console
 
 from evomarker.report import answer
 from evomarker.report.blocks import Points
+from evomarker.report.checks import permutation_table
 from evomarker.report.findings import findings_of
 from evomarker.report.papers import paper_section
 from evomarker.report.printing import print_blocks
@@ -18,7 +19,7 @@ def print_study(folder: StudyFolder, console: Console) -> None:
     blocks = [
         *paper_section(findings).blocks,
         comparison_table([findings.standings]),
-        answer.permutation_table(findings),
+        permutation_table(findings),
         answer.leader_words(findings.standings) if several else None,
         answer.baseline_words(findings) if answer.baselines(findings) else None,
         Points("", answer.censoring_caution(folder.check), caution=True),

@@ -35,6 +35,11 @@ def percent(share: float, places: int = 0) -> str:
     return f">{1 - step:.{places}%}" if 1 - step / 2 <= share < 1 else f"{share:.{places}%}"
 
 
+def share(found: Estimate) -> str:
+    interval = f" ({percent(found.low)} to {percent(found.high)})"
+    return percent(found.value) + interval * isfinite(found.low)
+
+
 def span(low: float, high: float, places: int = 3) -> str:
     if not (isfinite(low) and isfinite(high)):
         return UNDEFINED
@@ -70,12 +75,6 @@ def metric_words(metric: str) -> str:
     """A metric's name in the middle of a sentence."""
     label = METRICS[metric].label
     return label if label.startswith(_PROPER_NOUNS) else label[0].lower() + label[1:]
-
-
-def class_words(target: str, label: str) -> str:
-    """A label such as 1 or yes means nothing without its column."""
-    bare = label.isdigit() or label.casefold() in ("yes", "no", "true", "false")
-    return f"{target} = {label}" if bare else label
 
 
 def counted(count: float, noun: str) -> str:

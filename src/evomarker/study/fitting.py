@@ -18,6 +18,7 @@ from evomarker.evaluation.censoring import censoring_weights, reaches_horizon
 from evomarker.evaluation.decision import choose_threshold
 from evomarker.evaluation.metrics import score_predictions
 from evomarker.evaluation.permutation import shuffle_outcome
+from evomarker.expression.card import values_hash
 from evomarker.expression.inputs import Input
 from evomarker.expression.model import Model
 from evomarker.learners.base import Learned
@@ -168,6 +169,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
         }
+        if task.split is None:
+            card["values_hash"] = values_hash(model, raw)
         return replace(
             model, inputs=inputs, classes=cohort.classes, threshold=threshold, card=card
         )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from evomarker.data.cohort import Cohort
 from evomarker.data.grid import Grid
+from evomarker.data.marker_names import advice_on
 from evomarker.data.read import cohort_grid, cohort_of
 from evomarker.data.scale import refuse_other_scale
 from evomarker.data.settings import DatasetSettings
@@ -29,12 +30,14 @@ class NewCohort:
     Attributes:
         table: What the models read: `X`, after any standardising.
         missing: Each marker that the models cannot have, and why.
+        advice: What to do about those that have no column.
     """
 
     cohort: Cohort
     table: pd.DataFrame
     matches: dict[str, Match]
     missing: dict[str, str]
+    advice: str
     standardised: Collection[str]
 
 
@@ -50,22 +53,15 @@ def read_new_cohort(
         )
     if not source.markers:
         raise ConfigError(f"{source.name} reads no marker, so there is nothing to validate.")
-    grid = cohort_grid(settings.data, settings.clinical, settings, average_repeats=True)
-    matches = match_markers(source.markers, _candidates(grid, settings), probe_map)
-    if not matches:
-        raise lacking(grid.source, dict.fromkeys(source.markers, _ABSENT))
+    grid = cohort_grid(settings.data, settings.clinical, settings)
+    candidates = _candidates(grid, settings)
+    matches = match_markers(source.markers, candidates, probe_map)
     columns = {column: marker for marker, one in matches.items() for column in one.columns}
-    roles = {
-        "only": tuple(columns),
-        "categories": tuple(
-            name for name, marker in columns.items() if marker in source.categories
-        ),
-    }
-    completed = outcome_settings(grid, settings, source).model_copy(update=roles)
-    cohort = cohort_of(grid, settings.data, completed)
-    named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
-    cohort = in_model_order(cohort, source, bool(named))
     missing = {marker: _ABSENT for marker in source.markers if marker not in matches}
+    advice = advice_on(list(missing), candidates, columns) if missing else ""
+    if all(not missing.keys().isdisjoint(one.markers) for one in source.models if one.markers):
+        raise lacking(grid.source, missing, advice)
+    cohort = _read_columns(grid, settings, source, columns)
     matches = {
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
         for marker, one in matches.items()
@@ -83,15 +79,27 @@ def read_new_cohort(
     cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())
     refuse_other_scale(X.drop(columns=list(moved)), units, source.units, grid.source)
-    return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, moved)
+    return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, advice, moved)
 
 
-def lacking(where: str, missing: dict[str, str]) -> DataError:
-    unusable = [f" {name!r} holds {why}." for name, why in missing.items() if why != _ABSENT]
+def _read_columns(
+    grid: Grid, settings: DatasetSettings, source: Source, marker_of: dict[str, str]
+) -> Cohort:
+    """The outcome, and just these columns, each read as the models read its marker."""
+    assert settings.data is not None
+    worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
+    roles = {"only": tuple(marker_of), "categories": worded}
+    completed = outcome_settings(grid, settings, source).model_copy(update=roles)
+    named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
+    return in_model_order(cohort_of(grid, settings.data, completed), source, bool(named))
+
+
+def lacking(where: str, missing: dict[str, str], advice: str = "") -> DataError:
+    unusable = [f"{name!r} holds {why}." for name, why in missing.items() if why != _ABSENT]
+    advice = advice or " ".join([*unusable[:3], "Give each marker as in training."])
     return DataError(
-        f"No model can be applied, as {where} lacks "
-        f"{listing(missing, 20)}.{''.join(unusable[:3])} Give each marker as in training, under "
-        "its own name or through a --probe-map."
+        f"No model can be applied, as {where} lacks {listing(missing, 20)}. {advice} "
+        "A --probe-map can pair markers with columns of other names."
     )
 
 

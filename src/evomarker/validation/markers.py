@@ -10,12 +10,12 @@ import pandas as pd
 
 from evomarker.data.grid import Grid, folded, tidy_text
 from evomarker.data.labels import as_text
+from evomarker.data.marker_names import find_markers
 from evomarker.data.signature70 import MARKER_OF_PROBE, PROBE_OF_MARKER
 from evomarker.data.sources import open_grid
 from evomarker.errors import DataError, listing
 from evomarker.validation.source import Source
 
-BY_NAME = "name"
 _ALIASES = MARKER_OF_PROBE | PROBE_OF_MARKER
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
 _QUANTILES = [0.01, 0.5, 0.99]
@@ -34,12 +34,13 @@ class Match:
 def match_markers(markers: Sequence[str], grid: Grid, probe_map: Path | None) -> dict[str, Match]:
     """Through the map, or else by name, or else as a probe of the 70-gene signature."""
     found = _mapped(markers, grid, open_grid(probe_map)) if probe_map else {}
+    named = find_markers(grid, markers)
     for marker in markers:
         if marker in found:
             continue
-        if column := grid.match(marker):
-            found[marker] = Match((column,), BY_NAME)
-        elif column := grid.match(_ALIASES.get(marker, marker)):
+        if marker in named:
+            found[marker] = Match((named[marker],), "name")
+        elif marker in _ALIASES and (column := grid.match(_ALIASES[marker])):
             found[marker] = Match((column,), "the 70-gene signature's list of probes")
     return {marker: found[marker] for marker in markers if marker in found}
 

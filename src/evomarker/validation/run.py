@@ -11,18 +11,18 @@ from rich.console import Console
 from evomarker.data.csv_out import write_csv
 from evomarker.data.prepared import cohort_hash
 from evomarker.data.settings import DatasetSettings
-from evomarker.errors import ConfigError
 from evomarker.report import wording
-from evomarker.report.answer import model_listing
 from evomarker.report.blocks import Block, Points, facts_table, section
 from evomarker.report.curves import curve_blocks
 from evomarker.report.document import write_document
 from evomarker.report.findings import Scored
+from evomarker.report.listing import model_listing
 from evomarker.report.patients import patient_blocks
 from evomarker.report.printing import print_blocks
 from evomarker.results import layout
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.validation import tables, verdict
+from evomarker.validation.cautions import cautions
 from evomarker.validation.cohort import read_new_cohort
 from evomarker.validation.scoring import Validation, apply_models
 from evomarker.validation.source import open_source
@@ -38,31 +38,11 @@ def validate(
     standardise: bool = False,
 ) -> Validation:
     """Test a model file, or a study's models, and write the results and page to `out`."""
-    if out.is_file() or any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
-        raise ConfigError(
-            f"--out {out} is a file or a study, which would be lost. Give a new folder."
-        )
-    _refuse_others_files(out)
     source = open_source(models, methods)
     validation = apply_models(source, read_new_cohort(dataset, source, probe_map, standardise))
-    write_csv(validation.results, out / layout.RESULTS)
     _write_page(validation, out)
+    write_csv(validation.results, out / layout.RESULTS)
     return validation
-
-
-def _refuse_others_files(out: Path) -> None:
-    """An earlier validation may be replaced, but no other results.csv or report.html."""
-    results = out / layout.RESULTS
-    if results.is_file():
-        with results.open("rb") as file:
-            foreign = not file.read(100).startswith(b"method,model,split,")
-    else:
-        foreign = (out / layout.REPORT).exists()
-    if foreign:
-        raise ConfigError(
-            f"--out {out} holds a {layout.RESULTS} or {layout.REPORT} that is no validation's, "
-            "and would be lost. Give a new folder."
-        )
 
 
 def print_validation(validation: Validation, console: Console) -> None:
@@ -78,7 +58,7 @@ def print_validation(validation: Validation, console: Console) -> None:
         tables.finals_table(validation),
         tables.splits_table(validation),
         *verdict.answer_words(validation),
-        verdict.cautions(validation),
+        cautions(validation),
     ]
     print_blocks(blocks, console)
 
@@ -119,7 +99,7 @@ def _write_page(validation: Validation, out: Path) -> Path:
     lead = verdict.lead(validation)
     model = validation.finals[lead].model if lead else None
     first = model.markers_ if model else []
-    listing = None
+    listing = []
     if lead and model and model.readable:
         listing = model_listing(f"The frozen model of {source.label(lead)}", model, "MODEL")
     facts = {key.replace("_", " ").capitalize(): text for key, text in _facts(validation).items()}
@@ -128,8 +108,8 @@ def _write_page(validation: Validation, out: Path) -> Path:
             "The answer",
             verdict.highlights(validation),
             *verdict.answer_words(validation),
-            verdict.cautions(validation),
-            listing,
+            cautions(validation),
+            *listing,
         ),
         section(
             "Patients", verdict.outcome_words(validation), *patient_blocks(cohort, check, first)

@@ -11,6 +11,7 @@ from evomarker.evaluation.censoring import censoring_weights
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.describe import marker_shift
 from evomarker.evaluation.external import compare_auc, fisher_p, metric_intervals, recalibrate
+from evomarker.evaluation.intervals import Estimate
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.expression.inputs import Input
@@ -92,6 +93,11 @@ class Validation:
                     intercepts = {"intercept": link.intercepts[0]}
                 rows.append({"method": method, "slope": link.slope, **intercepts, **metrics})
         return pd.DataFrame(rows)
+
+
+def estimate_in(row: pd.Series, metric: str) -> Estimate:
+    """Of a row of `results`."""
+    return Estimate(*(row.get(metric + end, np.nan) for end in ("", "_low", "_high")))
 
 
 def apply_models(source: Source, new: NewCohort) -> Validation:

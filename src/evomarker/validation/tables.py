@@ -1,6 +1,7 @@
 """The tables of a validation."""
 
 from collections import Counter
+from dataclasses import astuple
 
 import pandas as pd
 
@@ -9,9 +10,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.report import wording
 from evomarker.report.blocks import Block, Table
 from evomarker.report.standings import SIGNIFICANCE, estimates_table
-from evomarker.validation.markers import BY_NAME
-from evomarker.validation.scoring import Validation
-from evomarker.validation.verdict import interval_of
+from evomarker.validation.scoring import Validation, estimate_in
 
 _ROWS_SHOWN = 20
 
@@ -22,7 +21,7 @@ def finals_table(validation: Validation) -> Table:
     cells = {
         "Method": list(map(source.label, data.index)),
         "AUC (95% interval)": [
-            wording.estimate(*interval_of(row, "auc")) for _, row in data.iterrows()
+            wording.measured("auc", estimate_in(row, "auc")) for _, row in data.iterrows()
         ],
         "Own study": wording.each(data["training_auc"]),
     }
@@ -63,7 +62,7 @@ def splits_table(validation: Validation) -> Table:
 
 def measures_table(validation: Validation, method: str) -> Table:
     row = validation.final_results.loc[method]
-    found = [(name, *interval_of(row, name)) for name in METRICS if name in row]
+    found = [(name, *astuple(estimate_in(row, name))) for name in METRICS if name in row]
     data = pd.DataFrame(found, columns=["metric", "value", "low", "high"])
     title = f"Every measure of {validation.source.label(method)}"
     note = "Intervals are Wilson's for plain shares, and otherwise from resampling the patients."
@@ -139,7 +138,7 @@ def missing_table(validation: Validation) -> Table:
 
 def matches_table(validation: Validation) -> Table | str:
     matches = validation.new.matches
-    if all(one.by == BY_NAME for one in matches.values()):
+    if all(one.columns == (name,) for name, one in matches.items()):
         return "The markers were found under their own names."
     rows = [(name, ", ".join(one.columns), one.by) for name, one in matches.items()]
     data = pd.DataFrame(rows, columns=["marker", "columns", "found_by"])
@@ -164,6 +163,12 @@ def shift_table(validation: Validation, first: list[str]) -> Table:
     note = "By chance, about 2% of values lie outside training's 1st to 99th percentile."
     if known:
         cells["Median in training"] = list(map(wording.short, shown["source_median"]))
+    else:
+        usual = zip(shown["usual_low"], shown["usual_high"], strict=True)
+        cells["Usual in training"] = [
+            wording.UNDEFINED if pd.isna(low) else f"{wording.short(low)} to {wording.short(high)}"
+            for low, high in usual
+        ]
     cells["Median here"] = list(map(wording.short, shown["median"]))
     if known:
         cells["Shift"] = wording.each(shown["standardised_difference"], 2)

@@ -1,28 +1,15 @@
-"""A validation's answer in plain words, and what could make it misleading."""
+"""A validation's answer in plain words."""
 
+from dataclasses import astuple
 from math import isfinite
 
 import numpy as np
-import pandas as pd
 
 from evomarker.report import wording
-from evomarker.report.answer import censoring_caution, patients_highlight, size_caution
-from evomarker.report.blocks import Highlights, Points
+from evomarker.report.answer import patients_highlight
+from evomarker.report.blocks import Highlights
 from evomarker.report.standings import SIGNIFICANCE
-from evomarker.validation.scoring import Validation
-
-# About 2% of values lie outside the usual range by chance. Half a deviation is a medium effect.
-_MANY_OUTSIDE = 0.2
-_LARGE_SHIFT = 0.5
-_MANY_MISSING = 0.2
-# Years against months is the nearest pair of units that could be mixed up.
-_OTHER_TIME_UNIT = 5
-_CHANCE_MATCHES = 0.05
-
-
-def interval_of(row: pd.Series, metric: str) -> tuple[float, float, float]:
-    value, low, high = (row.get(metric + end, np.nan) for end in ("", "_low", "_high"))
-    return value, low, high
+from evomarker.validation.scoring import Validation, estimate_in
 
 
 def lead(validation: Validation) -> str | None:
@@ -33,7 +20,7 @@ def lead(validation: Validation) -> str | None:
 def highlights(validation: Validation) -> Highlights:
     check, results, items = validation.check, validation.results, []
     if method := lead(validation):
-        auc, low, high = interval_of(validation.final_results.loc[method], "auc")
+        auc, low, high = astuple(estimate_in(validation.final_results.loc[method], "auc"))
         items += [
             ("Frozen model", validation.source.label(method), "chosen before this test"),
             ("AUC in this cohort", wording.fixed(auc), f"95% interval {wording.span(low, high)}"),
@@ -73,14 +60,14 @@ def answer_words(validation: Validation) -> list[str]:
         paragraphs.append(
             f"In all, {n_skipped:,} of {len(results):,} models could not be applied, for want of "
             f"{wording.series(list(validation.new.missing))}. Those that could may be unlike the "
-            "rest."
+            f"rest. {validation.new.advice}".rstrip()
         )
     return paragraphs
 
 
 def _final_words(validation: Validation, method: str) -> list[str]:
     row, name = validation.final_results.loc[method], validation.source.label(method)
-    auc, low, high = interval_of(row, "auc")
+    auc, low, high = astuple(estimate_in(row, "auc"))
     words = f"Unchanged, the model of {name} had an AUC of {wording.estimate(auc, low, high)} here"
     if isfinite(own := validation.source.training_auc.get(method, np.nan)):
         words += f", against {wording.fixed(own)} on the held-out patients of its own study"
@@ -93,18 +80,21 @@ def _final_words(validation: Validation, method: str) -> list[str]:
     else:
         words += ". That is not shown to be better than guessing." if isfinite(low) else "."
     if "sensitivity" not in row:
-        accuracy = wording.percent(row["accuracy"])
+        accuracy = wording.share(estimate_in(row, "accuracy"))
         return [f"{words} It gave {accuracy} of the patients the right class."]
-    ratio, low, high = interval_of(row, "observed_over_expected")
+    ratio, low, high = astuple(estimate_in(row, "observed_over_expected"))
     verdict = "so its risks are not shown to be off on average"
     if low > 1 or high < 1:
         verdict = f"so its risks are too {'low' if low > 1 else 'high'} for this cohort"
+    found, cleared = (
+        wording.share(estimate_in(row, one)) for one in ("sensitivity", "specificity")
+    )
     fisher = "were" if row["fisher_p"] < SIGNIFICANCE else "were not shown to be"
     return [
         words,
-        f"At its frozen threshold it found {wording.percent(row['sensitivity'])} of the cases and "
-        f"cleared {wording.percent(row['specificity'])} of the others. Its calls {fisher} "
-        f"associated with the outcome (Fisher's exact test, {wording.p_equals(row['fisher_p'])}). "
+        f"At its frozen threshold it found {found} of the cases and cleared {cleared} of the "
+        f"others. Its calls {fisher} associated with the outcome (Fisher's exact test, "
+        f"{wording.p_equals(row['fisher_p'])}). "
         f"There were {wording.estimate(ratio, low, high, 2)} times as many cases as it expected, "
         f"{verdict}.",
     ]
@@ -118,93 +108,3 @@ def outcome_words(validation: Validation) -> str:
     if ours == theirs:
         return f"The positive class is {ours[1]!r}, as in training."
     return f"This cohort's {ours[1]!r} was taken as the model's positive class, {theirs[1]!r}."
-
-
-def cautions(validation: Validation) -> Points:
-    check, source = validation.check, validation.source
-    items = [*_shared_patients(validation), *_horizon(validation), *_markers(validation)]
-    if absent := [repr(one.label) for one in check.classes if not one.rows]:
-        items.append(
-            f"No patient here is of the class {wording.series(absent, 'or')}, so nothing is "
-            "learned about finding it. Averages are over the classes that are present, and a "
-            "patient given an absent class counts as an error."
-        )
-    items += [*censoring_caution(check), *size_caution(check)]
-    for method, count in validation.final_results["n_undefined"].items():
-        if count:
-            items.append(
-                f"The formula of {source.label(method)} is undefined for "
-                f"{wording.counted(count, 'row')}, which got its fallback score."
-            )
-    if len(validation.finals) > 1:
-        items.append(
-            "Picking the best model on this cohort would make its figure optimistic again."
-        )
-    return Points("Keep in mind", items, caution=True)
-
-
-def _shared_patients(validation: Validation) -> list[str]:
-    """Ids mean nothing across cohorts, but equal values of many markers do."""
-    new, old = validation.new.cohort.X.select_dtypes("number"), validation.source.training
-    if old is None or new.columns.empty:
-        return []
-    ours, theirs = (
-        pd.util.hash_pandas_object(one[new.columns], index=False) for one in (new, old)
-    )
-    shared = ours.isin(theirs).sum()
-    if theirs.duplicated().mean() > _CHANCE_MATCHES / 5 or shared <= _CHANCE_MATCHES * len(ours):
-        return []
-    return [
-        f"{shared:,} of these {len(ours):,} rows have the same marker values as a training row. "
-        "If they are the same patients, this is no independent test."
-    ]
-
-
-def _horizon(validation: Validation) -> list[str]:
-    source, survival = validation.source, validation.new.cohort.survival
-    if survival is None or source.horizon is None:
-        return []
-    if f"{survival.horizon:g}" != f"{source.horizon:g}":
-        return [
-            f"The outcome is judged at {survival.horizon:g} here, and the model's horizon is "
-            f"{source.horizon:g}. Unless these are one time in two units, its risks do not apply."
-        ]
-    trained = source.study.cohort.survival if source.study else None
-    if trained and survival.time.max() > _OTHER_TIME_UNIT * trained.time.max():
-        return [
-            "Follow-up is far longer here than in training. If it is in another unit, give "
-            "--horizon in that unit."
-        ]
-    return []
-
-
-def _markers(validation: Validation) -> list[str]:
-    shift, items = validation.shift, []
-    moved = shift["outside"] > _MANY_OUTSIDE
-    # For a category, outside means unseen.
-    worded = shift["marker"].isin(validation.source.categories)
-    moved &= ~worded
-    if names := list(shift["marker"][worded & (shift["outside"] > 0)]):
-        items.append(
-            f"Some categories of {wording.series(names)} were never seen in training, and count "
-            "as missing. If they are only spelled differently, spell them as in training."
-        )
-    if "standardised_difference" in shift:
-        moved |= shift["standardised_difference"].abs() > _LARGE_SHIFT
-    if n_standardised := len(validation.new.standardised):
-        items.append(
-            f"{wording.counted(n_standardised, 'marker')} took the median and spread of training. "
-            "That assumes that both cohorts have a like mix of patients, and it cannot be done "
-            "for one patient alone."
-        )
-    if names := list(shift["marker"][moved & ~shift["marker"].isin(validation.new.standardised)]):
-        items.append(
-            f"The values of {wording.series(names)} differ much from training. The patients may "
-            "differ, or the units or platform. For another platform, consider --standardise."
-        )
-    gaps = shift["missing"] - shift.get("source_missing", 0) > _MANY_MISSING
-    if names := list(shift["marker"][gaps]):
-        items.append(
-            f"Many values of {wording.series(names)} are missing, and were filled as in training."
-        )
-    return items

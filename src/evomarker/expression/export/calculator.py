@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any
 
 from evomarker.expression.card import NOTICE, PREVALENCE_NOTE, card_rows, title
-from evomarker.expression.describe import decision, describe
+from evomarker.expression.describe import class_names, decision, describe
 from evomarker.expression.explain import named_terms
 from evomarker.expression.export.program import guarded_functions
 from evomarker.expression.export.rendering import render
@@ -24,6 +24,7 @@ def write(model: Model) -> str:
         "inputs": [_input(one) for one in model.inputs],
         "terms": [[heading.removeprefix("score: "), node_part(node)] for heading, node in terms],
         "classes": model.classes,
+        "classNames": class_names(model),
         "slope": model.link.slope,
         "intercepts": model.link.intercepts,
         "threshold": min(max(model.threshold, -sys.float_info.max), sys.float_info.max),

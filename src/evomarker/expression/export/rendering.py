@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from evomarker.expression.export import SIGNATURE
+
 
 @cache
 def _environment() -> Environment:
@@ -19,4 +21,4 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(f"{template}.jinja").render(values)
+    return _environment().get_template(f"{template}.jinja").render(values, signature=SIGNATURE)

@@ -2,11 +2,12 @@
 
 from evomarker.expression.card import describe_card, title
 from evomarker.expression.describe import describe
+from evomarker.expression.export import SIGNATURE
 from evomarker.expression.model import Model
 
 
 def write(model: Model) -> str:
-    return f"{title(model)}\n\n{describe(model)}\n\n{describe_card(model)}\n"
+    return f"{title(model)}\n{SIGNATURE}.\n\n{describe(model)}\n\n{describe_card(model)}\n"
 
 
 def as_comment(model: Model, mark: str) -> str:

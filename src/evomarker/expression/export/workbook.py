@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from math import isfinite
+from zipfile import ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
@@ -12,7 +13,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from evomarker.errors import EvomarkerError
-from evomarker.expression.export import text
+from evomarker.expression.export import SIGNATURE, text
 from evomarker.expression.export.program import code_notation, lay_out
 from evomarker.expression.inputs import Input, level_spellings
 from evomarker.expression.model import Model
@@ -51,6 +52,9 @@ def write(model: Model) -> bytes:
     for row, line in enumerate([_HOW_TO, "", *text.write(model).splitlines()], 1):
         _put_text(about.cell(row, 1), line).font = Font(name="Courier New")
     book.save(stream := io.BytesIO())
+    # A spreadsheet drops this on saving, so a workbook with patients in it is never replaced.
+    with ZipFile(stream, "a") as archive:
+        archive.comment = SIGNATURE.encode()
     return stream.getvalue()
 
 

@@ -81,14 +81,14 @@ function noteOn(input, raw) {
 
 function showResult(result, nMissing) {
   const binary = result.scores.length === 1;
-  const rows = MODEL.classes.map((label, at) => {
+  const rows = MODEL.classNames.map((label, at) => {
     const bar = element("div", "bar", element("div", ""));
     bar.firstChild.style.width = `${100 * result.risks[at]}%`;
     const value = element("output", "", percent(result.risks[at]));
     return element("div", binary ? "risk large" : "risk", element("span", "", `Risk of ${label}`), value, bar);
   });
   byId("risks").append(...rows.slice(binary ? 1 : 0));
-  byId("verdict").append("Predicted: ", element("strong", "", String(result.predicted)));
+  byId("verdict").append("Predicted: ", element("strong", "", MODEL.classNames[MODEL.classes.indexOf(result.predicted)]));
   byId("caution").append(
     nMissing ? `Missing, and filled in: ${nMissing} of ${MODEL.inputs.length} values. ` : "",
     result.isDefined ? "" : "The formula is undefined for these values, so this is its fallback.",

@@ -1,0 +1,62 @@
+"""A readable model as blocks: its equations, its decision, and how it reads each marker."""
+
+import pandas as pd
+
+from evomarker.expression.describe import decision, equations, link_lines, marker_table, notes
+from evomarker.expression.explain import terms
+from evomarker.expression.model import Model
+from evomarker.expression.nodes import Apply, Constant, Node
+from evomarker.expression.printing import infix, number
+from evomarker.report.blocks import Block, Listing, Table
+
+_MOST_MARKERS_PRINTED = 50
+_BY_WEIGHTS = "score(class) = the sum of each term below times the class's weight"
+
+
+def model_listing(title: str, model: Model, file: str) -> list[Block]:
+    if len(model.inputs) > _MOST_MARKERS_PRINTED:
+        return [
+            f"{title} reads {len(model.inputs):,} markers, which is too many to print. "
+            f"evomarker export {file} --format text writes it out."
+        ]
+    formula: list[Block] = [Listing(title, equations(model))]
+    if weights := _weights_table(model):
+        formula = [Listing(title, "\n".join([_BY_WEIGHTS, *link_lines(model)])), weights]
+    return [*formula, decision(model), _markers_table(model)]
+
+
+def _weights_table(model: Model) -> Table | None:
+    """Where several classes weigh the same terms, a column a class says it in far less room."""
+    scorer = model.expressions
+    if len(scorer.scores) == 1 or scorer.definitions:
+        return None
+    weighted = [list(map(_weighted, terms(score))) for score in scorer.scores]
+    columns = {
+        f"score({label})": dict(own) for label, own in zip(model.classes, weighted, strict=True)
+    }
+    data = pd.DataFrame(columns).fillna(0).rename_axis("term")
+    repeats = any(len(dict(own)) < len(own) for own in weighted)
+    if repeats or 2 * sum(map(len, weighted)) <= data.size:
+        return None
+    cells = {"Term of the score": list(data.index)}
+    for label, (_, column) in zip(model.classes, data.items(), strict=True):
+        cells[str(label)] = list(map(number, column))
+    return Table("weights", "The weights", data.reset_index(), cells, words=("Term of the score",))
+
+
+def _weighted(term: Node) -> tuple[str, float]:
+    match term:
+        case Constant(value):
+            return "1", value
+        case Apply("mul", (Constant(value), *factors)) if factors:
+            return infix(Apply("mul", tuple(factors)) if factors[1:] else factors[0]), value
+    return infix(term), 1.0
+
+
+def _markers_table(model: Model) -> Table:
+    headings, *rows = marker_table(model) or [()]
+    data = pd.DataFrame(rows, columns=list(headings))
+    cells = {heading: list(data[heading]) for heading in headings}
+    # A category's usual values are a list of words.
+    words = ("Usual values",) * any(one.levels for one in model.inputs)
+    return Table("model", "How it reads each marker", data, cells, " ".join(notes(model)), words)

@@ -1,0 +1,124 @@
+"""What could make a validation misleading."""
+
+import pandas as pd
+
+from evomarker.expression.card import values_hash
+from evomarker.expression.cautions import far_from_training
+from evomarker.report import wording
+from evomarker.report.answer import censoring_caution, size_caution
+from evomarker.report.blocks import Points
+from evomarker.validation.scoring import Validation
+
+# About 2% of values lie outside the usual range by chance. Half a deviation is a medium effect.
+_MANY_OUTSIDE = 0.2
+_LARGE_SHIFT = 0.5
+_MANY_MISSING = 0.2
+# Years against months is the nearest pair of units that could be mixed up.
+_OTHER_TIME_UNIT = 5
+_CHANCE_MATCHES = 0.05
+
+
+def cautions(validation: Validation) -> Points:
+    check, source = validation.check, validation.source
+    items = [*_shared_patients(validation), *_horizon(validation), *_markers(validation)]
+    if absent := [repr(one.label) for one in check.classes if not one.rows]:
+        items.append(
+            f"No patient here is of the class {wording.series(absent, 'or')}, so nothing is "
+            "learned about finding it. Averages are over the classes that are present, and a "
+            "patient given an absent class counts as an error."
+        )
+    items += [*censoring_caution(check), *size_caution(check)]
+    for method, count in validation.final_results["n_undefined"].items():
+        if count:
+            items.append(
+                f"The formula of {source.label(method)} is undefined for "
+                f"{wording.counted(count, 'row')}, which got its fallback score."
+            )
+    if len(validation.finals) > 1:
+        items.append(
+            "Picking the best model on this cohort would make its figure optimistic again."
+        )
+    return Points("Keep in mind", items, caution=True)
+
+
+def _shared_patients(validation: Validation) -> list[str]:
+    """Ids mean nothing across cohorts, but equal values of many markers do."""
+    new, old = validation.new.cohort.X.select_dtypes("number"), validation.source.training
+    if old is None:
+        return _training_cohort(validation)
+    if new.columns.empty:
+        return []
+    ours, theirs = (
+        pd.util.hash_pandas_object(one[new.columns], index=False) for one in (new, old)
+    )
+    shared = ours.isin(theirs).sum()
+    if theirs.duplicated().mean() > _CHANCE_MATCHES / 5 or shared <= _CHANCE_MATCHES * len(ours):
+        return []
+    return [
+        f"{shared:,} of these {len(ours):,} rows have the same marker values as a training row. "
+        "If they are the same patients, this is no independent test."
+    ]
+
+
+def _training_cohort(validation: Validation) -> list[str]:
+    """A model file has no rows to compare, but it has a hash of them all."""
+    model, cohort = validation.source.first, validation.new.cohort
+    known = cohort.X if cohort.survival is None else cohort.X[cohort.survival.known]
+    if model.card.get("values_hash") != values_hash(model, known):
+        return []
+    return [
+        "These are the very values that the model was trained on, so this is no independent "
+        "test, and its figures are too good."
+    ]
+
+
+def _horizon(validation: Validation) -> list[str]:
+    source, survival = validation.source, validation.new.cohort.survival
+    if survival is None or source.horizon is None:
+        return []
+    if f"{survival.horizon:g}" != f"{source.horizon:g}":
+        return [
+            f"The outcome is judged at {survival.horizon:g} here, and the model's horizon is "
+            f"{source.horizon:g}. Unless these are one time in two units, its risks do not apply."
+        ]
+    trained = source.study.cohort.survival if source.study else None
+    if trained and survival.time.max() > _OTHER_TIME_UNIT * trained.time.max():
+        return [
+            "Follow-up is far longer here than in training. If it is in another unit, give "
+            "--horizon in that unit."
+        ]
+    return []
+
+
+def _markers(validation: Validation) -> list[str]:
+    shift, items = validation.shift, []
+    moved = shift["outside"] > _MANY_OUTSIDE
+    inputs = list(validation.inputs.values())
+    moved |= far_from_training(inputs, shift.set_index("marker")["median"])
+    # For a category, outside means unseen.
+    worded = shift["marker"].isin(validation.source.categories)
+    moved &= ~worded
+    if names := list(shift["marker"][worded & (shift["outside"] > 0)]):
+        items.append(
+            f"Some categories of {wording.series(names)} were never seen in training, and count "
+            "as missing. If they are only spelled differently, spell them as in training."
+        )
+    if "standardised_difference" in shift:
+        moved |= shift["standardised_difference"].abs() > _LARGE_SHIFT
+    if n_standardised := len(validation.new.standardised):
+        items.append(
+            f"{wording.counted(n_standardised, 'marker')} took the median and spread of training. "
+            "That assumes that both cohorts have a like mix of patients, and it cannot be done "
+            "for one patient alone."
+        )
+    if names := list(shift["marker"][moved & ~shift["marker"].isin(validation.new.standardised)]):
+        items.append(
+            f"The values of {wording.series(names)} differ much from training. The patients may "
+            "differ, or the units or platform. For another platform, consider --standardise."
+        )
+    gaps = shift["missing"] - shift.get("source_missing", 0) > _MANY_MISSING
+    if names := list(shift["marker"][gaps]):
+        items.append(
+            f"Many values of {wording.series(names)} are missing, and were filled as in training."
+        )
+    return items
