@@ -22,9 +22,10 @@ from evomarker.data.read import load_cohort, read_cohort, read_table
 
 
 def measured(work, *arguments):
-    """CPU seconds and peak gigabytes of `work`, in a fresh process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, work, *arguments).result()
+    """CPU seconds and peak gigabytes of `work`: the quickest of three fresh processes."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
+        return min(pool.submit(_measure, work, *arguments).result() for _ in range(3))
 
 
 def _measure(work, *arguments):

@@ -17,6 +17,7 @@ ignore: []
 confirm: []           # look like leaks, but are true inputs
 only: []
 categories: []        # categories that are written as numbers
+codes: error          # or missing, for outlying numbers such as -999
 exclude: {}           # column: values whose rows are left out
 
 site: null

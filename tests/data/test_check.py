@@ -127,3 +127,12 @@ def test_one_id_written_two_ways_is_a_warning():
     ids = ["007", *map(str, range(1, ROWS))]
     (leak,) = check(keys={"id": "patient"}, patient=ids).leaks
     assert leak.reason.startswith("1 of the ids differ") and not leak.evident
+
+
+def test_copies_are_found_as_pandas_finds_them_in_a_tall_table():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice([0.0, -0.0, 1, 2, 0.5, np.nan], (40_000, 7))).add_prefix("x")
+    frame = frame.assign(twin=frame["x0"], nearly=frame["x0"].mask(frame.index == 39_999, 7))
+    found = check_cohort(read_cohort(frame.assign(y=frame.index % 2), "y"))
+    assert found.duplicate_rows == frame.dropna(how="all").duplicated().sum()
+    assert found.duplicate_columns == (("x0", "twin"),)

@@ -159,6 +159,10 @@ def days(texts, style="auto"):
 @pytest.mark.parametrize(
     "spelling",
     [
+        "%Y%m%d%H%M",
+        "%Y%m%d%H%M%S+0100",
+        "%Y-%m-%d %H:%M:%S,000 CET",
+        "%d-%b-%Y %I.%M.%S.000000 %p",
         "%Y-%m-%d %H:%M:%S",
         "%Y-%m-%dT%H:%M+02:00",
         "%Y/%m/%d %H:%M",
@@ -377,3 +381,20 @@ def test_a_code_typed_another_way_does_not_make_a_control(typed):
 def test_units_that_were_not_checked_are_mentioned(small):
     cohort = small(RESULTS.replace(",unit", ",Einheit"))
     assert any(str(note).startswith("8 values have unchecked units") for note in cohort.notes)
+
+
+def test_a_birth_is_a_date_or_a_whole_year(small):
+    def ages(first, second):
+        patients = f"patient,born\n01,{first}\n02,{second}\n"
+        return small(patients=patients, columns={"birth": "born"}).X["AGE"].tolist()
+
+    assert ages(19700302, 19800101) == ages("1970-03-02", "1980-01-01")
+    with pytest.raises(DataError, match=r"line 2.*four digits"):
+        ages(70, 80)
+
+
+def test_flags_and_codes_among_the_results(small):
+    flagged = small(RESULTS.replace("CEA,5,", "CEA,5 H,"), words="missing")
+    pd.testing.assert_frame_equal(flagged.X, small().X)
+    with pytest.raises(DataError, match=r"'CEA'.*-999 looks like a code"):
+        small(RESULTS.replace("CEA,5,", "CEA,-999,"))

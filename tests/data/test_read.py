@@ -305,7 +305,7 @@ def test_samples_in_rows_are_joined_too(save):
     [
         (MATRIX, CLINICAL.replace("\n0", "\n"), "leading zeros"),
         (MATRIX, CLINICAL.replace("09", "01"), "line 5: this sample has an earlier row"),
-        (MATRIX.replace("HLA-A*02", "1007_s_at"), CLINICAL, "several rows for '1007_s_at'"),
+        (MATRIX.replace("04", "01"), CLINICAL, "column 6, repeats a sample's id"),
         (
             MATRIX.replace("\t7\t", "\tlow\t"),
             CLINICAL,
@@ -343,6 +343,24 @@ def test_read_table_checks_only_the_columns_asked_for(save):
     assert table["patient"][0] == "007"
     with pytest.raises(DataError, match="no columns 'AFP', 'CEA'"):
         read_table(path, columns=["AFP", "CEA"])
+
+
+@pytest.mark.parametrize(
+    ("markers", "header", "found"),
+    [
+        (["plasma_CA19_9", "HLA-DR"], ["Plasma CA 19-9", "HLA.DR"], 2),
+        (["KRTAP1-1", "LYM%", "CD4-"], ["KRTAP11", "LYM#", "CD4"], 0),
+        (["CA 125"], ["CA-125", "CA_125"], 0),
+        (["Age", "AGE", "a b", "a_b"], ["age", "a-b"], 0),
+    ],
+)
+def test_markers_are_found_under_other_spacing_only_beyond_doubt(markers, header, found):
+    table = pd.DataFrame([range(len(header))], columns=header)
+    if found:
+        assert read_table(table, columns=markers).iloc[0].tolist() == list(range(found))
+    else:
+        with pytest.raises(DataError, match=", ".join(map(repr, markers))):
+            read_table(table, columns=markers)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,8 @@ from evomarker.errors import DataError, listing
 from evomarker.settings import Settings
 
 _LEAKS_SHOWN = 10
+# Small enough to stay in the cache.
+_CELLS_A_TILE = 30_000
 
 
 class ClassCount(Settings):
@@ -107,17 +110,13 @@ class CohortCheck(Settings):
 def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
     """Count what the cohort holds and look for leaks. Columns in `confirm` are true inputs."""
     names = cohort.X.columns.tolist()
-    annotations = [] if cohort.annotations is None else list(cohort.annotations.columns)
-    header = Grid(
-        f"Cohort {cohort.name}", list(dict.fromkeys([*names, *annotations])), [], cohort.y
-    )
-    confirmed = header.find_all([confirm] if isinstance(confirm, str) else confirm, "--confirm")
     categorical = np.array(
         [isinstance(dtype, pd.CategoricalDtype) for dtype in cohort.X.dtypes], bool
     )
     values = _coded(cohort.X, categorical)
     missing = np.isnan(values)
-    gaps = missing.mean(axis=0)
+    n_missing = missing.sum(axis=0, dtype=np.int32)
+    gaps = n_missing / len(names)
     constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
     column_hashes, row_hashes = _hashes(values)
     alike = defaultdict(list)
@@ -125,8 +124,11 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
         alike[column_hashes[position]].append(names[position])
     groups, survival = cohort.groups, cohort.survival
     members = [cohort.known & (cohort.y == index) for index in range(len(cohort.classes))]
+    repeated = _repeats(row_hashes)
     # Rows with few values can agree by chance, and say nothing about repeated patients.
-    telling = (~missing).any(axis=0)
+    telling = repeated & (gaps < 0.5)
+    pairs = pd.DataFrame({"inputs": row_hashes[telling], "patient": groups[telling]})
+    n_copies = int(pairs.drop_duplicates()["inputs"].duplicated().sum())
     return CohortCheck(
         name=cohort.name,
         target=cohort.target,
@@ -138,7 +140,7 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
             ClassCount(
                 label=label,
                 rows=int(rows.sum()),
-                patients=len(np.unique(groups[rows])),
+                patients=int(np.count_nonzero(np.bincount(groups[rows]))),
                 missing=float(gaps[rows].mean()) if rows.any() else 0.0,
             )
             for label, rows in zip(cohort.classes, members, strict=True)
@@ -149,10 +151,21 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
         censored=int((~cohort.known).sum()),
         constant_columns=tuple(cohort.X.columns[constant]),
         duplicate_columns=tuple(tuple(group) for group in alike.values() if len(group) > 1),
-        duplicate_rows=int(pd.Index(row_hashes[telling]).duplicated().sum()),
-        leaks=find_leaks(cohort, values, categorical, row_hashes, confirmed),
+        duplicate_rows=int(pd.Index(row_hashes[repeated & (gaps < 1)]).duplicated().sum()),
+        leaks=find_leaks(
+            cohort, values, missing, categorical, n_copies, _confirmed(cohort, confirm)
+        ),
         notes=cohort.notes,
     )
+
+
+def _confirmed(cohort: Cohort, confirm: Iterable[str]) -> list[str]:
+    if not confirm:
+        return []
+    annotations = [] if cohort.annotations is None else cohort.annotations.columns
+    names = dict.fromkeys(filter(None, [*cohort.X.columns, *annotations, cohort.time_column]))
+    header = Grid(f"Cohort {cohort.name}", list(names), [], cohort.y)
+    return header.find_all([confirm] if isinstance(confirm, str) else confirm, "--confirm")
 
 
 def _coded(X: pd.DataFrame, categorical: np.ndarray) -> np.ndarray:
@@ -170,13 +183,23 @@ def _coded(X: pd.DataFrame, categorical: np.ndarray) -> np.ndarray:
 def _hashes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A 64-bit hash of each input and of each row: sums of cell hashes, weighted by position."""
     rng = np.random.default_rng(0)
-    by_input, by_row = (np.frombuffer(rng.bytes(8 * size), np.uint64) | 1 for size in values.shape)
-    inputs, rows = np.empty_like(by_input), np.zeros_like(by_row)
-    step = 100_000 // values.shape[1] + 1
-    for start in range(0, len(values), step):
-        block = values[start : start + step]
-        plain = np.where(np.isnan(block), np.nan, block + 0.0)
-        cells = pd.util.hash_array(plain.ravel()).reshape(block.shape)
-        inputs[start : start + step] = (cells * by_row).sum(axis=1)
-        rows += (cells * by_input[start : start + step, None]).sum(axis=0)
+    weights = rng.integers(2**64, size=len(values) + values.shape[1], dtype=np.uint64) | 1
+    by_input, by_row = weights[: len(values)], weights[len(values) :]
+    inputs, rows = np.zeros_like(by_input), np.zeros_like(by_row)
+    width = min(values.shape[1], _CELLS_A_TILE)
+    height = _CELLS_A_TILE // width
+    for top, left in product(range(0, len(values), height), range(0, len(rows), width)):
+        down, across = slice(top, top + height), slice(left, left + width)
+        # Adding zero makes -0.0 into 0.0, and fmin gives every NaN the bits of infinity.
+        cells = np.fmin(values[down, across] + 0.0, np.inf).view(np.uint64)
+        # A round number has zeros for its low bits, which no product would change.
+        cells ^= cells >> 32
+        inputs[down] += np.einsum("ij,j", cells, by_row[across])
+        rows[across] += np.einsum("ij,i", cells, by_input[down])
     return inputs, rows
+
+
+def _repeats(hashes: np.ndarray) -> np.ndarray:
+    """Whether each hash has an equal. Sorting is quick, and mostly shows that none has."""
+    ordered = np.sort(hashes)
+    return np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])

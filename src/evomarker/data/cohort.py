@@ -13,7 +13,9 @@ import pandas as pd
 class Note:
     """Something that was left out or reinterpreted on the way from the file to the cohort."""
 
-    kind: Literal["rows removed", "columns removed", "rows read", "columns read", "values read"]
+    kind: Literal[
+        "rows removed", "columns removed", "rows read", "columns read", "values read", "file read"
+    ]
     count: int
     reason: str
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,11 @@ def typed_columns(
     """
     worded = {*text, *grid.categories}
     tried = [name for name in names if name not in worded]
-    block, readings = _numbers(grid, tried)
+    if grid.block is not None and tried == grid.names[-len(grid.block) :]:
+        block, readings = grid.block, {}
+    else:
+        block = np.empty((len(tried), len(grid)))
+        readings = _fill(block, grid, tried)
     for name, reading in readings.items():
         if reading.is_categorical or (lenient and len(reading.words) + len(reading.unclear)):
             worded.add(name)
@@ -53,10 +58,15 @@ def select(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 
 
 def number_block(
-    grid: Grid, names: Sequence[str], other_remedy: str = "", words_are_missing: bool = False
+    grid: Grid,
+    names: Sequence[str],
+    other_remedy: str = "",
+    words_are_missing: bool = False,
+    order: Literal["C", "F"] = "C",
 ) -> tuple[np.ndarray, list[Note]]:
-    """Columns that must hold numbers, a row of the result each."""
-    block, readings = _numbers(grid, names)
+    """Columns that must hold numbers, a row of the result each, in this memory `order`."""
+    block = np.empty((len(names), len(grid)), order=order)
+    readings = _fill(block, grid, names)
     counts = {}
     for name, reading in readings.items():
         _refuse_flaws(grid, name, reading, None if words_are_missing else other_remedy)
@@ -66,9 +76,8 @@ def number_block(
     return block, _notes(counts)
 
 
-def _numbers(grid: Grid, names: Sequence[str]) -> tuple[np.ndarray, dict[str, Reading]]:
-    """The numbers, and the reading of each column that holds more than plain ones."""
-    block = np.empty((len(names), len(grid)))
+def _fill(block: np.ndarray, grid: Grid, names: Sequence[str]) -> dict[str, Reading]:
+    """Put the numbers in `block`. Returns a reading of each column with more than plain ones."""
     others, bounds = fill_plain(block, [grid[name] for name in names], grid.decimal)
     nowhere = np.empty(0, int)
     readings = {
@@ -76,7 +85,7 @@ def _numbers(grid: Grid, names: Sequence[str]) -> tuple[np.ndarray, dict[str, Re
         for row in np.flatnonzero(bounds).tolist()
     }
     readings |= {row: read_numbers(grid[names[row]], grid.decimal, block[row]) for row in others}
-    return block, {names[row]: readings[row] for row in sorted(readings)}
+    return {names[row]: readings[row] for row in sorted(readings)}
 
 
 def _notes(counts: Mapping[str, Counter[str]]) -> list[Note]:
@@ -98,10 +107,10 @@ def _refuse_flaws(grid: Grid, name: str, reading: Reading, other_remedy: str | N
         word = words[0].as_py().strip()
         plain = len(words) <= 3 and len(word) <= 20 and not any(map(str.isdigit, word))
         more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
-        units = " If this is a row of units or a second header, delete it." if rows[0] == 0 else ""
         raise DataError(
             f"{grid.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
-            f"{more}. Put a bare number there or empty the cell.{units}{other_remedy}"
+            f"{more}. Put a bare number there or empty the cell.{grid.if_heading(rows[0])}"
+            + other_remedy
         )
     if len(reading.unclear):
         raise DataError(

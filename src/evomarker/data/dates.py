@@ -22,9 +22,12 @@ _DATE = re.compile(
 )
 # A time zone is passed over: the day that counts is the one on the hospital's calendar.
 _DAY_AND_CLOCK = (
-    r"^(?P<day>.*?)(?:[ t,:]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)? ?(?:z|utc|[+-]\d\d(?::?\d\d)?)?)?$"
+    r"^(?P<day>.*?)(?:[ t,:]+(?P<hour>[01]?\d|2[0-3])[:.](?P<minute>[0-5]\d)"
+    r"(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?)?)? ?(?P<half>[ap]m)?"
+    r" ?(?:z|[a-z]{3,4})? ?(?:[+-]\d\d(?::?\d\d)?)?)?$"
 )
+# HL7 writes 31 January 2024, 23:30, as 202401312330.
+_RUN_TOGETHER = r"^((?:19|2\d)\d{6})t?(\d\d)(\d\d)(\d\d)?\b"
 _PLAIN = ("%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%d%b%Y", "%d-%b-%y")
 _ORDERED = {"day_first": ("%d-%m-%Y", "%d-%m-%y"), "month_first": ("%m-%d-%Y", "%m-%d-%y")}
 _SETTING = "dataset.laboratory.dates"
@@ -53,12 +56,15 @@ def read_days(grid: Grid, name: str, style: DateStyle) -> np.ndarray:
         return number_block(grid, [name])[0][0]
     codes, texts = distinct(grid[name])
     texts = pc.ascii_lower(pc.utf8_trim_whitespace(pc.replace_substring(texts, "\n", " ")))
+    texts = pc.replace_substring_regex(texts, _RUN_TOGETHER, r"\1 \2:\3:\4")
     parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
     spelled = parts.field("day").dictionary_encode()
     rows = spelled.indices.to_numpy()[codes]
     days = _calendar_days(spelled.dictionary.to_pandas(), style, grid, name, rows)
     hour, minute, second = (
-        pc.cast(pc.utf8_lpad(parts.field(unit), 1, "0"), pa.float64()).to_numpy()
+        pc.cast(
+            pc.utf8_lpad(pc.replace_substring(parts.field(unit), ",", "."), 1, "0"), "f8"
+        ).to_numpy()
         for unit in ("hour", "minute", "second")
     )
     half = parts.field("half").to_numpy(zero_copy_only=False)
@@ -78,7 +84,9 @@ def _calendar_days(
     dashed = texts.str.replace(r"[/., ]+", "-", regex=True)
     dashed = dashed.str.replace(r"^((?:19|2\d)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
     days = _parsed(dashed, _PLAIN)
-    rest = np.isnat(days) & ~texts.isin(MISSING).to_numpy()
+    rest = (
+        np.isnat(days) & ~texts.isin({*MISSING, "0000-00-00", "00.00.0000", "00000000"}).to_numpy()
+    )
     first, second = (_parsed(dashed.where(rest), _ORDERED[order]) for order in _ORDERED)
     refuse(
         rest & texts.str.fullmatch(r"-?[\d]+([.,]\d+)?").to_numpy(),

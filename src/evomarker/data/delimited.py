@@ -1,64 +1,31 @@
 """CSV and TSV, as spreadsheets and hospital systems save them."""
 
 import csv
-import gzip
 import io
-import math
 import re
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from charset_normalizer import from_bytes
 
 from evomarker.data import limits
 from evomarker.data.cohort import Note
-from evomarker.data.grid import HEAD_ROWS, Grid, header_row, is_prose, tidy_text, trimmed
+from evomarker.data.grid import Grid, tidy_text
+from evomarker.data.margins import HEAD_ROWS, header_row, is_prose, trimmed
 from evomarker.data.numerals import decimal_mark
 from evomarker.errors import DataError
 
 # Of separators that fit equally well the first wins, as commas may be decimal marks.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_GARBLED = 0.2
+# R's write.table puts spaces between quoted names.
+_SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 _BLOCK_BYTES = 2_000_000
 _HEAD_BYTES = 200_000
 _LONGEST_LINE = 100 * limits.MAX_COLUMNS
-
-
-def read_text(path: Path) -> bytes:
-    """The file's text, unzipped, as UTF-8 with plain line ends."""
-    # All that fit are kept, since the library's own ranking can put 1252 above valid UTF-8.
-    fits = from_bytes(_unzipped(path), cp_isolation=_ENCODINGS, threshold=math.inf)
-    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-    if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _GARBLED):
-        raise DataError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252 encoding. "
-            "Save it as 'CSV UTF-8', or as an Excel workbook."
-        )
-    text = str(decoded).removeprefix("\ufeff").encode()
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-def _unzipped(path: Path) -> bytes:
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    try:
-        with gzip.open(io.BytesIO(data)) as file:
-            # The size in gzip's trailer wraps at 4 GiB and cannot be trusted, so count first.
-            size = file.seek(limits.MAX_BYTES + 1)
-            limits.refuse_past(limits.MAX_BYTES, size, "bytes or more unzipped", str(path))
-            file.seek(0)
-            return file.read(size)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise DataError(f"{path} is a damaged or incomplete gzip file. Copy it again.") from None
 
 
 def parse_delimited(
@@ -66,23 +33,33 @@ def parse_delimited(
 ) -> Grid:
     """The table in `text`, whose header is likely to hold the `expected` names."""
     head = _head(text, source)
-    separator = max(_SEPARATORS, key=lambda mark: _fit(head[:40], mark))
+    separator = _separator(head)
     rows, ends = _records(head, separator)
     header = header_row(rows, expected, source)
     names = _names(rows[header], rows[header + 1 :], separator)
-    limits.refuse_large_table(text.count(b"\n") - ends[header], len(names), source)
+    n_lines = _count_lines(text) - ends[header]
+    limits.refuse_large_table(n_lines, len(names), source)
     start = sum(len(line.encode()) + 1 for line in head[: ends[header]])
-    if text.find(separator.encode() + b' "', start, start + 10 * _HEAD_BYTES) >= 0:
+    padded = text.find(separator.encode() + b' "', start, start + 10 * _HEAD_BYTES) >= 0
+    if padded and separator != " ":
         # Arrow takes a quote for one only where it opens the cell.
         spaced = re.escape(separator.encode()) + rb' +(?=")'
         text, start = re.sub(spaced, separator.encode(), text[start:]), 0
+    numbers = range(first_line + ends[header], first_line + ends[header] + n_lines)
     columns, lines, notes = _body(
-        text, start, separator, len(names), first_line + ends[header], source
+        pa.py_buffer(text)[start:], numbers, separator, len(names), source
     )
     titles = sum(any(map(str.strip, row)) for row in rows[:header])
     mark = decimal_mark(columns, "," if separator == ";" else None)
     grid = Grid(source, names, columns, lines, decimal=mark)
     return trimmed(grid.noting(Note("rows removed", titles, "titles above the header"), notes))
+
+
+def _count_lines(text: bytes) -> int:
+    """Piece by piece, NumPy counts several times faster than `bytes.count`."""
+    pieces = np.array_split(np.frombuffer(text, np.uint8), len(text) // _HEAD_BYTES + 1)
+    ends = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+    return ends + (not text.endswith(b"\n"))
 
 
 def _head(text: bytes, source: str) -> list[str]:
@@ -100,7 +77,7 @@ def _head(text: bytes, source: str) -> list[str]:
 def _records(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
     feed = (line + "\n" for line in lines)
-    reader = csv.reader(feed, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(feed, delimiter=separator, skipinitialspace=separator != " ")
     rows, ends = [], []
     try:
         for row in islice(reader, HEAD_ROWS):
@@ -112,10 +89,20 @@ def _records(lines: Sequence[str], separator: str) -> tuple[list[list[str]], lis
     return rows, ends
 
 
-def _fit(lines: Sequence[str], separator: str) -> tuple[int, bool]:
-    """How many rows the separator cuts into one and the same number of cells."""
-    widths = Counter(len(row) for row in _records(lines, separator)[0] if len(row) > 1)
-    return max(widths.values(), default=0), not widths and separator == ","
+def _separator(head: Sequence[str]) -> str:
+    """The one that cuts the most rows into one and the same number of cells.
+
+    `csv.Sniffer` is misled by titles, footnotes and decimal commas.
+    """
+    lines = ([line for line in head if not line.startswith("#")] or head)[:40]
+    if lines and _SPACED_HEADER.fullmatch(lines[0]):
+        return " "
+
+    def fit(separator: str) -> tuple[int, bool]:
+        widths = Counter(len(row) for row in _records(lines, separator)[0] if len(row) > 1)
+        return max(widths.values(), default=0), not widths and separator == ","
+
+    return max(_SEPARATORS, key=fit)
 
 
 def _names(header: list[str], below: list[list[str]], separator: str) -> list[str]:
@@ -133,13 +120,13 @@ def _names(header: list[str], below: list[list[str]], separator: str) -> list[st
 
 
 def _body(
-    text: bytes, start: int, separator: str, width: int, first_line: int, source: str
+    body: pa.Buffer, line_numbers: range, separator: str, width: int, source: str
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, Note]:
     """Every cell as text, each row's line, and the count of footnotes."""
-    if start >= len(text):
+    if not len(body):
         raise DataError(f"{source} has no rows of data below its header.")
     try:
-        table, ragged = _cells(pa.py_buffer(text)[start:], separator, width)
+        table, ragged = _cells(body, separator, width)
     except pa.ArrowInvalid:
         raise DataError(
             f'{source} has a row of several megabytes. Look for a quote (") that is not closed.'
@@ -148,10 +135,10 @@ def _body(
     regular = np.ones(len(table) + len(ragged), bool)
     regular[[row.number - 1 for row in ragged]] = False
     breaks = np.zeros(len(regular), np.int64)
-    if text.count(b"\n", start, -1) >= len(regular):
+    if len(line_numbers) > len(regular):
         for column in columns:
             breaks[regular] += pc.count_substring(column, "\n").fill_null(0).to_numpy()
-    lines = first_line + np.arange(len(regular)) + np.cumsum(breaks) - breaks
+    lines = line_numbers.start + np.arange(len(regular)) + np.cumsum(breaks) - breaks
     for row in np.flatnonzero(breaks[regular]):
         cells = (column[row].as_py() or "" for column in columns)
         if any(_holds_rows(cell, separator, width) for cell in cells):
@@ -217,7 +204,8 @@ def _count_footnotes(
     count = 0
     for row in ragged:
         line = lines[row.number - 1]
-        if not row.text.replace(separator, "").strip():
+        # Old systems end a file with Ctrl-Z, or pad it with zero bytes.
+        if not row.text.replace(separator, "").strip("\x1a\0").strip():
             continue
         if "\n" in row.text.strip() and row.text.count('"') % 2:
             raise _unclosed_quote(source, line)
@@ -225,10 +213,12 @@ def _count_footnotes(
             row.actual_columns == 1 and (line > last + 1 or " " in row.text.strip())
         )
         if line < last or not prose:
+            named = not len(filled) and row.actual_columns == row.expected_columns + 1
             raise DataError(
                 f"{source}, line {line}: {row.actual_columns:,} cells, but the header has "
                 f"{row.expected_columns:,}. Give each row a cell for every column, and put "
                 f"quotes around text that holds the separator {separator!r}."
+                + (" In R, write the table with row.names=FALSE." if named else "")
             )
         count += 1
     return count

@@ -13,9 +13,10 @@ from evomarker.errors import DataError
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "#n/a", "missing", "?", ".", "\\n"}
 )
-NOT_KNOWN = frozenset(
-    {"unknown", "not known", "not available", "[unknown]", "[not available]", "[not applicable]"}
-)
+_NOT = ("known", "available", "applicable", "reported", "evaluated", "done")
+_UNSTATED = ("unknown", *(f"not {word}" for word in _NOT))
+# TCGA puts these words in brackets.
+NOT_KNOWN = frozenset({*_UNSTATED, *(f"[{words}]" for words in _UNSTATED), "[discrepancy]"})
 DASHES = frozenset({"-", "--", "'--", "---", "–", "—", "___"})
 SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
 _NO_ID = (MISSING | NOT_KNOWN | DASHES | SHEET_ERRORS) - {"nat"}
@@ -78,7 +79,7 @@ def patient_ids(grid: Grid, name: str) -> pd.Series:
     if len(rows):
         raise DataError(
             f"{grid.place(name, rows[0])}: the id is missing (in {len(rows):,} of {len(grid):,} "
-            "rows). Fill in each row's id, or delete the row."
+            "rows). Fill in each row's id, or delete the row." + grid.if_heading(rows[0])
         )
     if pc.any(pc.match_substring(ids, "+")).as_py():
         rounded = pc.match_substring_regex(ids, r"^\d(?:[.,]\d+)?[eE]\+\d\d$").to_numpy()

@@ -22,12 +22,17 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 # The area under the ROC curve at which one input is suspect, and at which it is the outcome.
 _SUSPECT, _COPY = 0.98, 0.99
 _MOST_LEVELS = 30
+_FOLDS = 5
+_DATE_RANGES = {
+    (29_221, 51_136): "a spreadsheet's dates, from 1980 to 2039",
+    (19_000_101, 20_391_231): "dates written as 20240131",
+}
 
 
 class Leak(Settings):
     """A finding. An `evident` one stops a study until its column is ignored or confirmed."""
 
-    kind: Literal["id", "outcome", "missingness", "repeated patients"]
+    kind: Literal["id", "date", "outcome", "missingness", "repeated patients"]
     column: str | None
     reason: str
     evident: bool = False
@@ -45,15 +50,19 @@ class Leak(Settings):
 def find_leaks(
     cohort: Cohort,
     values: np.ndarray,
+    missing: np.ndarray,
     categorical: np.ndarray,
-    row_hashes: np.ndarray,
+    n_copies: int,
     confirmed: Collection[str],
 ) -> tuple[Leak, ...]:
-    """The findings, gravest first and one a column. `values` has a row for each input."""
+    """The findings, gravest first and one a column.
+
+    `values` and `missing` have a row for each input. `n_copies` rows repeat another patient's.
+    """
     names = cohort.X.columns.tolist()
     sizes = _distinct_counts(values)
-    known = cohort.known
-    seen, y = (values, cohort.y) if known.all() else (values[:, known], cohort.y[known])
+    known = slice(None) if cohort.known.all() else cohort.known
+    seen, y = values[:, known], cohort.y[known]
     cases = [y == 1] if len(cohort.classes) == 2 else [y == index for index in np.unique(y)]
     cases = [case for case in cases if 0 < case.sum() < len(case)]
     found = list(_ids(names, values, categorical, sizes, cohort.ids is None))
@@ -61,9 +70,10 @@ def find_leaks(
         few = np.flatnonzero((sizes > 1) & (sizes <= _MOST_LEVELS) & (categorical | (sizes <= 10)))
         found += _recodings(names, seen, few, cases)
         found += _separators(names, seen, ~categorical, cases)
-        found += _missingness(names, np.isnan(seen), cases, cohort.groups[known])
+        found += _missingness(names, missing[:, known], cases, cohort.groups[known])
+    found += _dates(names, values, sizes)
     found += _follow_up_copies(cohort, values, sizes)
-    found += _repeated_patients(cohort, row_hashes, sizes)
+    found += _repeated_patients(cohort, n_copies, sizes)
     gravest: dict[str, Leak] = {}
     for leak in sorted(found, key=lambda leak: (not leak.evident, leak.column is not None)):
         marked = leak.model_copy(update={"confirmed": leak.column in confirmed})
@@ -125,6 +135,17 @@ def _numbers_rows(column: np.ndarray) -> bool:
     return bool(expected_ties > 15 or np.ptp(column) == len(column) - 1 > 18)
 
 
+def _dates(names: list[str], values: np.ndarray, sizes: np.ndarray) -> Iterator[Leak]:
+    """When a sample was taken often tells its batch, and so its class."""
+    # Among thousands of genes, the counts of some fall in any range.
+    for position in np.flatnonzero(sizes >= 10) if len(names) <= 1000 else ():
+        for (low, high), meaning in _DATE_RANGES.items():
+            parts = values[position, :100], values[position]
+            if not any(((part < low) | (part > high)).any() for part in parts):
+                reason = f"has only numbers that could be {meaning}. If they are, --ignore it."
+                yield Leak(kind="date", column=names[position], reason=reason)
+
+
 def _beyond_chance(cases: float, controls: float, tries: int) -> bool:
     """Whether a perfect split of so many rows would hardly arise by chance, in so many tries."""
     fewer = min(cases, controls)
@@ -163,8 +184,8 @@ def _recodings(
 
 def _auc(scores: np.ndarray, case: np.ndarray) -> float:
     """Written out, since importing SciPy's or scikit-learn's takes longer than the whole check."""
-    controls = np.sort(scores[~case])
-    below = sum(np.searchsorted(controls, scores[case], side).sum() for side in ("left", "right"))
+    cases, controls = np.sort(scores[case]), np.sort(scores[~case])
+    below = sum(np.searchsorted(controls, cases, side).sum() for side in ("left", "right"))
     return float(below / (2 * len(controls) * case.sum()))
 
 
@@ -176,8 +197,8 @@ def _separators(
     for case in cases:
         # A cheap screen first: a separator puts nearly every case on one side of most controls.
         ours, theirs = (
-            np.resize(np.random.default_rng(0).permutation(np.flatnonzero(rows)), 64)
-            for rows in (case, ~case)
+            np.resize(np.random.default_rng(0).choice(rows, min(len(rows), 64), replace=False), 64)
+            for rows in (np.flatnonzero(case), np.flatnonzero(~case))
         )
         differences = values[:, ours] - values[:, theirs]
         above, below = (differences > 0).sum(axis=1), (differences < 0).sum(axis=1)
@@ -202,12 +223,16 @@ def _missingness(
     gappy = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
     if not len(gappy):
         return
-    missing = missing[gappy].astype(np.float32)
-    share = missing.mean(axis=1)
+    missing = missing[gappy]
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    held = folds == np.arange(_FOLDS)[:, None]
+    bits = np.packbits(missing, axis=1)
+    area = 0.5
     for case in cases:
-        ours, theirs = (
-            missing @ np.array([case / case.sum(), ~case / (~case).sum()], np.float32).T
-        ).T
+        counts = [_count_missing(bits, rows & held) for rows in (case, ~case)]
+        area = max(area, _pattern_auc(missing, case, held, counts))
+        ours, theirs = counts[0].sum(axis=0) / case.sum(), counts[1].sum(axis=0) / (~case).sum()
+        share = ours * case.mean() + theirs * (1 - case.mean())
         gap = np.abs(ours - theirs)
         variance = share * (1 - share) * (1 / case.sum() + 1 / (~case).sum())
         sure = gap**2 / variance > 2 * log(len(gappy) * len(cases)) + 11
@@ -220,7 +245,6 @@ def _missingness(
                 f"and {theirs[index]:.0%} of {sides[1]}.",
                 evident=bool(gap[index] >= _COPY),
             )
-    area = max(_pattern_auc(missing, case, groups) for case in cases)
     fewest = min(min(case.sum(), (~case).sum()) for case in cases)
     # Three standard errors of an AUC under no effect.
     if area > max(0.65, 0.5 + 3 / np.sqrt(6 * fewest)):
@@ -228,22 +252,30 @@ def _missingness(
         yield Leak(kind="missingness", column=None, reason=reason)
 
 
-def _pattern_auc(missing: np.ndarray, case: np.ndarray, groups: np.ndarray) -> float:
-    """Naive Bayes on which values are missing, in five folds by patient."""
-    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 5
-    held = folds == np.arange(5)[:, None]
+def _count_missing(bits: np.ndarray, row_sets: np.ndarray) -> np.ndarray:
+    """For each set of rows, how many lack each input. `bits` packs which values are missing."""
+    masks = np.packbits(row_sets, axis=1)
+    return np.array([np.bitwise_count(bits & mask).sum(axis=1, dtype=np.int32) for mask in masks])
+
+
+def _pattern_auc(
+    missing: np.ndarray, case: np.ndarray, held: np.ndarray, counts: list[np.ndarray]
+) -> float:
+    """Naive Bayes on which values are missing, in folds by patient.
+
+    `counts` has those of the cases and those of the controls, by fold and input.
+    """
     ours, theirs = (
-        (missing @ rows.T.astype(np.float32) + 1) / (rows.sum(axis=1) + 2)
-        for rows in (case & ~held, ~case & ~held)
+        (count.sum(axis=0) - count + 1) / (np.count_nonzero(rows & ~held, axis=1)[:, None] + 2)
+        for count, rows in zip(counts, (case, ~case), strict=True)
     )
     weights = np.log(ours / (1 - ours)) - np.log(theirs / (1 - theirs))
-    # Rounded, so that rows with one pattern tie whatever the order of the sum.
-    scores = (weights.T.astype(np.float32) @ missing).round(3)
-    areas = [
-        _auc(score[rows], case[rows])
-        for score, rows in zip(scores, held, strict=True)
-        if 0 < case[rows].sum() < rows.sum()
-    ]
+    areas = []
+    for weight, rows in zip(weights, map(np.flatnonzero, held), strict=True):
+        if 0 < case[rows].sum() < len(rows):
+            # Rounded, so that rows with one pattern tie whatever the order of the sum.
+            scores = np.einsum("i,ij", weight, missing.take(rows, axis=1)).round(3)
+            areas.append(_auc(scores, case[rows]))
     return float(np.mean(areas)) if areas else 0.5
 
 
@@ -273,9 +305,7 @@ def _follow_up_copies(cohort: Cohort, values: np.ndarray, sizes: np.ndarray) -> 
             )
 
 
-def _repeated_patients(
-    cohort: Cohort, row_hashes: np.ndarray, sizes: np.ndarray
-) -> Iterator[Leak]:
+def _repeated_patients(cohort: Cohort, n_copies: int, sizes: np.ndarray) -> Iterator[Leak]:
     """A patient on both sides of a split is recognised, not diagnosed."""
     if cohort.ids is None and cohort.annotations is not None:
         for name, column in cohort.annotations.items():
@@ -294,13 +324,10 @@ def _repeated_patients(
                 "and count as other patients. Write each patient's id one way."
             )
             yield Leak(kind="repeated patients", column=None, reason=reason)
-    rows = pd.DataFrame({"inputs": row_hashes, "patient": cohort.groups})
-    rows = rows[(cohort.X.notna().mean(axis=1) > 0.5).to_numpy()].drop_duplicates()
-    copies = int(rows["inputs"].duplicated().sum())
     # With few possible rows, two patients can agree in every input.
-    if copies and np.log(sizes[sizes > 10]).sum() > 3 * log(len(cohort)) + 5:
+    if n_copies and np.log(sizes[sizes > 10]).sum() > 3 * log(len(cohort)) + 5:
         reason = (
-            f"{copies:,} of the rows repeat another's inputs exactly, yet count as other "
+            f"{n_copies:,} of the rows repeat another's inputs exactly, yet count as other "
             "patients. Delete the copies, or name the patient with --id."
         )
         yield Leak(kind="repeated patients", column=None, reason=reason)

@@ -17,12 +17,13 @@ AT_BOUND = "beyond a limit of measurement (<, > or *), read as that limit"
 _NO_NUMBER = MISSING | NOT_KNOWN | DASHES | {"none"}
 _COMMON_MISSING = pa.array(["", "-", "NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
 _BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
+_FLAG = r"(\d)(?: +(?:HH?|LL?)| *\((?:HH?|LL?)\)| *[↑↓*]+)\s*$"
 _EXPONENT = r"(?:e[+-]?\d+)?$"
 _WRITTEN_WITH = {
     ".": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)" + _EXPONENT,
     ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
 }
-_WITH_UNIT = r"^[+-]?\d[\d.,]*(?: ?%| \pL|\pL[\pL/])"
+_WITH_UNIT = r"^[+-]?\d[\d.,]*(?: ?%| \pL|\pL[\pL/]|[.,]\d+\pL)"
 # The mark of a table whose separator hints at one mark, and whose numbers at the other.
 _DISPUTED = "?"
 _CELLS_A_BATCH = 500_000
@@ -52,8 +53,11 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None)
     texts = [column for column in columns[:: len(columns) // 100 + 1] if is_text(column)]
     if not texts or not len(texts[0]):
         return default
-    rows = np.arange(0, len(texts[0]), len(texts) * len(texts[0]) // _CELLS_SAMPLED + 1)
-    cells = _bare(pa.concat_arrays([text.take(rows).combine_chunks() for text in texts]))[0]
+    # Twenty runs of rows, since to take single rows Arrow would first copy the whole column.
+    step = len(texts[0]) // 20 + 1
+    length = min(step, _CELLS_SAMPLED // (20 * len(texts)) + 1)
+    runs = (text.slice(start, length) for text in texts for start in range(0, len(text), step))
+    cells = _bare(pa.concat_arrays([chunk for run in runs for chunk in run.chunks]))[0]
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
     if lead:
@@ -128,7 +132,10 @@ def _cast(cells: pa.Array) -> np.ndarray | None:
 def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> Reading:
     """Put a column that is not plain numbers into `out`, reading each distinct text once."""
     codes, texts = distinct(column)
-    cells, signs = _bare(texts)
+    flagged = _matches(texts, _FLAG)
+    cells, signs = _bare(
+        pc.replace_substring_regex(texts, _FLAG, r"\1") if flagged.any() else texts
+    )
     cells, percent = _without_percent(cells)
     point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
     with_comma, thousands, unclear = _settle_marks(cells, point, comma, mark)
@@ -146,6 +153,7 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     sizes = np.bincount(codes, minlength=len(cells))
     reasons = {
         AT_BOUND: bounded,
+        "read without the flag, as in 12.3 H": flagged & ~words,
         "such as 12%, read as 12": percent & ~words,
         "like 1,234 or 1.234, read as thousands in view of the other numbers": thousands,
         "spreadsheet errors such as #DIV/0!, read as missing": errors,

@@ -10,6 +10,7 @@ from evomarker.data.cohort import Note, Survival
 from evomarker.data.columns import number_block
 from evomarker.data.grid import Grid
 from evomarker.data.labels import DASHES, MISSING, NOT_KNOWN, SHEET_ERRORS, categories, label_key
+from evomarker.data.missing_codes import CODES, without_codes
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
 
@@ -36,12 +37,14 @@ def read_outcome(
             f"and an outcome may have {MAX_CLASSES}. Give a column of classes as --target, and "
             "a follow-up time as --time."
         )
+    if not (settings.negative or grid.stored):
+        labels = _without_coded(grid, target, labels, settings)
     wanted = labels.codes >= 0
     # Later messages list the labels, which here would be ids.
-    if len(labels.categories) == wanted.sum() > 5:
+    if len(labels.categories) > max(5, wanted.sum() / (1.1 if settings.negative else 3)):
         raise DataError(
-            f"{grid.source}, column {target!r}, has another value in each row. Give a column of "
-            "classes as --target."
+            f"{grid.source}, column {target!r}, has another value in each row, or nearly. Give a "
+            "column of classes as --target."
         )
     grid, labels = grid.keep(wanted, f"no value in {target!r}"), labels[wanted]
     cases = _positive_labels(grid, target, labels, settings)
@@ -67,7 +70,25 @@ def read_outcome(
         grid = grid.noting(Note("values read", int((y == 0).sum()), reason))
     if time is None or settings.horizon is None:
         return grid, Outcome(y, (others[0] if len(others) == 1 else f"not {positive}", positive))
-    return _survival(grid, time, y == 1, settings.horizon, f"{target!r} is {positive!r}")
+    return _survival(grid, time, y == 1, settings.horizon, f"{target!r} is {positive!r}", settings)
+
+
+def _without_coded(
+    grid: Grid, target: str, labels: pd.Categorical, settings: DatasetSettings
+) -> pd.Categorical:
+    """A 9 beside 0 and 1 would be a class of its own, or a control."""
+    codes = {f"{code:g}" for code in CODES} - {settings.positive}
+    coded = [label for label in labels.categories if label in codes]
+    others = set(labels.categories).difference(coded)
+    if not coded or len(others) < 2 or others & {"7", "8", "10"}:
+        return labels
+    if settings.codes == "error":
+        raise DataError(
+            f"{grid.place(target, np.argmax(labels.isin(coded)))}: {coded[0]} looks like a code "
+            "for a missing outcome. Empty such cells, or leave their rows out with "
+            "dataset.codes=missing. If it is a class, give it a name."
+        )
+    return labels.remove_categories(coded)
 
 
 def _positive_labels(
@@ -138,16 +159,23 @@ def _resembles(label: str, case: str, rare: bool) -> bool:
 
 
 def _survival(
-    grid: Grid, name: str, event: np.ndarray, horizon: float, meaning: str
+    grid: Grid,
+    name: str,
+    event: np.ndarray,
+    horizon: float,
+    meaning: str,
+    settings: DatasetSettings,
 ) -> tuple[Grid, Outcome]:
-    (time,), notes = number_block(grid, [name])
+    block, notes = number_block(grid, [name])
+    table, blanked = without_codes(pd.DataFrame(block.T, columns=[name]), grid, settings)
+    time = table[name].to_numpy()
     if (time < 0).any():
         raise DataError(
             f"{grid.place(name, np.argmax(time < 0))}: the follow-up time is negative. "
             "Correct it or empty the cell."
         )
     timed = ~np.isnan(time)
-    grid = grid.noting(*notes).keep(timed, f"no follow-up time in {name!r}")
+    grid = grid.noting(*notes, *blanked).keep(timed, f"no follow-up time in {name!r}")
     survival = Survival(time[timed], event[timed], horizon)
     y = survival.event_by_horizon
     if not y.any() or not (survival.known & ~y).any():

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from evomarker.data.cohort import Cohort
+from evomarker.data.cohort import Cohort, Note
 from evomarker.data.columns import typed_columns
 from evomarker.data.grid import Grid
 from evomarker.data.labels import patient_ids
+from evomarker.data.marker_names import advice_on, find_markers
 from evomarker.data.matrix import join_clinical
+from evomarker.data.missing_codes import codes_note, find_codes
 from evomarker.data.sources import Source, is_prepared, open_grid
 from evomarker.errors import ConfigError, DataError, listing
 
@@ -71,12 +73,7 @@ def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") ->
     return cohort_of(cohort_grid(data, clinical, settings), data, settings)
 
 
-def cohort_grid(
-    data: Source,
-    clinical: Source | None,
-    settings: "DatasetSettings",
-    average_repeats: bool = False,
-) -> Grid:
+def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Grid:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
     expected = [name for name in (settings.target, settings.id) if name]
     if (settings.sheet or clinical is not None) and is_prepared(data):
@@ -87,7 +84,7 @@ def cohort_grid(
     own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
     matrix = open_grid(data, settings.sheet if own else None)
     samples = open_grid(clinical, None if own else settings.sheet, expected)
-    return join_clinical(matrix, samples, average_repeats)
+    return join_clinical(matrix, samples)
 
 
 def cohort_of(grid: Grid, data: Source, settings: "DatasetSettings") -> Cohort:
@@ -105,6 +102,7 @@ def read_table(
     path: Source,
     *,
     sheet: str | None = None,
+    clinical: Source | None = None,
     id: str | None = None,
     columns: Sequence[str] | None = None,
     text: Sequence[str] = (),
@@ -112,9 +110,10 @@ def read_table(
     """Read a table that has no outcome, by the rules of `read_cohort`.
 
     Args:
+        clinical: The samples' table, where `path` is a matrix. A gene's rows are averaged.
         id: A column to keep as plain text. It comes first in the result.
         columns: The only other columns to read and check. They are found whatever their letter
-            case, and come back under the names given here.
+            case and spacing, and come back under the names given here.
         text: Columns that are categories, whatever they hold.
 
     Returns:
@@ -122,15 +121,26 @@ def read_table(
         out or reinterpreted, and `attrs["units"]` the units that a prepared cohort states.
     """
     grid = open_grid(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
+    if clinical is not None:
+        grid = join_clinical(grid, open_grid(clinical))
     id_column = grid.find(id, "--id") if id else None
     if columns is None:
         columns = [name for name in grid.names if name != id_column]
-    absent = [name for name in columns if grid.match(name) is None]
-    if len(absent) > 1:
-        raise DataError(f"{grid.source} has no columns {listing(absent)}. Add each of them.")
-    given = {grid.find(name, "it is needed"): name for name in columns}
-    worded = {found for name in text if (found := grid.match(name))}
+    found = find_markers(grid, columns)
+    if absent := [name for name in columns if name not in found]:
+        raise DataError(
+            f"{grid.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
+            + advice_on(absent, grid, set(found.values()))
+        )
+    given = {column: name for name, column in found.items()}
+    renamed = [column for column, name in given.items() if column != name]
+    grid = grid.noting(
+        Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}")
+    )
+    worded = {found[name] for name in text if name in found}
     frame, notes = typed_columns(grid, list(given), worded)
+    if coded := find_codes(frame, grid):
+        notes.append(codes_note(coded, "taken as measured; empty those that mean missing"))
     frame.columns = pd.Index(list(given.values()), dtype="str")
     if id_column and id not in frame:
         frame = pd.concat([patient_ids(grid, id_column).rename(id), frame], axis=1)

@@ -11,12 +11,18 @@ from evomarker.data.columns import select, typed_columns
 from evomarker.data.dates import holds_dates
 from evomarker.data.grid import Grid
 from evomarker.data.labels import MISSING, categories, label_key, patient_ids
+from evomarker.data.missing_codes import without_codes
 from evomarker.data.outcome import read_outcome
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 
 CENSORED = "censored before the horizon"
-_DATE_HEADING = re.compile(r"(?:^|[ _.])(?:date|datum)$|^date[ _.]", re.IGNORECASE)
+_DATE_HEADING = re.compile(
+    # "Age at index date" and "days to surgery date" are measurements.
+    r"(?!(?:age|days|months|years)[ _.])"
+    r"(?:date[ _.].*|(?:.*[ _.])?(?:date|dob)|.*(?:datum|birthdate|(?-i:[a-z]Date)))",
+    re.IGNORECASE,
+)
 
 
 def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
@@ -39,6 +45,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
     grouping = [*subgroups, *([site] if site else [])]
     inputs, notes = _inputs(grid, settings, fixed, grouping, covariates)
     X, read = typed_columns(grid, inputs, text)
+    X, blanked = without_codes(X, grid, settings)
     X, emptied = _without_empty(X, grid.source)
     taken = {*X.columns.tolist(), *fixed, *grid.repeated} - set(grouping)
     others = [column for column in grid.names if column not in taken]
@@ -52,7 +59,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
         ids=patient_ids(grid, id_column).to_numpy(object) if id_column else None,
         survival=outcome.survival,
         annotations=annotations if others else None,
-        notes=(*grid.notes, *(note for note in (*notes, *emptied, *read) if note.count)),
+        notes=(*grid.notes, *(note for note in (*notes, *emptied, *read, *blanked) if note.count)),
         id_column=id_column,
         time_column=time,
         applied=settings.choices(),
@@ -118,8 +125,8 @@ def _inputs(
 
 
 def _is_dated(grid: Grid, column: str) -> bool:
-    """Only a heading gives away dates that a spreadsheet has saved as serial numbers."""
-    headed = bool(_DATE_HEADING.search(column))
+    """Dates that are saved as numbers are known by their heading; the check doubts others."""
+    headed = bool(_DATE_HEADING.fullmatch(column))
     return headed or (column not in grid.repeated and holds_dates(grid[column]))
 
 

@@ -23,6 +23,7 @@ class DatasetSettings(Settings):
         exclude: For a column, the values whose rows are left out.
         only: The inputs, beside any `covariates`, where not every other column is one.
         categories: Inputs that are categories, though some or all are written as numbers.
+        codes: What to make of a number such as -999 that lies far from its column's others.
     """
 
     name: str | None = None
@@ -41,6 +42,7 @@ class DatasetSettings(Settings):
     confirm: Labels = ()
     only: Labels = ()
     categories: Labels = ()
+    codes: Literal["error", "missing"] = "error"
     exclude: dict[str, Labels] = Field(default_factory=dict)
     site: Label | None = None
     subgroups: Labels = ()

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomarker.data import limits
-from evomarker.data.delimited import parse_delimited, read_text
 from evomarker.data.grid import Grid, tidy_text
-from evomarker.data.matrix import GEO_TABLE, parse_series_matrix
 from evomarker.data.numerals import decimal_mark
+from evomarker.data.text import read_text_table
 from evomarker.data.workbook import cell_text, read_sheet
 from evomarker.errors import DataError
 
@@ -44,10 +43,7 @@ def open_grid(data: Source, sheet: str | None = None, expected: Sequence[str] = 
         raise DataError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
     if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return _from_parquet(path)
-    text = read_text(path)
-    if text[:20].lstrip(b'"').startswith((b"!Series_", b"!Sample_")) and GEO_TABLE in text:
-        return parse_series_matrix(text, str(path))
-    return parse_delimited(text, str(path), expected)
+    return read_text_table(path, expected)
 
 
 def is_prepared(data: Source | None) -> bool:

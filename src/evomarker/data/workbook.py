@@ -12,7 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from evomarker.data import limits
 from evomarker.data.cohort import Note
-from evomarker.data.grid import HEAD_ROWS, Grid, folded, header_row, tidy_text, trimmed
+from evomarker.data.grid import Grid, folded, tidy_text
+from evomarker.data.margins import HEAD_ROWS, header_row, trimmed
 from evomarker.data.numerals import decimal_mark
 from evomarker.errors import DataError, listing, suggest
 

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Note
-from evomarker.data.columns import typed_columns
+from evomarker.data.columns import number_block, typed_columns
 from evomarker.data.dates import holds_dates
 from evomarker.data.grid import Grid, folded
 from evomarker.data.laboratory.diagnoses import match_patients
 from evomarker.data.laboratory.results import KEYS, Results, column, read_times
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.errors import DataError
+
+_LONGEST_LIFE = 130 * 365.25
 
 
 def sample_facts(
@@ -59,18 +61,29 @@ def _age(
     grid: Grid, name: str, rows: np.ndarray, time: np.ndarray, rules: LaboratorySettings
 ) -> np.ndarray:
     """Whole years at the sample, from a date of birth, or from the middle of a year of birth."""
-    if rules.dates == "offsets" or holds_dates(grid[name]):
-        born = read_times(grid, name, rules)
-    else:
-        years = read_times(grid, name, rules.model_copy(update={"dates": "offsets"}))
-        born = (years + 0.5 - 1970) * 365.25
-    born = np.append(born, np.nan)[rows]
-    if (unborn := born > time + 366).any():
+    born = np.append(_birthdays(grid, name, rules), np.nan)[rows]
+    if (wrong := (born > time + 366) | (born < time - _LONGEST_LIFE)).any():
         raise DataError(
-            f"{grid.place(name, rows[np.argmax(unborn)])}: the birth comes after a sample. "
-            "Give a date or a year of birth, with four digits for the year."
+            f"{grid.place(name, rows[np.argmax(wrong)])}: the birth comes after a sample, or over "
+            "130 years before it. Give a date or a year of birth, with four digits for the year."
         )
     return np.maximum((_as_digits(time) - _as_digits(born)) // 10_000, 0)
+
+
+def _birthdays(grid: Grid, name: str, rules: LaboratorySettings) -> np.ndarray:
+    if holds_dates(grid[name]):
+        return read_times(grid, name, rules)
+    (numbers,), _ = number_block(grid, [name])
+    are_years = not ((numbers < 1850) | (numbers > 2200)).any()
+    if rules.dates == "offsets" and are_years:
+        raise DataError(
+            f"{grid.source}, column {name!r}, holds years, and the other dates are numbers of "
+            f"days. Give the birth in days too, or an age among {KEYS}.facts."
+        )
+    # A date such as 19500131 is a number too.
+    if rules.dates == "offsets" or (numbers > 1e7).any():
+        return read_times(grid, name, rules)
+    return (numbers + 0.5 - 1970) * 365.25
 
 
 def _as_digits(days: np.ndarray) -> np.ndarray:
