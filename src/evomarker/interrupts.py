@@ -4,36 +4,72 @@ import _thread
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
 def ctrl_c_deferred() -> Iterator[None]:
     """Let this block end before Ctrl-C takes effect. A second press does not wait."""
-    if threading.current_thread() is not threading.main_thread():
-        yield  # Only the main thread is ever interrupted.
-        return
-    pressed = False
+    usual, pressed = signal.getsignal(signal.SIGINT), False
 
     def note_press(*_: object) -> None:
         nonlocal pressed
         pressed = True
         signal.signal(signal.SIGINT, usual)
 
-    usual = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, note_press)
     try:
-        yield
+        with _handled_by(note_press):
+            yield
     finally:
-        signal.signal(signal.SIGINT, usual)
         if pressed:
             signal.raise_signal(signal.SIGINT)
 
 
-def repeat_lost_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
-    """A `sys.unraisablehook`. Python drops an interrupt in a finaliser or in a callback from C."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.05, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(lost)
+@contextmanager
+def ctrl_c_never_lost() -> Iterator[None]:
+    """Repeat a Ctrl-C that is swallowed in this block, as some imports and all finalisers do."""
+    inside = True
+
+    class Press(KeyboardInterrupt):
+        def __del__(self) -> None:
+            if inside:
+                threading.Timer(0.05, _thread.interrupt_main).start()
+
+    def press(*_: object) -> None:
+        raise Press
+
+    try:
+        with _handled_by(press):
+            yield
+    finally:
+        inside = False
+
+
+@contextmanager
+def ctrl_c_kept_from_children() -> Iterator[None]:
+    """The terminal signals workers too. Those started in this block leave it to their parent."""
+    if sys.platform == "win32":
+        yield  # It has no signal masks to inherit.
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it later would lift the mask.
+    with ctrl_c_deferred():
+        usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
+@contextmanager
+def _handled_by(handler: Callable[..., None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield  # No other thread is interrupted, or may set a handler.
+        return
+    usual = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)

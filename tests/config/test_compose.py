@@ -108,7 +108,8 @@ def test_flags_bypass_the_grammar():
         ("~dataset", "dataset is required"),
         ("cohort.csv", "Write KEY=VALUE"),
         ("seed=${nothing}", "nothing"),
-        ("model=linear model._target_=os.system", "not an importable subclass"),
+        ("model=linear model._target_=os.system", "not a subclass"),
+        ("model=linear model._target_=nowhere.Mine", "No module named 'nowhere'"),
     ],
 )
 def test_a_slip_gets_one_short_line(words, message):
@@ -137,7 +138,8 @@ def test_a_users_folder_adds_options_and_replaces_shipped_ones(tmp_path, monkeyp
 def test_a_sweep_is_the_product_of_its_lists():
     jobs = expand_sweep(["model=glob(svm*)", "split=kfold", "seed=range(2)"], None)
     assert len(jobs) == 6
-    assert jobs[1] == ("model=svm_k1 seed=1", ["model=svm_k1", "split=kfold", "seed=1"])
+    assert jobs[1].words == ("model=svm_k1", "split=kfold", "seed=1")
+    assert jobs[1].label == "model=svm_k1 seed=1"
 
 
 def test_methods_given_from_python_take_their_overrides():

@@ -44,3 +44,12 @@ def test_a_sweep_that_cannot_do_as_asked_is_refused_at_once(words, message, caps
 def test_each_jobs_config_can_be_shown(capsys):
     assert main([*SWEEP, "model=linear", "seed=3,4", "--show-config"]) == 0
     assert [job["seed"] for job in yaml.safe_load_all(capsys.readouterr().out)] == [3, 4]
+
+
+def test_excluded_patients_are_not_named_by_a_sweeps_jobs(tmp_path):
+    assert main([*SWEEP, "model=linear", "dataset.exclude.patient=SECRET-001,SECRET-002"]) == 0
+    listed = pd.read_csv("out/tables/studies.csv").study.tolist()
+    assert listed == ["dataset.exclude.patient=#1", "dataset.exclude.patient=#2"]
+    files = [path for path in tmp_path.glob("out/**/*") if path.is_file()]
+    naming = {path.name for path in files if b"SECRET" in bytes(path) + path.read_bytes()}
+    assert naming <= {"sweep.json", "splits.csv", "predictions.csv", "cohort.parquet"}

@@ -3,6 +3,7 @@
 import argparse
 
 from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
+from evomarker.interrupts import ctrl_c_never_lost
 
 _EXAMPLES = """examples:
   evomarker study --data my.xlsx --target diagnosis --positive cancer --id patient
@@ -25,9 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_flags(parser)
 
 
+@ctrl_c_never_lost()
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.config.compose import compose_study
-    from evomarker.config.overrides import expand_sweep
+    from evomarker.config.overrides import Job, expand_sweep
     from evomarker.report.printing import plain_console
     from evomarker.study.run import conduct, show
     from evomarker.study.sweep import run_sweep
@@ -38,8 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
     console = plain_console()
     words, config_dir = arguments.overrides, arguments.config_dir
     if arguments.show_config:
-        jobs = expand_sweep(words, config_dir) if arguments.multirun else [("", words)]
-        shown = (compose_study(job, flags, config_dir).as_yaml() for _, job in jobs)
+        jobs = expand_sweep(words, config_dir) if arguments.multirun else [Job(words, ())]
+        shown = (compose_study(job.words, flags, config_dir).as_yaml() for job in jobs)
         print("---\n".join(shown), end="")
         return 0
     if arguments.multirun:

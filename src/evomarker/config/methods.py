@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from pydoc import ErrorDuringImport, locate
+from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
 
 from evomarker.config.library import Library
 from evomarker.config.schema import Choices, Method
-from evomarker.errors import ConfigError, listing, suggest
+from evomarker.errors import ConfigError, first_line, listing, suggest
 from evomarker.learners.base import Learner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
 from evomarker.learners.tuning import TunedClassifier
@@ -139,14 +139,13 @@ def bare_learner(method: Method) -> Learner:
 
 
 def _learner_class(target: str) -> type[Learner]:
+    module, _, name = str(target).rpartition(".")
     try:
-        found = locate(str(target))
-    except ErrorDuringImport as error:
-        raise ConfigError(f"Cannot import {target}: {error}") from None
+        found = getattr(import_module(module), name)
+    except Exception as error:  # A user's module may raise anything.
+        raise ConfigError(f"Cannot import _target_ {target!r}: {first_line(error)}") from None
     if not (isinstance(found, type) and issubclass(found, Learner)):
-        raise ConfigError(
-            f"_target_ {target!r} is not an importable subclass of evomarker's Learner."
-        )
+        raise ConfigError(f"_target_ {target!r} is not a subclass of evomarker's Learner.")
     return found
 
 

@@ -1,6 +1,7 @@
 """Hydra's `key=value` words: checking them, and expanding a sweep."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice, product
 from math import prod
 from pathlib import Path
@@ -50,13 +51,32 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
     return ready
 
 
-def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[tuple[str, list[str]]]:
-    """Each job's label, which lists what varies, and its overrides."""
+@dataclass(frozen=True)
+class Job:
+    """One combination of a sweep: all its words, and those that differ between jobs."""
+
+    words: tuple[str, ...]
+    varied: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return " ".join(self.varied)
+
+    def public_label(self, number: int) -> str:
+        """For reports and MLflow. Excluded values may be patients' ids, so a number stands in."""
+        keys = [parse(word).key_or_group for word in self.varied]
+        return " ".join(
+            f"{key}=#{number}" if key.startswith("dataset.exclude") else word
+            for key, word in zip(keys, self.varied, strict=True)
+        )
+
+
+def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[Job]:
     choices = [list(dict.fromkeys(_choices(word, config_dir))) for word in words]
     if (n_jobs := prod(map(len, choices))) > MAX_JOBS:
         raise ConfigError(f"The sweep has {n_jobs:,} jobs, and the limit is {MAX_JOBS:,}.")
     return [
-        (" ".join(w for w, among in zip(job, choices, strict=True) if len(among) > 1), list(job))
+        Job(job, tuple(word for word, among in zip(job, choices, strict=True) if len(among) > 1))
         for job in product(*choices)
     ]
 

@@ -9,9 +9,10 @@ from typing import Any
 from rich.console import Console
 
 from evomarker.config.compose import compose_study
-from evomarker.config.overrides import expand_sweep
+from evomarker.config.overrides import Job, expand_sweep
 from evomarker.config.schema import StudySettings
 from evomarker.errors import ConfigError, EvomarkerError, StudyFolderError
+from evomarker.files import keep_out_of_git
 from evomarker.results import layout
 from evomarker.results.folder import read_record
 from evomarker.results.records import SweepRecord
@@ -29,16 +30,18 @@ def run_sweep(
 
     composed, problems = _compose_jobs(overrides, flags, config_dir, console)
     path = next(iter(composed.values())).out or _default_folder(composed)
-    record = _enrol(path, composed)
+    record = _enrol(path, [job.label for job in composed])
     sweep = Sweep(record.id, path.name)
     folders = []
-    for count, (label, settings) in enumerate(composed.items(), start=1):
-        name = label or settings.name
+    for count, (job, settings) in enumerate(composed.items(), start=1):
+        number = record.jobs.index(job.label) + 1
+        name = job.public_label(number) or settings.name
         console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
-        out = path / f"{record.jobs.index(label) + 1}-{folder_name(name)}"
+        own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
         try:
-            job = settings.model_copy(update={"name": name, "out": out})
-            folders.append(folder := conduct(job, console, sweep=sweep))
+            folders.append(
+                folder := conduct(settings.model_copy(update=own), console, sweep=sweep)
+            )
             if folder.failures:
                 problems[name] = folder.failures[0].reason
         except Exception as error:
@@ -52,14 +55,14 @@ def run_sweep(
 
 def _compose_jobs(
     overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None, console: Console
-) -> tuple[dict[str, StudySettings], dict[str, str]]:
-    """By label, the jobs that can run, and what is wrong with each of the others."""
+) -> tuple[dict[Job, StudySettings], dict[str, str]]:
+    """The jobs that can run, and by label what is wrong with each of the others."""
     composed, problems = {}, {}
-    for label, words in expand_sweep(overrides, config_dir):
+    for job in expand_sweep(overrides, config_dir):
         try:
-            composed[label] = compose_study(words, flags, config_dir)
+            composed[job] = compose_study(job.words, flags, config_dir)
         except EvomarkerError as error:
-            problems[label] = str(error)
+            problems[job.label] = str(error)
     if not composed:
         raise ConfigError(f"No job of the sweep can run. {next(iter(problems.values()))}")
     for label, problem in problems.items():
@@ -67,7 +70,7 @@ def _compose_jobs(
     return composed, problems
 
 
-def _default_folder(jobs: Mapping[str, StudySettings]) -> Path:
+def _default_folder(jobs: Mapping[Job, StudySettings]) -> Path:
     """The same sweep finds the same folder, wherever it is computed or tracked."""
     described = [one.model_dump_json(exclude={"compute", "tracking"}) for one in jobs.values()]
     return STUDIES / f"sweep-{hashlib.sha256(''.join(described).encode()).hexdigest()[:8]}"
@@ -82,5 +85,6 @@ def _enrol(path: Path, labels: Iterable[str]) -> SweepRecord:
     else:
         record = SweepRecord(id=uuid.uuid4().hex)
     record = record.model_copy(update={"jobs": tuple(dict.fromkeys([*record.jobs, *labels]))})
+    keep_out_of_git(path, f"/{layout.SWEEP}\n")
     write_json(file, record.model_dump(mode="json"))
     return record
