@@ -88,6 +88,14 @@ def finish(process, status=0):
     return output
 
 
+def press_ctrl_c(process):
+    os.killpg(process.pid, signal.SIGINT)
+    output = process.communicate(timeout=300)[0]
+    # Python ends by the signal itself if it fell within an `exec`. A shell shows both as 130.
+    assert process.returncode in (130, -signal.SIGINT), output
+    assert output.endswith("evomarker: interrupted.\n") and "Traceback" not in output, output
+
+
 def wait_for(condition, process, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -1,10 +1,10 @@
 import signal
-import sys
 import time
+from contextlib import suppress
 
 import pytest
 
-from evomarker.interrupts import ctrl_c_deferred, repeat_lost_ctrl_c
+from evomarker.interrupts import ctrl_c_deferred, ctrl_c_never_lost
 
 
 @pytest.mark.parametrize(("n_presses", "ends"), [(1, True), (2, False)])
@@ -17,13 +17,9 @@ def test_a_deferred_ctrl_c_waits_for_the_block_but_a_second_does_not(n_presses, 
     assert ended == ends and signal.getsignal(signal.SIGINT) is usual
 
 
-def test_ctrl_c_in_a_finaliser_is_not_lost(monkeypatch):
-    class Pressing:
-        def __del__(self):
+def test_a_swallowed_ctrl_c_comes_again():
+    with pytest.raises(KeyboardInterrupt), ctrl_c_never_lost():
+        with suppress(BaseException):
             signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(sys, "unraisablehook", repeat_lost_ctrl_c)
-    with pytest.raises(KeyboardInterrupt):
-        Pressing()
         for _ in range(6000):
             time.sleep(0.01)

@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from studies import DATA_FLAGS, finish, start, synthetic_table, timeless, wait_for
+from studies import DATA_FLAGS, finish, press_ctrl_c, start, synthetic_table, timeless, wait_for
 
 from evomarker.tracking.settings import sqlite_uri
 from evomarker.tracking.store import open_client
@@ -36,8 +36,11 @@ def test_a_study_that_is_killed_again_and_again_ends_as_an_unbroken_one(tmp_path
                 study,
             )
             time.sleep(rng.uniform(0, 0.25))
-            os.killpg(study.pid, signal.SIGKILL if kill < N_KILLS else signal.SIGINT)
-            finish(study, -signal.SIGKILL if kill < N_KILLS else 130)
+            if kill < N_KILLS:
+                os.killpg(study.pid, signal.SIGKILL)
+                finish(study, -signal.SIGKILL)
+            else:
+                press_ctrl_c(study)
     client = open_client(sqlite_uri(tmp_path / "mlflow.db"))
     experiments = [client.get_experiment_by_name("cohort").experiment_id]
     assert "RUNNING" not in {run.info.status for run in client.search_runs(experiments)}

@@ -1,8 +1,9 @@
 """Results depend neither on where fits run nor on workers that die."""
 
 import pandas as pd
+import psutil
 import pytest
-from studies import Troubled, free_port, quick_study, timeless
+from studies import Troubled, free_port, press_ctrl_c, quick_study, start, timeless, wait_for
 
 from evomarker import BooleanGPClassifier
 from evomarker.errors import ConfigError
@@ -58,3 +59,13 @@ def test_a_fit_that_always_kills_its_worker_is_the_only_one_lost(tmp_path):
     folder = quick_study(tmp_path, "split.kind=holdout", model=chosen, jobs=2)
     assert [(one.method, one.reason) for one in folder.failures] == [("troubled", WORKER_DIED)]
     assert folder.results.method.tolist() == ["linear"]
+
+
+@pytest.mark.parametrize("compute", ["local", "dask"])
+def test_ctrl_c_is_quiet_while_workers_start_and_fits_queue(tmp_path, compute):
+    slow = "methods={slow:{_target_:studies.Troubled,trouble:sleep}}"
+    words = [slow, "split.repeats=100", "tracking=none", f"compute={compute}", "--jobs", "2"]
+    with start("study", *words, "--out", "out", cwd=tmp_path) as study:
+        wait_for(lambda: len(psutil.Process(study.pid).children()) >= 3, study)
+        press_ctrl_c(study)
+    assert not (tmp_path / "out/.plan").exists()

@@ -24,6 +24,7 @@ FIGURES = "figures"
 TABLES = "tables"
 LOCK = ".lock"
 PARTIAL = ".partial"
+PLAN = ".plan"
 
 CONTENTS = (
     *(

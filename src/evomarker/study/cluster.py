@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from evomarker.errors import ConfigError
+from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD
 from evomarker.results.records import Failure
 from evomarker.study.fitting import Files, Task, perform
@@ -57,17 +58,9 @@ class _Cluster:
 
 @contextmanager
 def open_cluster(plan: Plan) -> Iterator[Workers]:
-    compute = plan.settings.compute
     with ExitStack() as stack:
-        scheduler = compute.address or stack.enter_context(
-            distributed.LocalCluster(
-                n_workers=count_workers(compute),
-                threads_per_worker=1,
-                env=ONE_THREAD,
-                silence_logs=logging.CRITICAL,
-                **LOOPBACK,
-            )
-        )
+        with ctrl_c_kept_from_children():
+            scheduler = plan.settings.compute.address or stack.enter_context(_local_cluster(plan))
         try:
             client = stack.enter_context(
                 distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -80,6 +73,16 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
         client.register_plugin(_Delivery(_without_ids(plan)), name=delivery)
         stack.callback(client.unregister_worker_plugin, delivery)
         yield _Cluster(client, delivery)
+
+
+def _local_cluster(plan: Plan) -> Any:
+    return distributed.LocalCluster(
+        n_workers=count_workers(plan),
+        threads_per_worker=1,
+        env=ONE_THREAD,
+        silence_logs=logging.CRITICAL,
+        **LOOPBACK,
+    )
 
 
 def _without_ids(plan: Plan) -> Plan:

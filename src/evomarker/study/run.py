@@ -44,7 +44,7 @@ def conduct(
         sweep.checks_shown.append(check)
     check.refuse_leaks()
     plan = make_plan(settings, cohort)
-    for remark in (*plan.settings.remarks, *plan.long_methods(count_workers(settings.compute))):
+    for remark in (*plan.settings.remarks, *plan.long_methods(count_workers(plan))):
         console.print(remark, style="yellow")
     path = settings.out or STUDIES / folder_name(f"{settings.name}-{cohort.name}-{plan.digest}")
     with (
@@ -85,7 +85,7 @@ def _perform_stages(
     failures = []
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     with (
-        open_workers(plan) as workers,
+        open_workers(plan, folder.path) as workers,
         Progress(*columns, console=console, refresh_per_second=2) as progress,
     ):
         for title, tasks in stages(plan, folder):

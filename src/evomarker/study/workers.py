@@ -1,18 +1,20 @@
 """Running tasks on this process, on local processes, or on a Dask cluster."""
 
 import os
-import signal
+import pickle
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any, Protocol
 
 from joblib import cpu_count
 from joblib.externals import loky
 
-from evomarker.config.schema import ComputeSettings
+from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD, tune_process
+from evomarker.results import layout
 from evomarker.results.records import Failure
 from evomarker.study.fitting import Files, Task, perform
 from evomarker.study.plan import Plan
@@ -28,29 +30,36 @@ class Workers(Protocol):
         ...
 
 
-def count_workers(compute: ComputeSettings) -> int:
-    return compute.jobs or int(cpu_count())
+def count_workers(plan: Plan) -> int:
+    """As many as were asked for, or as there are cores, but no more than there are fits."""
+    settings = plan.settings
+    n_tasks = len(settings.methods) * (len(plan.splits) + 1 + settings.permutations)
+    return min(settings.compute.jobs or int(cpu_count()), n_tasks)
 
 
-def open_workers(plan: Plan) -> AbstractContextManager[Workers]:
+def open_workers(plan: Plan, folder: Path) -> AbstractContextManager[Workers]:
     if plan.settings.compute.backend == "dask":
         from evomarker.study.cluster import open_cluster
 
         return open_cluster(plan)
-    return _open_local(plan)
+    return _open_local(plan, folder / layout.PLAN)
 
 
 @contextmanager
-def _open_local(plan: Plan) -> Iterator[Workers]:
-    n_workers = count_workers(plan.settings.compute)
+def _open_local(plan: Plan, plan_file: Path) -> Iterator[Workers]:
+    n_workers = count_workers(plan)
     if n_workers == 1:
         yield _InProcess(plan)
         return
-    processes = _Processes(plan, n_workers)
+    processes = _Processes(plan_file, n_workers)
     try:
+        # Through a pipe, each worker would hold up the next until it had imported its libraries.
+        with plan_file.open("wb") as file:
+            pickle.dump(plan, file, pickle.HIGHEST_PROTOCOL)
         yield processes
     finally:
         processes.stop()
+        plan_file.unlink(missing_ok=True)
 
 
 class _InProcess:
@@ -64,8 +73,8 @@ class _InProcess:
 class _Processes:
     """A pool that outlives the death of a worker."""
 
-    def __init__(self, plan: Plan, n_workers: int) -> None:
-        self._plan = plan
+    def __init__(self, plan_file: Path, n_workers: int) -> None:
+        self._plan_file = plan_file
         self._n_workers = n_workers
         self._pool: Any = None
 
@@ -74,6 +83,9 @@ class _Processes:
 
     def stop(self) -> None:
         if self._pool is not None:
+            # As it kills its workers, loky raises a KeyError for any task still in this queue.
+            with self._pool._work_ids.mutex:
+                self._pool._work_ids.queue.clear()
             self._pool.shutdown(kill_workers=True)
             self._pool = None
 
@@ -82,18 +94,18 @@ class _Processes:
             self._pool = loky.ProcessPoolExecutor(
                 self._n_workers,
                 initializer=_adopt,
-                initargs=(self._plan, os.getpid()),
+                initargs=(self._plan_file, os.getpid()),
                 env=ONE_THREAD,
             )
-        futures = {}
-        for task in tasks:
-            try:
-                future = self._pool.submit(_perform_adopted, task)
-            except loky.BrokenProcessPool as error:
-                future = loky.Future()
-                future.set_exception(error)
-            futures[future] = task
-        return futures
+        with ctrl_c_kept_from_children():
+            return {self._future(task): task for task in tasks}
+
+    def _future(self, task: Task) -> Any:
+        try:
+            return self._pool.submit(_perform_adopted, task)
+        except loky.BrokenProcessPool as error:
+            (broken := loky.Future()).set_exception(error)
+            return broken
 
     def _outcomes(self, futures: dict[Any, Task]) -> Iterator[Outcome]:
         while futures:
@@ -119,12 +131,12 @@ class _Processes:
 _adopted: Plan
 
 
-def _adopt(plan: Plan, parent: int) -> None:
+def _adopt(plan_file: Path, parent: int) -> None:
     global _adopted
-    _adopted = plan
     tune_process()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    with plan_file.open("rb") as file:
+        _adopted = pickle.load(file)
 
 
 def _exit_with(parent: int) -> None:

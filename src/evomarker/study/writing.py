@@ -123,7 +123,7 @@ def _begin(path: Path, plan: Plan) -> None:
 
 def _write_inputs(path: Path, plan: Plan, check: CohortCheck) -> None:
     # The folder holds patients' rows, so it keeps itself out of git wherever it lies.
-    ours = (*layout.CONTENTS, layout.LOCK, layout.PARTIAL)
+    ours = (*layout.CONTENTS, layout.LOCK, layout.PARTIAL, layout.PLAN)
     keep_out_of_git(path, "".join(f"/{name}\n" for name in ours))
     write_atomically(path / layout.CONFIG, plan.settings.as_yaml().encode())
     write_json(path / layout.CHECK, check.model_dump(mode="json"))

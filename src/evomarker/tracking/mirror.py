@@ -67,7 +67,7 @@ class Mirror:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and self._runs:
             with self._guarded(), ctrl_c_deferred():
-                self._runs.abandon("KILLED" if kind is KeyboardInterrupt else "FAILED")
+                self._runs.abandon("KILLED" if issubclass(kind, KeyboardInterrupt) else "FAILED")
 
     def connect(self) -> None:
         if self._settings.enabled and not (self._runs or self.problem):
