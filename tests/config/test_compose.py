@@ -157,3 +157,8 @@ def test_twins_without_tumour_markers_never_gain_an_input():
     methods = {method.name: method for method in settings.methods}
     assert "covariates_only_no_tm" not in methods
     assert methods["peeking_no_tm"].top_markers.of == "formula_no_tm"
+
+
+def test_a_key_that_the_split_does_not_read_is_remarked_on():
+    settings = compose_study(["model=linear", "split=holdout", "split.folds=3", "split.repeats=2"])
+    assert settings.remarks == ("split.folds has no effect without another kind of split.",)

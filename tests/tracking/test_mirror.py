@@ -75,6 +75,7 @@ def test_each_method_has_a_parent_run_and_each_split_a_child(store, study):
         assert parent.data.tags["data_hash"] == study.record.identity["data"]
         assert {"split_hash", "config_hash", "git_commit"} < own[0].data.tags.keys()
     assert parents[0].data.params["model.population_size"] == "50"
+    assert {"split.folds", "split.test_share"} & parents[0].data.params.keys() == {"split.folds"}
 
 
 def test_a_reloaded_model_reproduces_its_logged_metrics_from_raw_columns(store, study):

@@ -77,12 +77,8 @@ def _keys(words: Sequence[str]) -> list[str]:
 
 def _idle_keys(choices: Choices, keys: Sequence[str]) -> list[str]:
     """Remarks, and not errors, since another job of the same sweep may read the key."""
-    kind = choices.split.kind
     needs = {
-        "split.folds": ("a k-fold split", kind == "kfold"),
-        "split.test_share": ("a hold-out split", kind == "holdout"),
-        "split.repeats": ("a random split", kind != "site"),
-        "split.stratified": ("a random split", kind != "site"),
+        **{f"split.{key}": ("another kind of split", False) for key in choices.split.idle_keys()},
         "search.trials": ("search=optuna", choices.search.name == "optuna"),
         "model.space": ("search=optuna", choices.search.name == "optuna"),
         "compute.address": ("compute=dask", choices.compute.backend == "dask"),

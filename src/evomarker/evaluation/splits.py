@@ -29,6 +29,14 @@ class SplitSettings(Settings):
     test_share: OpenShare = 0.3
     stratified: bool = True
 
+    def idle_keys(self) -> list[str]:
+        """The settings that this kind of split does not read."""
+        return {
+            "holdout": ["folds"],
+            "kfold": ["test_share"],
+            "site": ["repeats", "folds", "test_share", "stratified"],
+        }[self.kind]
+
 
 @dataclass(frozen=True, eq=False)
 class Split:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
+from evomarker.evaluation.splits import SplitSettings
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
 
@@ -80,6 +81,8 @@ def method_params(folder: StudyFolder, method: MethodRecord) -> dict[str, Any]:
         for group, keys in _STUDY_PARAMS.items()
         for key in keys
     }
+    for key in SplitSettings(**folder.config["split"]).idle_keys():
+        del study[f"split.{key}"]
     named = {
         "method": method.name,
         "model": method.model,
