@@ -13,7 +13,13 @@ def stages(plan: Plan, folder: StudyFolder) -> Iterator[tuple[str, list[Task]]]:
     """Each stage's title and tasks. Ask for the next only once the last is saved."""
     settings, splits = plan.settings, range(len(plan.splits))
     sound = [method for method in settings.methods if not method.leaky]
-    yield "Fitting", [Task(method.name, split) for split in splits for method in sound]
+    # Whoever runs a single method wants its model, readable or not. Refits that are sure to be
+    # wanted go first, since they are the longest fits and would otherwise run alone.
+    refit_all = settings.refit == "all" or (
+        settings.refit != "none" and len(settings.methods) == 1
+    )
+    fits = [None, *splits] if refit_all else splits
+    yield "Fitting", [Task(method.name, split) for split in fits for method in sound]
 
     leaked = {
         method.name: markers
@@ -25,8 +31,9 @@ def stages(plan: Plan, folder: StudyFolder) -> Iterator[tuple[str, list[Task]]]:
     ]
     yield "Fitting the leaky way", tasks
 
-    refits = [Task(method.name) for method in sound if _is_refitted(method, plan, folder)]
-    yield "Refitting on all patients", refits
+    if settings.refit == "readable" and not refit_all:
+        refits = [Task(method.name) for method in sound if _is_readable(method, plan, folder)]
+        yield "Refitting on all patients", refits
 
     shuffles = range(settings.permutations)
     yield "Shuffling outcomes", [Task(m.name, shuffle=one) for one in shuffles for m in sound]
@@ -42,12 +49,6 @@ def _most_used_over_all_splits(method: Method, plan: Plan, folder: StudyFolder) 
     return tuple(marker for marker, _ in counts.most_common(top.keep)) if complete else ()
 
 
-def _is_refitted(method: Method, plan: Plan, folder: StudyFolder) -> bool:
-    """Whoever runs a single method wants its model, readable or not."""
-    settings = plan.settings
-    first = next(
-        filter(None, (folder.fit(method.name, split.index) for split in plan.splits)), None
-    )
-    if first is None or settings.refit == "none":
-        return False
-    return first.formula is not None or settings.refit == "all" or len(settings.methods) == 1
+def _is_readable(method: Method, plan: Plan, folder: StudyFolder) -> bool:
+    fits = filter(None, (folder.fit(method.name, split.index) for split in plan.splits))
+    return any(fit.formula is not None for fit in fits)
