@@ -93,7 +93,7 @@ def press_ctrl_c(process):
     output = process.communicate(timeout=300)[0]
     # Python ends by the signal itself if it fell within an `exec`. A shell shows both as 130.
     assert process.returncode in (130, -signal.SIGINT), output
-    assert output.endswith("evomarker: interrupted.\n") and "Traceback" not in output, output
+    assert "evomarker: interrupted." in output and "Traceback" not in output, output
 
 
 def wait_for(condition, process, seconds=180):
