@@ -106,12 +106,6 @@ def test_fisher_matches_r_and_counts_a_patient_once(rng):
     assert fisher_p(from_table([[9, 0], [3, 0]]), rng) == 1
 
 
-def test_fisher_matches_scipy_on_two_by_two_tables(rng):
-    tables = [[[5, 5], [5, 5]], [[7, 0], [0, 7]], [[3000, 2900], [2950, 3100]]]
-    for table in [*tables, *rng.integers(1, 12, (40, 2, 2))]:
-        assert fisher_p(from_table(table), rng) == approx(stats.fisher_exact(table).pvalue)
-
-
 def test_recalibration_recovers_the_true_link_and_keeps_the_ranking(rng):
     logits = rng.normal(size=4000)
     frozen = predictions_of(rng.logistic(size=4000) < logits, 2 * logits + 3)

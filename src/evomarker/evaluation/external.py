@@ -10,7 +10,7 @@ from math import nan, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, ndtr
+from scipy.special import ndtr
 
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
@@ -160,27 +160,16 @@ def fisher_p(predictions: Predictions, rng: np.random.Generator) -> float:
     It counts each patient's first row of known outcome. Tables beyond 2 x 2 are sampled 9,999
     times. A small p shows an association, which may also be the wrong way round.
     """
+    from scipy.stats import MonteCarloMethod, fisher_exact  # Slow to import, and seldom needed.
+
     known = predictions.take(predictions.weights > 0)
     once = known.take(first_of_each(known.patients))
     table = confusion_matrix(once.y, once.predicted, once.weights, once.classes).to_numpy()
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(table.shape) < 2:
         return 1.0 if len(table) > 1 else nan
-    if table.shape == (2, 2):
-        return _fisher_two_by_two(table)
-    from scipy.stats import MonteCarloMethod, fisher_exact  # Half a second to import.
-
-    return float(fisher_exact(table, method=MonteCarloMethod(rng=rng)).pvalue)
-
-
-def _fisher_two_by_two(table: np.ndarray) -> float:
-    """The chance of the tables with these margins that are no likelier than this one."""
-    (a, b), (c, d) = table
-    moved = np.arange(-min(a, d), min(b, c) + 1)
-    logs = -gammaln(np.array([a + moved, b - moved, c - moved, d + moved]) + 1).sum(axis=0)
-    chances = np.exp(logs - logs.max())
-    # The slack is R's, so that rounding cannot part two tables that are equally likely.
-    return float(chances[logs <= logs[min(a, d)] + 1e-7].sum() / chances.sum())
+    method = None if table.shape == (2, 2) else MonteCarloMethod(rng=rng)
+    return float(fisher_exact(table, method=method).pvalue)
 
 
 @dataclass(frozen=True, eq=False)
