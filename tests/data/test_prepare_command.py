@@ -16,7 +16,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_prepare_prints_the_check_and_writes_the_cohort(folder, capsys):
-    assert main(["prepare", *DATA_FLAGS, "--out", "out/a.parquet", "--summary", "a.json"]) == 0
+    words = ["prepare", *DATA_FLAGS, "--out", "out/a.parquet", "--summary", "a.json"]
+    assert [main(words), main(words)] == [0, 0]
     printed = capsys.readouterr().out
     assert "the positive class is 'cancer'" in printed
     assert "60 (50.00%)" in printed
@@ -29,7 +30,8 @@ def test_prepare_prints_the_check_and_writes_the_cohort(folder, capsys):
     ("words", "message"),
     [
         ([*DATA_FLAGS, "--out", "a.csv"], "End --out in .parquet"),
-        (["--data", "cohort.parquet", "--out", "cohort.parquet"], "overwrite an input"),
+        (["--data", "cohort.parquet", "--out", "cohort.parquet"], "is also an input"),
+        ([*DATA_FLAGS, "--summary", "cohort.parquet"], "not an earlier result"),
         ([*DATA_FLAGS, "--diagnoses", "icd.csv"], "dataset=laboratory"),
         (["dataset=breast"], "try dataset=synthetic"),
         (["dataset=breast", "--data", "cohort.csv"], "dataset.laboratory.diagnoses"),

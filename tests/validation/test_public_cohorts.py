@@ -12,7 +12,7 @@ from evomarker.data.signature70 import MARKER_OF_PROBE
 
 
 def validate(models, data, out, flags, *paths):
-    words = [models, "--data", data, "--out", out, "--no-tracking", *flags.split(), *paths]
+    words = [models, "--data", data, "--out", out, "tracking=none", *flags.split(), *paths]
     assert main(["validate", *map(str, words)]) == 0
     return pd.read_csv(out / "results.csv")
 

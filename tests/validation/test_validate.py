@@ -120,7 +120,7 @@ def test_standardising_undoes_another_platform(study, capsys, alone):
     rows = synthetic_table()
     other = rows.assign(**{name: rows[name] * 40 + 900 for name in ("CA 15-3", "LYM%")})
     models = study.model_file("linear") if alone else study.path
-    flags = ["--no-tracking", *["--method", "linear"] * (not alone)]
+    flags = ["tracking=none", *["--method", "linear"] * (not alone)]
     assert validate(models, other, *flags).accuracy[0] < 0.7
     assert "consider --standardise" in flowing(capsys.readouterr().out)
     risks = study.model("linear").predict_proba(rows)[:, 1]
@@ -138,7 +138,7 @@ def test_the_training_cohort_is_noticed(study, capsys):
 def test_a_model_file_notices_its_training_cohort_in_any_order_and_spelling(study, capsys):
     own = synthetic_table()[::-1].rename(columns={"CA 15-3": "ca15_3"})
     for rows in (own, NEW):
-        validate(study.model_file("linear"), rows, "--no-tracking")
+        validate(study.model_file("linear"), rows, "tracking=none")
         assert ("no independent test" in flowing(capsys.readouterr().out)) == (rows is own)
 
 
@@ -157,7 +157,7 @@ def test_other_labels_are_matched_only_when_told(study, capsys):
         (NEW, ["--positive", "Benign"], "the model's negative class"),
         (NEW[NEW.diagnosis == "cancer"], [], "only 'cancer'. It needs two classes"),
         (NEW, ["--method", "liner"], "Did you mean 'linear'?"),
-        (NEW, ["--horizon", "soon"], "--horizon cannot be 'soon'"),
+        (NEW, ["--horizon", "soon"], "horizon cannot be 'soon'"),
         (NEW[["diagnosis", "patient"]], [], "No model can be applied"),
         (NEW.rename(columns={"age": "ages"}), ["--method", "linear"], "If 'ages' is 'age'"),
         (NEW, ["--probe-map", "new.csv"], "joins no marker"),
@@ -203,7 +203,7 @@ def test_scaled_and_laboratory_values_are_never_taken_for_each_other(study, caps
         ("scaled.json", "raw.csv", "has values beyond that"),
         ("plain.json", "scaled.parquet", "the model does not take that"),
     ):
-        for command in (["predict"], ["validate", "--target", "diagnosis", "--no-tracking"]):
+        for command in (["predict"], ["validate", "--target", "diagnosis"]):
             assert main([*command, file, "--data", data, "--out", "out"]) == 2
             assert message in capsys.readouterr().err
 
@@ -232,7 +232,7 @@ def test_categories_spelled_another_way_are_named(capsys):
     save_model(marker_formula(), "formula")
     markers = dict.fromkeys(["CA-125", "HE4", "CEA", "Age"], NEW.age)
     rows = NEW.assign(**markers, Menopause=["yes"] * 90 + ["N"] * 10)
-    validate("formula.json", rows, "--positive", "cancer", "--no-tracking")
+    validate("formula.json", rows, "--positive", "cancer", "tracking=none")
     assert "categories of Menopause were never seen" in flowing(capsys.readouterr().out)
 
 
@@ -240,3 +240,16 @@ def test_a_model_clips_new_values_as_its_cohort_was_clipped():
     cohort = replace(synthetic_cohort(), ranges={"age": (18.0, 90.0)})
     model = quick_study("clipped", cohort=cohort).model("linear")
     assert (model.scores(NEW.assign(age=900)) == model.scores(NEW.assign(age=90))).all()
+
+
+def test_the_new_cohort_takes_dataset_keys_and_no_others(study, capsys):
+    model, gaps = study.model_file("linear"), NEW.index < 5
+    validate(model, NEW.assign(age=NEW.age.mask(gaps)), "tracking=none")
+    emptied = pd.read_csv("out/results.csv")
+    coded = NEW.assign(age=NEW.age.mask(gaps, -999))
+    validate(model, coded, "tracking=none", status=2)
+    assert "dataset.codes=missing" in capsys.readouterr().err
+    validate(model, coded, "tracking=none", "dataset.codes=missing")
+    pd.testing.assert_frame_equal(pd.read_csv("out/results.csv"), emptied)
+    validate(model, NEW, "decision.rule=risk", status=2)
+    assert "Frozen models take no decision settings" in capsys.readouterr().err

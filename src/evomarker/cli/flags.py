@@ -35,16 +35,16 @@ def add_data_flags(
 
 
 def data_flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The dataset keys that were given as flags.
+    """The flags that were given, under their config keys.
 
     Column lists stay as typed: only the reader can tell a comma in a name from one between names.
     """
     given = {name: getattr(arguments, name) for name in (*_ONE_VALUE, *_COLUMN_LISTS)}
-    return {name: value for name, value in given.items() if value is not None}
+    return {f"dataset.{name}": value for name, value in given.items() if value is not None}
 
 
-def add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+def add_config_arguments(parser: argparse.ArgumentParser, keys: str = "Hydra overrides") -> None:
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=keys)
     parser.add_argument(
         "--config-dir",
         type=Path,
@@ -54,13 +54,13 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def refuse_overwriting(out: Path, *inputs: Path, earlier: bytes) -> None:
-    """`--out` may replace only the command's own `earlier` output, which has this pattern."""
+    """A command may replace only its own `earlier` output, which has this pattern."""
     if out.exists() and not out.is_file():
-        raise ConfigError(f"--out {out} is a folder or a device. Give the name of a file.")
+        raise ConfigError(f"{out} is a folder or a device. Give the name of a file.")
     if out.exists() and any(one.exists() and out.samefile(one) for one in inputs):
-        raise ConfigError(f"--out {out} is also an input, which would be lost. Give another name.")
+        raise ConfigError(f"{out} is also an input, which would be lost. Give another name.")
     if out.exists() and (content := out.read_bytes()) and not re.search(earlier, content):
         raise ConfigError(
-            f"--out {out} is not an earlier result of this command, and would be lost. Give "
+            f"{out} is not an earlier result of this command, and would be lost. Give "
             "another name, or delete it."
         )

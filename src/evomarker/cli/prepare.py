@@ -3,9 +3,14 @@
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
+from evomarker.cli.flags import (
+    add_config_arguments,
+    add_data_flags,
+    data_flags,
+    refuse_overwriting,
+)
 from evomarker.errors import ConfigError
 from evomarker.files import write_atomically
 
@@ -66,10 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
     from evomarker.config.compose import compose_choices
 
-    flags: dict[str, Any] = {
-        f"dataset.{key}": value for key, value in data_flags(arguments).items()
-    }
-    settings = compose_choices([*first, *arguments.overrides], flags, arguments.config_dir).dataset
+    words = [*first, *arguments.overrides]
+    settings = compose_choices(words, data_flags(arguments), arguments.config_dir).dataset
     tables = {key: path for key in ("diagnoses", "patients") if (path := getattr(arguments, key))}
     if not tables:
         return settings
@@ -84,14 +87,17 @@ def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
 
 
 def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -> None:
+    from evomarker.data.sources import PREPARED_KEY
+
     if arguments.out and arguments.out.suffix.lower() != ".parquet":
         raise ConfigError("A prepared cohort is a Parquet file. End --out in .parquet.")
     inputs = [settings.data, settings.clinical]
     if settings.laboratory:
         inputs += [settings.laboratory.diagnoses, settings.laboratory.patients]
-    for output in filter(None, (arguments.out, arguments.summary)):
-        if any(path and Path(path).expanduser().resolve() == output.resolve() for path in inputs):
-            raise ConfigError(f"Writing {output} would overwrite an input. Choose another name.")
+    files = [Path(path).expanduser() for path in inputs if path]
+    for out, earlier in ((arguments.out, PREPARED_KEY), (arguments.summary, b'"missing_percent"')):
+        if out:
+            refuse_overwriting(out, *files, earlier=earlier)
 
 
 def _write_synthetic(arguments: argparse.Namespace) -> int:

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.study.run import conduct, show
     from evomarker.study.sweep import run_sweep
 
-    flags = {f"dataset.{name}": value for name, value in data_flags(arguments).items()}
+    flags = data_flags(arguments)
     given = {"out": arguments.out, "compute.jobs": arguments.jobs}
     flags |= {key: value for key, value in given.items() if value is not None}
     console = plain_console()

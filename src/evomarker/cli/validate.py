@@ -2,10 +2,20 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evomarker.cli.flags import add_data_flags, data_flags, refuse_overwriting
+from evomarker.cli.flags import (
+    add_config_arguments,
+    add_data_flags,
+    data_flags,
+    refuse_overwriting,
+)
 from evomarker.errors import ConfigError
 from evomarker.results import layout
+
+if TYPE_CHECKING:
+    from evomarker.data.settings import DatasetSettings
+    from evomarker.tracking.settings import TrackingSettings
 
 # How this command's own results begin.
 _HEADING = rb"\Amethod,model,split,"
@@ -32,22 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give each marker the median and spread of training, for another platform",
     )
-    parser.add_argument("--no-tracking", action="store_true", help="do not log to MLflow")
+    add_config_arguments(parser, "dataset and tracking keys, such as tracking=none")
     add_data_flags(parser, "the independent cohort (--horizon defaults to the model's)")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pydantic import ValidationError
-
-    from evomarker.data.settings import DatasetSettings
     from evomarker.report.printing import plain_console
-    from evomarker.settings import explain
     from evomarker.validation.run import print_validation, track, validate
 
-    try:
-        dataset = DatasetSettings(**data_flags(arguments))
-    except ValidationError as error:
-        raise ConfigError(f"--{explain(error)}") from None
+    dataset, tracking = _settings(arguments)
     out = arguments.out
     if out.is_file() or any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
         raise ConfigError(
@@ -66,7 +69,24 @@ def run(arguments: argparse.Namespace) -> int:
     )
     console = plain_console()
     print_validation(validation, console)
-    if not arguments.no_tracking and (problem := track(validation, out)):
+    if problem := track(validation, out, tracking):
         console.print(problem, style="yellow")
     console.print(f"\nReport: {out / layout.REPORT}", soft_wrap=True)
     return 0
+
+
+def _settings(
+    arguments: argparse.Namespace,
+) -> tuple["DatasetSettings", "TrackingSettings | None"]:
+    """The new cohort, and where to log it if that is given."""
+    from evomarker.config.compose import compose_choices
+    from evomarker.config.overrides import parse
+
+    groups = {parse(word).key_or_group.partition(".")[0] for word in arguments.overrides}
+    for group in groups - {"dataset", "tracking"}:
+        raise ConfigError(f"Frozen models take no {group} settings, only dataset and tracking.")
+    words = ["dataset=file", *arguments.overrides]
+    choices = compose_choices(words, data_flags(arguments), arguments.config_dir)
+    if choices.dataset.source != "file":
+        raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
+    return choices.dataset, choices.tracking if "tracking" in groups else None

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from evomarker.config.library import Library, open_library
-from evomarker.config.methods import resolve_methods
 from evomarker.config.overrides import for_hydra, parse
 from evomarker.config.schema import Choices, StudySettings
 from evomarker.errors import ConfigError
@@ -26,6 +25,8 @@ def compose_study(
         flags: Values by dotted key. They bypass Hydra's grammar and interpolation.
         config_dir: The user's own config groups. By default, those in ./conf.
     """
+    from evomarker.config.methods import resolve_methods  # Only a study waits for scikit-learn.
+
     with open_library(config_dir) as library:
         name, choices = _compose(overrides, flags or {}, library)
         methods, remarks = resolve_methods(choices, library)

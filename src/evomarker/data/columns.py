@@ -14,11 +14,13 @@ from evomarker.data.labels import categories
 from evomarker.data.numerals import AT_BOUND, Reading, fill_plain, read_numbers
 from evomarker.errors import DataError, listing
 
-_OR_CATEGORIES = " If the column holds categories, name it in dataset.categories; or --ignore it."
-
 
 def typed_columns(
-    grid: Grid, names: Sequence[str], text: Collection[str] = (), lenient: bool = False
+    grid: Grid,
+    names: Sequence[str],
+    text: Collection[str] = (),
+    lenient: bool = False,
+    other_remedy: str = "",
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Each column as float64 or as categories, with notes on the cells that were reinterpreted.
 
@@ -36,7 +38,7 @@ def typed_columns(
         if reading.is_categorical or (lenient and len(reading.words) + len(reading.unclear)):
             worded.add(name)
         else:
-            _refuse_flaws(grid, name, reading, _OR_CATEGORIES)
+            _refuse_flaws(grid, name, reading, other_remedy)
     numeric = np.array([name not in worded for name in tried], bool)
     columns = pd.Index(tried, dtype="str")[numeric]
     block = block if numeric.all() else block[numeric]

@@ -24,6 +24,8 @@ _DATE_HEADING = re.compile(
     re.IGNORECASE,
 )
 
+_OR_CATEGORIES = " If the column holds categories, name it in dataset.categories; or --ignore it."
+
 
 def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort:
     if settings.target is None:
@@ -44,7 +46,7 @@ def cohort_from_grid(grid: Grid, settings: DatasetSettings, name: str) -> Cohort
     text = grid.find_all(settings.categories, "dataset.categories")
     grouping = [*subgroups, *([site] if site else [])]
     inputs, notes = _inputs(grid, settings, fixed, grouping, covariates)
-    X, read = typed_columns(grid, inputs, text)
+    X, read = typed_columns(grid, inputs, text, other_remedy=_OR_CATEGORIES)
     X, blanked = without_codes(X, grid, settings)
     X, emptied = _without_empty(X, grid.source)
     taken = {*X.columns.tolist(), *fixed, *grid.repeated} - set(grouping)

@@ -88,7 +88,7 @@ def _read_columns(
     """The outcome, and just these columns, each read as the models read its marker."""
     assert settings.data is not None
     worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
-    roles = {"only": tuple(marker_of), "categories": worded}
+    roles = {"only": tuple(marker_of), "categories": (*worded, *settings.categories)}
     completed = outcome_settings(grid, settings, source).model_copy(update=roles)
     named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
     return in_model_order(cohort_of(grid, settings.data, completed), source, bool(named))

@@ -63,12 +63,11 @@ def print_validation(validation: Validation, console: Console) -> None:
     print_blocks(blocks, console)
 
 
-def track(validation: Validation, out: Path) -> str | None:
-    """Log a run a method, where the study was tracked. Returns what went wrong, if anything."""
+def track(validation: Validation, out: Path, settings: TrackingSettings | None) -> str | None:
+    """Log a run a method, by default as the study did. Returns what went wrong, if anything."""
     source = validation.source
-    settings = (
-        TrackingSettings(**source.study.config["tracking"]) if source.study else TrackingSettings()
-    )
+    if settings is None:
+        settings = TrackingSettings(**(source.study.config["tracking"] if source.study else {}))
     if not settings.enabled:
         return None
     from evomarker.tracking.validation import log_validation
