@@ -137,6 +137,17 @@ class LearnerContract:
         np.testing.assert_array_equal(loaded.predict_proba(X), fitted.predict_proba(X))
         np.testing.assert_array_equal(loaded.predict(X), fitted.predict(X))
 
+    def test_any_kind_of_number_serves_as_a_parameter(self):
+        X, y = synthetic_cohort(60)
+        own = self.learner.get_params()
+        floats = {name: np.float64(one) for name, one in own.items() if type(one) is int}
+        learner = clone(self.learner).set_params(**floats | {"random_state": 0})
+        np.testing.assert_array_equal(learner.fit(X, y).scores(X), self.fit(X, y).scores(X))
+
+    def test_an_absurd_new_value_still_gets_a_risk(self):
+        X, y = synthetic_cohort(60)
+        assert np.isfinite(self.fit(X, y).predict_proba(X * 1e99)).all()
+
     def test_a_parameter_of_the_wrong_kind_is_named(self):
         for name in self.learner.get_params(deep=False).keys() - {"random_state"}:
             with pytest.raises(ConfigError, match=name):

@@ -81,11 +81,12 @@ def test_copies_alone_find_nothing_new_and_an_elite_stays():
     assert curves["mean_fitness"][-1] == curves["best_fitness"][0]
 
 
-def test_handing_back_to_python_does_not_change_the_search(monkeypatch):
+@pytest.mark.parametrize("elitism", [False, True])
+def test_handing_back_to_python_after_each_tree_does_not_change_the_search(monkeypatch, elitism):
     X, y = genes(noise=0.2)
-    at_once = fit(X, y).learned_.curves
+    at_once = fit(X, y, elitism=elitism).learned_.curves
     monkeypatch.setattr(search, "_WORK_AT_A_TIME", 1)
-    assert fit(X, y).learned_.curves == at_once
+    assert fit(X, y, elitism=elitism).learned_.curves == at_once
 
 
 def test_conditions_part_the_rows_as_a_decision_stump_does():

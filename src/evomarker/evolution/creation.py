@@ -9,6 +9,8 @@ from evomarker.evolution.trees import ARITY, CONSTANT, VARIABLE, Grammar, measur
 _TRIES_FOR_A_NEW_TREE = 20
 # Comparing with every earlier tree would take quadratic time in a huge population.
 _COMPARED_TREES = 100
+# Bounds one compiled call, which Ctrl-C must wait for.
+_TREES_A_CALL = 1000
 
 
 def ramped_trees(
@@ -16,14 +18,15 @@ def ramped_trees(
 ) -> np.ndarray:
     """Equal numbers for each depth from 2 to `depth`, half of them full and half grown."""
     trees = grammar.empty(n_trees)
-    fill_ramped(grammar, trees, min(depth, grammar.max_depth), stream(rng))
+    _fill_ramped(grammar, trees, min(depth, grammar.max_depth), stream(rng))
     return trees
 
 
 def ptc2_trees(grammar: Grammar, n_trees: int, rng: np.random.Generator) -> np.ndarray:
     """Trees whose sizes spread evenly up to the limit."""
-    trees = grammar.empty(n_trees)
-    _fill_ptc2(grammar, trees, stream(rng))
+    trees, state = grammar.empty(n_trees), stream(rng)
+    for start in range(0, n_trees, _TREES_A_CALL):
+        _fill_ptc2(grammar, trees[start : start + _TREES_A_CALL], state)
     return trees
 
 
@@ -108,16 +111,23 @@ def _fill_ptc2(grammar: Grammar, trees: np.ndarray, state: np.ndarray) -> None:
 
 
 @kernel(**BARE)
-def fill_ramped(grammar: Grammar, trees: np.ndarray, deepest: int, state: np.ndarray) -> None:
-    """`ramped_trees`, into a batch that is there already."""
-    n_kinds = 2 * max(deepest - 1, 1)
+def _fill_ramped(grammar: Grammar, trees: np.ndarray, deepest: int, state: np.ndarray) -> None:
     for index in range(len(trees)):
-        kind = index % n_kinds
-        depth, leaf_chance = deepest - kind // 2, leaf_odds(grammar) * (kind % 2)
-        for _ in range(_TRIES_FOR_A_NEW_TREE):
-            grow(grammar, depth, leaf_chance, trees[index], state)
-            if not _repeats(trees, index, n_kinds):
-                break
+        draw_ramped(grammar, trees, index, deepest, state)
+
+
+@kernel(**PRIVATE)
+def draw_ramped(
+    grammar: Grammar, trees: np.ndarray, index: int, deepest: int, state: np.ndarray
+) -> None:
+    """One of `ramped_trees`, after those before it."""
+    n_kinds = 2 * max(deepest - 1, 1)
+    kind = index % n_kinds
+    depth, leaf_chance = deepest - kind // 2, leaf_odds(grammar) * (kind % 2)
+    for _ in range(_TRIES_FOR_A_NEW_TREE):
+        grow(grammar, depth, leaf_chance, trees[index], state)
+        if not _repeats(trees, index, n_kinds):
+            break
 
 
 @kernel(**PRIVATE)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -18,10 +19,11 @@ from evomarker.expression.inputs import feature_matrix
 from evomarker.expression.model import Link, Model
 from evomarker.expression.scorer import Scorer
 from evomarker.learners.calibration import fit_link
-from evomarker.learners.training import Filling, Markers, Training
+from evomarker.learners.training import LARGEST, Filling, Markers, Training
 from evomarker.settings import explain
 
 Table = Mapping[str, list[Any]]
+AnyLearner = TypeVar("AnyLearner", bound="Learner")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     Attributes:
         model_: The fitted `Model`, which needs only the markers that it reads.
-        markers_: The names of those markers. An array's columns are named x0, x1 and so on.
+        markers_: The names of those markers. Columns without text names are x0, x1 and so on.
         n_evaluations_: Candidates that the search scored.
         front_: Smaller alternatives to `model_`, where the learner gives any.
     """
@@ -105,18 +107,28 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     multiclass: ClassVar[bool] = False
     filling: ClassVar[Filling] = "median"
+    # With metadata routing, the groups that a splitter gets reach the inner folds too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         raise NotImplementedError
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        """The order of magnitude of one fit's CPU time. A study warns before hours of work."""
+        """One fit's CPU time, to a factor of about three. A study warns before hours of work.
+
+        This is the part that every learner pays, to read the rows and to describe its inputs.
+        """
         return 1e-7 * n_rows * n_features
 
     @classmethod
     def from_config(cls, parameters: Mapping[str, Any]) -> Self:
         """Build from parameters as people type them, such as 1e4 for a count."""
-        return cls(**_checked_parameters(cls(**parameters)))
+        return _plain(cls(**parameters))
+
+    def checked(self) -> Self:
+        """A copy that is ready to `learn`: each parameter is valid, and of its declared type."""
+        (learner := _plain(self)).check_parameters()
+        return learner
 
     def check_parameters(self) -> None:
         """Refuse values out of range. A subclass adds checks that involve several."""
@@ -128,9 +140,9 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         Rows of weight zero are left out. Rows that share a value of `groups` are one patient, and
         are never parted by an inner split.
         """
-        self.check_parameters()
+        learner, rng = self.checked(), _generator(self.random_state)
         training = self._training(X, y, sample_weight, groups)
-        self.learned_ = self.learn(training, _generator(self.random_state))
+        self.learned_ = learner.learn(training, rng)
         self.model_ = self.learned_.model(training, self.classes_)
         self.front_ = [one.model(training, self.classes_) for one in self.learned_.front]
         self.markers_ = self.model_.markers_
@@ -139,6 +151,7 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     @property
     def formula_(self) -> str:
+        check_is_fitted(self, "model_")
         return self.model_.formula_
 
     def scores(self, X: Any) -> np.ndarray:
@@ -167,7 +180,10 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     def _matrix(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+        if isinstance(X, pd.DataFrame):
+            if not hasattr(self, "feature_names_in_"):
+                validate_data(self, X, reset=False, skip_check_array=True)
+                X = X.set_axis(self._column_names(), axis=1)
             return self.model_.matrix(X)
         values = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
         position = {name: index for index, name in enumerate(self._column_names())}
@@ -182,13 +198,18 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         return tuple(f"x{index}" for index in range(self.n_features_in_))
 
     def _markers(self, X: Any) -> Markers:
-        if isinstance(X, pd.DataFrame) and X.size and X.columns.inferred_type == "string":
-            markers = Markers.from_table(X)
-            self.n_features_in_ = X.shape[1]
-            self.feature_names_in_ = np.array(markers.names, dtype=object)
-            return markers
-        values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
-        return Markers(self._column_names(), values, {})
+        if not isinstance(X, pd.DataFrame):
+            values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+            return Markers(self._column_names(), values, {})
+        if not X.size:
+            raise DataError(f"X has {X.shape[0]} rows and {X.shape[1]} columns. Give it some.")
+        if X.columns.inferred_type != "string":
+            validate_data(self, X, skip_check_array=True)
+            return Markers.from_table(X.set_axis(self._column_names(), axis=1))
+        markers = Markers.from_table(X)
+        self.n_features_in_ = X.shape[1]
+        self.feature_names_in_ = np.array(markers.names, dtype=object)
+        return markers
 
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         markers = self._markers(X)
@@ -214,9 +235,18 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         return Training.build(markers, codes, weights, patients, self.filling)
 
 
+def _plain(learner: AnyLearner) -> AnyLearner:
+    """A copy with Python's own types, so that one compiled kernel serves any kind of number."""
+    values = _checked_parameters(learner)
+    inner = {name: _plain(one) for name, one in values.items() if isinstance(one, Learner)}
+    return type(learner)(**values | inner)
+
+
 def _checked_parameters(learner: Learner) -> dict[str, Any]:
     kind: type = type(learner)
     values = {one.name: getattr(learner, one.name) for one in fields(learner)}
+    arrays = (np.ndarray, pd.Index)
+    values |= {name: one.tolist() for name, one in values.items() if isinstance(one, arrays)}
     try:
         return dict(_parameter_schema(kind).model_validate(values))
     except ValidationError as error:
@@ -234,7 +264,12 @@ def _parameter_schema(learner: type) -> type[BaseModel]:
 def _generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
-    return np.random.default_rng(random_state)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ConfigError(
+            f"random_state cannot be {random_state!r}. Give a whole number, zero or more."
+        ) from None
 
 
 def _labels(y: Any) -> np.ndarray:
@@ -245,6 +280,10 @@ def _labels(y: Any) -> np.ndarray:
         labels = column_or_1d(labels, warn=True)
         if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):
             raise DataError("Input y contains NaN or infinity. Leave out rows with no outcome.")
+        if labels.dtype == object:
+            labels = pd.Series(labels, dtype=object).infer_objects().to_numpy()
+            if infer_dtype(labels).startswith("mixed"):
+                raise DataError("Unknown label type: y mixes kinds. Give all text or all numbers.")
         check_classification_targets(labels)
     return labels
 
@@ -253,8 +292,8 @@ def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.array(sample_weight, dtype=float)
-    if weights.ndim != 1 or not np.isfinite(weights).all() or (weights < 0).any():
-        raise DataError("sample_weight must hold one finite number, zero or more, for each row.")
+    if weights.ndim != 1 or not ((weights >= 0) & (weights <= LARGEST)).all():
+        raise DataError(f"sample_weight must hold a number from 0 to {LARGEST} for each row.")
     if not weights.any():
         raise DataError("Every sample weight is zero. At least one must be positive.")
     return weights
@@ -263,7 +302,10 @@ def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 def _patients(groups: Any, n_rows: int) -> np.ndarray:
     if groups is None:
         return np.arange(n_rows)
-    patients = pd.factorize(np.asarray(groups))[0]
+    names = np.asarray(groups)
+    if names.shape[1:] not in ((), (1,)):
+        raise DataError("groups has several columns. Join them into one name for each patient.")
+    patients = pd.factorize(names.ravel())[0]
     if (patients < 0).any():
         raise DataError("groups has missing values. Name the patient of every row.")
     return patients

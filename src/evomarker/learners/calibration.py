@@ -1,5 +1,7 @@
 """Platt scaling: the link that turns a learner's scores into risks."""
 
+from math import log
+
 import numpy as np
 
 from evomarker.expression.model import Link
@@ -16,10 +18,12 @@ def fit_link(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
     Labels are softened as in Platt (1999), so that separable scores give risks short of 0 and 1.
     """
     binary = scores.ndim == 1
+    if binary:
+        least, most = scores.min(), scores.max()
+        if ((high := scores == most) | (scores == least)).all():
+            return _two_risks(high, least, most, y, weights)
     columns = np.column_stack([np.zeros_like(scores), scores]) if binary else scores
-    if binary and len(distinct := np.unique(scores)) <= 2:
-        return _two_risks(scores == distinct[-1], distinct, y, weights)
-    columns = np.clip(columns - columns[:, :1], -1e100, 1e100)
+    columns = _fenced(np.clip(columns - columns[:, :1], -1e100, 1e100))
     centre = columns.mean(axis=0)
     spread = float(columns.std(axis=0).max()) or 1.0
     targets = _soft_targets(y, columns.shape[1])
@@ -27,24 +31,34 @@ def fit_link(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
     return _rounded(slope / spread, intercepts, centre, binary)
 
 
+def _fenced(columns: np.ndarray) -> np.ndarray:
+    """Held within a range of the middle 98%, or one wild score would flatten every risk."""
+    tail = min(len(columns) // 100 + 1, (len(columns) - 1) // 2)
+    low, high = np.sort(columns, axis=0)[[tail, -1 - tail]]
+    reach = np.where(high > low, high - low, np.inf)
+    return columns.clip(low - reach, high + reach)
+
+
 def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:
     doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] + 2) / (n_classes - 1)
     return np.where(np.arange(n_classes) == y[:, None], 1 - (n_classes - 1) * doubt, doubt)
 
 
-def _two_risks(high: np.ndarray, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
+def _two_risks(
+    high: np.ndarray, least: float, most: float, y: np.ndarray, weights: np.ndarray
+) -> Link:
     """The closed form for a rule or a constant: each side's own rate."""
-    cases = weights * _soft_targets(y, 2)[:, 1]
-
-    def log_odds(rows: np.ndarray | slice) -> float:
-        return float(np.log(cases[rows].sum() / (weights[rows].sum() - cases[rows].sum())))
-
-    rise = 0.0 if high.all() else log_odds(high) - log_odds(~high)
+    below, above = np.array([~high, high]) * weights @ _soft_targets(y, 2)
+    rise = _log_odds(above) - _log_odds(below) if most > least else 0.0
     if rise > _LEAST_SLOPE:
-        slope, at, level = rise / np.ptp(scores), scores[0], log_odds(~high)
+        slope, level = rise / (most - least), _log_odds(below)
     else:
-        slope, at, level = _LEAST_SLOPE / (np.ptp(scores) or 1.0), scores[0], log_odds(slice(None))
-    return _rounded(slope, np.array([0.0, level]), np.array([0.0, at]), binary=True)
+        slope, level = _LEAST_SLOPE / (most - least or 1.0), _log_odds(below + above)
+    return _rounded(slope, np.array([0.0, level]), np.array([0.0, least]), binary=True)
+
+
+def _log_odds(totals: np.ndarray) -> float:
+    return log(totals[1] / totals[0])
 
 
 def _rounded(slope: float, at_centre: np.ndarray, centre: np.ndarray, binary: bool) -> Link:

@@ -8,7 +8,7 @@ from pydantic import InstanceOf, PositiveInt
 
 from evomarker.learners.base import Learned, Learner, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
-from evomarker.learners.relevance import Relevance, relevance, strongest
+from evomarker.learners.relevance import Relevance, marker_relevance, strongest
 from evomarker.learners.training import Training
 from evomarker.learners.wrapper import Wrapper
 from evomarker.settings import OpenShare
@@ -36,9 +36,7 @@ class FilteredClassifier(Wrapper):
         return _CALIBRATION_FOLDS * (one_fit + 5e-8 * n_rows * n_features)
 
     def _filter_and_learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        by_feature = relevance(training.X, training.y, training.weights, self.measure)
-        by_marker = np.zeros(len(training.markers.names))
-        np.maximum.at(by_marker, training.marker_of, by_feature)
+        by_marker = marker_relevance(training, self.measure)
         kept = strongest(by_marker, self.keep)
         learned = self.learner.learn(training.select(kept), rng)
         return _with_kept(learned, training, kept, self.measure, by_marker[kept].tolist())

@@ -8,9 +8,7 @@ import numpy as np
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
 from evomarker.learners.skew import log_shifts, logged, take_logs
-from evomarker.learners.training import usual_ranges
-
-_CELLS_AT_A_TIME = 2**17
+from evomarker.learners.training import column_blocks, usual_ranges
 
 _rounded = np.vectorize(significant, otypes=[float])
 
@@ -47,9 +45,7 @@ class Leaves:
 
 def learn_leaves(X: np.ndarray) -> Leaves:
     """Every number is rounded, so that formulas are short and hold no patient's own value."""
-    step = max(_CELLS_AT_A_TIME // len(X), 1)
-    blocks = [_learn_block(X[:, at : at + step]) for at in range(0, X.shape[1], step)]
-    return Leaves(*np.hstack(blocks))
+    return Leaves(*np.hstack([_learn_block(block) for block in column_blocks(X)]))
 
 
 def _learn_block(X: np.ndarray) -> np.ndarray:

@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 from scipy.special import rel_entr
 
+from evomarker.learners.training import Training, column_blocks
+
 Relevance = Literal["correlation", "rank_correlation", "mutual_information", "chi2"]
 
 _QUANTILES = 4
-_BLOCK_CELLS = 2**20
 
 
 def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Relevance) -> np.ndarray:
@@ -20,9 +21,15 @@ def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Releva
     """
     shares = np.eye(y.max() + 1)[y].T * (weights / weights.sum())
     of_block = _correlation if measure.endswith("correlation") else _association
-    step = max(_BLOCK_CELLS // len(X), 1)
-    blocks = (X[:, start : start + step] for start in range(0, X.shape[1], step))
-    return np.concatenate([of_block(block, shares, measure) for block in blocks])
+    return np.concatenate([of_block(block, shares, measure) for block in column_blocks(X)])
+
+
+def marker_relevance(training: Training, measure: Relevance) -> np.ndarray:
+    """`relevance` for each marker. A category counts as its strongest level."""
+    measured = relevance(training.X, training.y, training.weights, measure)
+    best = np.zeros(len(training.markers.names))
+    np.maximum.at(best, training.marker_of, measured)
+    return best
 
 
 def strongest(measured: np.ndarray, keep: int) -> np.ndarray:

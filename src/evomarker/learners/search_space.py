@@ -52,14 +52,14 @@ def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range |
         parsed[name] = one = _parse_entry(name, entry)
         for value in one.choices if isinstance(one, Choices) else _examples(one):
             try:
-                with_settings(learner, {name: value}).check_parameters()
+                with_settings(learner, {name: value})
             except ConfigError as error:
                 raise ConfigError(f"space.{name}: {error}") from None
     return parsed
 
 
 def with_settings(learner: Learner, settings: Mapping[str, Any]) -> Learner:
-    return clone(learner).set_params(**settings)
+    return clone(learner).set_params(**settings).checked()
 
 
 def _parse_entry(name: str, entry: object) -> Range | Choices:

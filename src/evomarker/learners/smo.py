@@ -47,7 +47,7 @@ class Dual(NamedTuple):
 
 def solve(dual: Dual, gram: Gram, tolerance: float) -> float:
     """Move `parts` and `errors` from where they stand to the optimum, and return the intercept."""
-    some = (dual.low < dual.high).any(axis=0).nonzero()[0]
+    some = np.flatnonzero((dual.low < dual.high).any(axis=0))
     lone = len(some) <= _LONE_SET
     size = _SMALL_SET if len(some) < 10 * _SMALL_SET else _LARGE_SET
     shape = len(dual.parts), 2, 1 if lone else size // 6 // len(dual.parts)

@@ -17,6 +17,9 @@ from evomarker.learners.folds import deal_folds, hold_out
 
 Filling = Literal["median", "mean", "midrange"]
 MAX_LEVELS = 200
+# A marker's size must lie within this factor of 1, or its variance would leave float64.
+LARGEST = 1e120
+_CELLS_AT_A_TIME = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +103,15 @@ class Training:
         groups: np.ndarray,
         filling: Filling = "median",
     ) -> Self:
-        missing = np.isnan(markers.values)
-        fills = np.full(len(markers.names), np.nan)
-        for index in np.flatnonzero(missing.any(axis=0)).tolist():
-            fills[index] = _fill(markers, index, filling)
-        X = np.where(missing, fills, markers.values) if missing.any() else markers.values
+        X, fills = markers.values, np.full(len(markers.names), np.nan)
+        # One pass finds both the columns with gaps and those out of range.
+        squares = np.einsum("rc,rc->c", X, X)
+        for index in np.flatnonzero(~((squares < LARGEST**2) & (squares > LARGEST**-2))).tolist():
+            _check_size(X[:, index], markers.names[index])
+            if np.isnan(squares[index]):
+                fills[index] = _fill(markers, index, filling)
+        if np.isnan(squares).any():
+            X = np.where(np.isnan(X), fills, X)
         features, marker_of, X = _code_categories(markers, X)
         n_classes = int(y.max()) + 1
         return cls(markers, features, marker_of, X, y, weights, groups, n_classes, filling, fills)
@@ -200,8 +207,18 @@ class Training:
         return inputs
 
 
+def column_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
+    """A few columns at a time, which bounds memory and the wait for Ctrl-C."""
+    step = max(_CELLS_AT_A_TIME // len(X), 1)
+    return (X[:, start : start + step] for start in range(0, X.shape[1], step))
+
+
 def usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
     """Each column's 1st and 99th percentile, rounded so as to be no patient's own value."""
+    return [usual for block in column_blocks(values) for usual in _usual_ranges(block)]
+
+
+def _usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
     ordered = np.sort(values, axis=0)
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
     tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
@@ -224,6 +241,13 @@ def _rounded_up(value: float, width: float) -> float:
     if nearest >= value:
         return nearest
     return significant(nearest + 10.0 ** (floor(log10(scale)) - 1), 2, scale)
+
+
+def _check_size(column: np.ndarray, name: str) -> None:
+    size = np.fmax.reduce(abs(column))
+    if size > LARGEST or 0 < size < 1 / LARGEST:
+        fault = f"has a value beyond {LARGEST}" if size > 1 else f"is all below {LARGEST**-1:g}"
+        raise DataError(f"Column {name!r} {fault}. Mend it, or change its unit.")
 
 
 def _fill(markers: Markers, index: int, filling: Filling) -> float:

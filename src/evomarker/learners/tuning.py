@@ -84,9 +84,8 @@ class _Judge:
 
     def loss(self, settings: Mapping[str, Any]) -> float:
         """NaN for values that are each allowed, but not together."""
-        learner = with_settings(self.learner, settings)
         try:
-            learner.check_parameters()
+            learner = with_settings(self.learner, settings)
         except ConfigError:
             return np.nan
         predicted = np.empty(len(self.training), dtype=int)

@@ -75,7 +75,7 @@ class BoostingClassifier(Learner):
             max_leaf_nodes=self.leaves,
             min_samples_leaf=max(min(self.min_leaf, n_rows // 10), 1),
             l2_regularization=self.l2,
-            max_features=float(self.feature_share),
+            max_features=self.feature_share,
             max_bins=_BINS,
             early_stopping=False,  # Its validation split would part a patient's rows.
             random_state=int(rng.integers(2**32)),

@@ -1,12 +1,34 @@
-"""Changes of coordinates that several baselines make before they fit."""
+"""Changes of coordinates that several learners make before they fit."""
+
+from concurrent.futures import Future
+from threading import Thread
+from typing import NamedTuple
 
 import numpy as np
 
+# The multiplications that Ctrl-C may be left to wait for.
+_WORK_AT_A_TIME = 2**31
 
-def unit_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The offset and scale that map each column onto 0 to 1, and a constant one to 0."""
-    low, width = X.min(axis=0), np.ptp(X, axis=0)
-    return low, np.divide(1, width, out=np.zeros_like(width), where=width > 0)
+
+class Rotation(NamedTuple):
+    """Rows turned onto their principal axes, which keeps every dot product between them.
+
+    Attributes:
+        axes: Orthonormal, a column each, and no more of them than it takes to span the rows.
+        squares: The sum of squares along each axis.
+    """
+
+    rows: np.ndarray
+    axes: np.ndarray
+    squares: np.ndarray
+
+
+def within_range(X: np.ndarray, least: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The offset and scale that map each column onto `least` to 1, and a constant one to 0."""
+    unit = np.ptp(X, axis=0) / (1 - least)
+    return X.min(axis=0) - least * unit, np.divide(
+        1, unit, out=np.zeros_like(unit), where=unit > 0
+    )
 
 
 def standard_units(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,13 +41,27 @@ def standard_units(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     return mean, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
 
 
-def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal axes that span the rows, a column each, and the sum of squares along each.
+def rotate(rows: np.ndarray) -> Rotation:
+    """LAPACK cannot be interrupted, so a large job gets a thread that Ctrl-C can leave behind."""
+    if rows.size * min(rows.shape) < _WORK_AT_A_TIME:
+        return _rotate(rows)
+    result: Future[Rotation] = Future()
 
-    Rotating onto them keeps every dot product between rows, with no more columns than rows.
-    """
+    def work() -> None:
+        try:
+            result.set_result(_rotate(rows))
+        except Exception as error:
+            result.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    return result.result()
+
+
+def _rotate(rows: np.ndarray) -> Rotation:
     wide = rows.shape[1] > len(rows)
     squares, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
     kept = squares > 1e-12 * squares.max(initial=0)
     squares, vectors = squares[kept], vectors[:, kept]
-    return (rows.T @ (vectors / np.sqrt(squares)) if wide else vectors), squares
+    if wide:
+        return Rotation(vectors * np.sqrt(squares), rows.T @ (vectors / np.sqrt(squares)), squares)
+    return Rotation(rows @ vectors, vectors, squares)

@@ -56,7 +56,7 @@ class ForestClassifier(Learner):
                 totals += sum_leaves(training.X, bins.columns, bins.cuts, trees, draws == 0)
                 votes += (draws == 0).sum(axis=0)
         forest = TreeEnsemble.pack(
-            training.features, bins.columns, bins.cuts, Trees.join(parts), int(self.trees)
+            training.features, bins.columns, bins.cuts, Trees.join(parts), self.trees
         )
         out_of_bag = totals / votes[:, None]
         honest = out_of_bag[:, 0] if training.n_classes == 2 else out_of_bag
@@ -69,7 +69,7 @@ class ForestClassifier(Learner):
     def _per_split(self, n_features: int) -> int:
         by_rule = {"log2": int(n_features).bit_length(), "sqrt": isqrt(n_features)}
         wanted = self.features_per_split
-        return max(min(by_rule[wanted] if isinstance(wanted, str) else int(wanted), n_features), 1)
+        return max(min(by_rule[wanted] if isinstance(wanted, str) else wanted, n_features), 1)
 
     def _bootstrap(
         self, patient: np.ndarray, n_trees: int, rng: np.random.Generator

@@ -1,18 +1,15 @@
 """Least squares on every marker, the reference model of Winkler et al. (2011)."""
 
 import numpy as np
-from scipy.linalg import lstsq
 
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import standard_units
+from evomarker.learners.baselines.columns import rotate, standard_units
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.fitness import class_targets
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.training import Training
 
 _CALIBRATION_FOLDS = 5
-# Directions with less than this share of the widest one's spread count as collinear.
-_COLLINEAR = 1e-7
 
 
 class LinearClassifier(Learner):
@@ -40,7 +37,7 @@ class LinearClassifier(Learner):
         )
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return n_rows * n_features * (1e-7 + 1e-9 * min(n_rows, n_features))
+        return n_rows * n_features * (2e-7 + 4e-10 * min(n_rows, n_features))
 
 
 def _least_squares(
@@ -48,9 +45,10 @@ def _least_squares(
 ) -> tuple[np.ndarray, np.ndarray]:
     mean, scale = standard_units(X, weights)
     level, root = np.average(targets, axis=0, weights=weights), np.sqrt(weights)[:, None]
-    design = np.subtract(X, mean, order="F")
+    design = X - mean
     design *= scale
     design *= root
-    slopes = lstsq(design, (targets - level) * root, cond=_COLLINEAR, overwrite_a=True)[0]
+    rows, axes, squares = rotate(design)
+    slopes = axes @ (rows.T @ ((targets - level) * root) / squares[:, None])
     slopes *= scale[:, None]
     return slopes, level - mean @ slopes

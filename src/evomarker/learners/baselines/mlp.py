@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import principal_axes, unit_range
+from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.black_boxes.network import Network
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.training import Training
@@ -44,15 +44,16 @@ class MLPClassifier(Learner):
     filling = "midrange"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        low, scale = unit_range(training.X)
-        offset, scale = low + np.ptp(training.X, axis=0) / 2, 2 * scale
+        offset, scale = within_range(training.X, -1)
         rows = (training.X - offset) * scale
         n_units = self._units(rows.shape[1], training.n_classes)
         start = rng.uniform(-_START, _START, (rows.shape[1], n_units))
         # Backpropagation moves weights only within the span of the rows, so wide data are
         # trained there, to the same result.
-        axes = principal_axes(rows)[0] if rows.shape[1] > len(rows) else None
-        rows, seen = (rows, start) if axes is None else (rows @ axes, axes.T @ start)
+        axes, seen = None, start
+        if rows.shape[1] > len(rows):
+            rows, axes, _ = rotate(rows)
+            seen = axes.T @ start
         epochs = self._epochs(len(rows))
 
         def fit(train: np.ndarray) -> Network:
@@ -70,10 +71,11 @@ class MLPClassifier(Learner):
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         weights = self._units(n_features, 2) * (min(n_features, n_rows) + 100)
-        return 4e-10 * weights * n_rows * self._epochs(n_rows)
+        training = 4e-10 * weights * n_rows * self._epochs(n_rows)
+        return training + super().expected_seconds(n_rows, n_features)
 
     def _units(self, n_features: int, n_classes: int) -> int:
-        return int(self.hidden_units or min((n_features + n_classes) // 2, _MOST_DEFAULT_UNITS))
+        return self.hidden_units or min((n_features + n_classes) // 2, _MOST_DEFAULT_UNITS)
 
     def _epochs(self, n_rows: int) -> int:
         return max(min(self.epochs, self.max_updates // n_rows), 1)

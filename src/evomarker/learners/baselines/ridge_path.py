@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from evomarker.learners.baselines.columns import principal_axes, standard_units
+from evomarker.learners.baselines.columns import rotate, standard_units
 from evomarker.learners.cross_fitting import complete_folds
 from evomarker.learners.training import Training
 
@@ -36,8 +36,9 @@ def fit_ridge_logistic(
     mean, scale = standard_units(values, training.weights)
     standard = values - mean
     standard *= scale
-    axes, squares = principal_axes(standard)
-    problem = _Problem(standard, axes, squares, training, rng)
+    rows, axes, squares = rotate(standard)
+    del standard
+    problem = _Problem(rows, squares, training, rng)
     path, least = [penalty] if penalty else _penalties(squares.max(initial=1.0)), np.inf
     for one in path:
         problem.solve(one)
@@ -66,16 +67,11 @@ class _Problem:
     """
 
     def __init__(
-        self,
-        standard: np.ndarray,
-        axes: np.ndarray,
-        squares: np.ndarray,
-        training: Training,
-        rng: np.random.Generator,
+        self, rows: np.ndarray, squares: np.ndarray, training: Training, rng: np.random.Generator
     ) -> None:
         n_rows, n_classes = len(training), training.n_classes
         self.design = np.ones((len(squares) + 1, n_rows))
-        np.matmul(axes.T, standard.T, out=self.design[1:])
+        self.design[1:] = rows.T
         self.squares = np.concatenate([[n_rows], squares])
         folds = list(complete_folds(training, _FOLDS, rng))
         self.row_weights = training.weights / training.weights.mean()

@@ -49,14 +49,14 @@ class SignatureClassifier(Learner):
             if self.cutoff is not None and abs(self.cutoff) >= 1:
                 raise ConfigError(f"cutoff is {self.cutoff}. Give a correlation, within -1 to 1.")
             if self.template is not None:
-                read_template(Path(self.template))
+                read_template(self.template)
         elif self.template is not None:
             raise ConfigError("Both template and column are set. Keep one.")
         elif self.cutoff is None:
             raise ConfigError(f"Give the cutoff that was published with {self.column!r}.")
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        cutoff = _CUTOFFS[self.correlation] if self.cutoff is None else float(self.cutoff)
+        cutoff = _CUTOFFS[self.correlation] if self.cutoff is None else self.cutoff
         if self.column is None:
             learned = self._correlation(training, rng)
         else:
@@ -69,7 +69,7 @@ class SignatureClassifier(Learner):
 
     def _correlation(self, training: Training, rng: np.random.Generator) -> Learned:
         if self.template is not None:
-            template = read_template(Path(self.template))
+            template = read_template(self.template)
             features = _numeric_features(training, template.index.tolist())
             return Learned(Correlation(features, template.to_numpy(), self.correlation))
         features = tuple(one for one in training.features if one.level is None)

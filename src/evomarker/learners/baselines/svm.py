@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import principal_axes, unit_range
+from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.black_boxes.kernel_machine import KernelMachine
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.fitness import class_targets
@@ -36,10 +36,10 @@ class SVMClassifier(Learner):
     filling = "mean"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        offset, scale = unit_range(training.X)
+        offset, scale = within_range(training.X)
         rows = scaled = (training.X - offset) * scale
         if scaled.shape[1] > len(scaled) and scaled.any():
-            rows = scaled @ principal_axes(scaled)[0]
+            rows = rotate(scaled).rows
         targets = class_targets(training.y).T > 0
         costs = self.C * training.weights / training.weights.mean()
 
@@ -57,7 +57,7 @@ class SVMClassifier(Learner):
                 dual=dual[used, 0] if training.n_classes == 2 else dual[used],
                 intercept=np.array(intercepts),
                 kernel="polynomial",
-                degree=int(self.degree),
+                degree=self.degree,
             )
             return machine, train[used]
 
@@ -68,7 +68,9 @@ class SVMClassifier(Learner):
         return Learned(machine, honest_scores=honest)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.01 + 1e-9 * n_rows**2 * (30 + min(n_features, n_rows)) * self.degree
+        width = min(n_features, n_rows)
+        solving = 6e-11 * n_rows**2 * (30 + width) * self.degree**2
+        return solving + n_rows * n_features * (1.5e-7 + 1e-10 * width)
 
     def _solve(
         self, gram: "_Polynomial", positive: np.ndarray, costs: np.ndarray
@@ -76,7 +78,7 @@ class SVMClassifier(Learner):
         """Each row's signed coefficient, and the intercept."""
         low, high = (-costs * ~positive)[None], (costs * positive)[None]
         dual = Dual(np.zeros(low.shape), low, high, np.where(positive, -1.0, 1.0))
-        return dual.parts[0], solve(dual, gram, float(self.tolerance))
+        return dual.parts[0], solve(dual, gram, self.tolerance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,8 @@ import numpy as np
 from evomarker.learners.black_boxes.base import BlackBox
 
 _BLOCK_CELLS = 2**20
+# Keeps the kernel of an absurd value finite.
+_FARTHEST = 1e15
 
 
 class KernelMachine(BlackBox):
@@ -40,6 +42,7 @@ class KernelMachine(BlackBox):
         for start in range(0, len(matrix), step):
             # Row-major whatever the caller's layout, so that sums run in one order.
             rows = np.subtract(matrix[start : start + step], self.offset, order="C") * self.scale
+            rows = rows.clip(-_FARTHEST, _FARTHEST)
             products = rows @ self.support.T
             if self.kernel == "polynomial":
                 similarity = (self.gamma * products) ** self.degree

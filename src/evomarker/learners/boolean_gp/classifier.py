@@ -82,8 +82,7 @@ class BooleanGPClassifier(Learner):
             ("and", "or", "not"), X.shape[1], max_size=self.max_size, max_depth=self.max_depth
         )
         table = bit_table(conditions.truth(X), y, costs)
-        population_size, generations = int(self.population_size), int(self.generations)
-        found = evolve(rules, self._breeding(), table, population_size, generations, rng)
+        found = evolve(rules, self._breeding(), table, self.population_size, self.generations, rng)
         rule = simplify_rule(to_node(found.tree, partial(conditions.leaf, training.features)))
         return Learned(
             Expressions((rule,)),
@@ -98,13 +97,12 @@ class BooleanGPClassifier(Learner):
         )
 
     def _breeding(self) -> Breeding:
-        """Plain types, so that one compiled loop serves whatever kind of number was given."""
         return Breeding(
-            int(self.tournament_size),
-            bool(self.parsimony),
-            float(self.reproduction_rate),
-            float(self.crossover_rate / (self.crossover_rate + self.mutation_rate)),
-            int(min(self.initial_depth, self.max_depth)),
-            bool(self.dynamic_depth),
-            bool(self.elitism),
+            self.tournament_size,
+            self.parsimony,
+            self.reproduction_rate,
+            self.crossover_rate / (self.crossover_rate + self.mutation_rate),
+            min(self.initial_depth, self.max_depth),
+            self.dynamic_depth,
+            self.elitism,
         )

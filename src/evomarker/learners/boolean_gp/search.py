@@ -7,14 +7,17 @@ import numpy as np
 
 from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.bitwise import BitTable, bit_stack, cost_of
-from evomarker.evolution.creation import fill_ramped, grow, leaf_odds
+from evomarker.evolution.creation import draw_ramped, grow, leaf_odds
 from evomarker.evolution.draws import below, stream, uniform
 from evomarker.evolution.trees import Grammar, copy_tree, splice
 
 # The kernel hands back to Python, which can hear Ctrl-C, after at most this many word operations.
-_WORK_AT_A_TIME = 2**30
+_WORK_AT_A_TIME = 2**29
 
-_PROGRESS = np.dtype([("best_cost", "f8"), ("depth_limit", "i8"), ("n_evaluations", "i8")])
+# `n_born` counts the trees of all generations.
+_PROGRESS = np.dtype(
+    [("best_cost", "f8"), ("depth_limit", "i8"), ("n_evaluations", "i8"), ("n_born", "i8")]
+)
 
 
 class Breeding(NamedTuple):
@@ -74,68 +77,89 @@ def evolve(
         best=grammar.empty(1)[0],
         branch=grammar.empty(1)[0],
         stack=bit_stack(table, grammar.max_depth),
-        progress=np.array([(np.inf, limit, 0)], _PROGRESS),
+        progress=np.array([(np.inf, limit, 0, 0)], _PROGRESS),
         history=np.empty((3, generations + 1)),
         state=stream(rng),
     )
-    fill_ramped(grammar, run.trees[0], breeding.initial_depth, run.state)
-    passes = grammar.max_size + len(table.prices) + breeding.tournament_size
-    work = population_size * passes * (len(table.target) + 16)
-    done = 0
-    while done <= generations and run.progress["best_cost"][0] > 0:
-        until = min(done + _WORK_AT_A_TIME // work, generations) + 1
-        done = _advance(grammar, breeding, table, run, done, until)
-    return Evolved(run.best, int(run.progress["n_evaluations"][0]), *run.history[:, :done])
+    passes = 100 + grammar.max_size + len(table.prices) + breeding.tournament_size
+    n_trees = _WORK_AT_A_TIME // (passes * (len(table.target) + 16)) + 1
+    while not _advance(grammar, breeding, table, run, n_trees):
+        pass
+    _, _, n_evaluations, n_born = run.progress[0].tolist()
+    return Evolved(run.best, n_evaluations, *run.history[:, : n_born // population_size])
 
 
 @kernel(**BARE)
 def _advance(
-    grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, start: int, until: int
-) -> int:
-    """Make generations from `start` on, and return the number of the next."""
-    for generation in range(start, until):
-        trees, costs = run.trees[generation % 2], run.costs[generation % 2]
+    grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, n_trees: int
+) -> bool:
+    """Make about this many more trees, and say whether the search has ended."""
+    progress, size = run.progress[0], len(run.bulk)
+    until = progress.n_born + n_trees
+    while progress.n_born < until:
+        generation, start = divmod(progress.n_born, size)
+        stop = min(start + until - progress.n_born, size)
         if generation:
-            _breed(grammar, breeding, table, run, generation % 2)
+            stop = _breed(grammar, breeding, table, run, generation % 2, start, stop)
         else:
-            for index in range(len(trees)):
-                costs[index] = cost_of(trees[index], table, run.stack)
-            run.progress[0].n_evaluations = len(trees)
-        best, total_cost, total_size = 0, 0.0, 0
-        for index in range(len(trees)):
-            total_cost += costs[index]
-            total_size += trees[index, 0].size
-            run.bulk[index] = breeding.parsimony * trees[index, 0].size
-            shallower = trees[index, 0].depth < trees[best, 0].depth
-            if costs[index] < costs[best] or (costs[index] == costs[best] and shallower):
-                best = index
-        if not generation or costs[best] < run.history[0, generation - 1]:
-            copy_tree(trees[best], run.best)
-        run.progress[0].best_cost = min(run.progress[0].best_cost, costs[best])
-        run.history[0, generation] = run.progress[0].best_cost
-        run.history[1, generation] = total_cost / len(trees)
-        run.history[2, generation] = total_size / len(trees)
-        if costs[best] == 0:
-            return generation + 1
-    return until
+            for index in range(start, stop):
+                draw_ramped(grammar, run.trees[0], index, breeding.initial_depth, run.state)
+                run.costs[0, index] = cost_of(run.trees[0, index], table, run.stack)
+            progress.n_evaluations = stop
+        progress.n_born += stop - start
+        if stop == size:
+            _record(breeding.parsimony, run, generation)
+            if progress.best_cost == 0 or generation + 1 == run.history.shape[1]:
+                return True
+    return False
 
 
 @kernel(**PRIVATE)
-def _breed(grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, side: int) -> None:
-    """Fill one side of the run with children of the other."""
+def _record(parsimony: bool, run: _Run, generation: int) -> None:
+    """Take stock of a whole generation."""
+    trees, costs = run.trees[generation % 2], run.costs[generation % 2]
+    best, total_cost, total_size = 0, 0.0, 0
+    for index in range(len(trees)):
+        total_cost += costs[index]
+        total_size += trees[index, 0].size
+        run.bulk[index] = parsimony * trees[index, 0].size
+        shallower = trees[index, 0].depth < trees[best, 0].depth
+        if costs[index] < costs[best] or (costs[index] == costs[best] and shallower):
+            best = index
+    if not generation or costs[best] < run.history[0, generation - 1]:
+        copy_tree(trees[best], run.best)
+    run.progress[0].best_cost = min(run.progress[0].best_cost, costs[best])
+    run.history[0, generation] = run.progress[0].best_cost
+    run.history[1, generation] = total_cost / len(trees)
+    run.history[2, generation] = total_size / len(trees)
+
+
+@kernel(**PRIVATE)
+def _breed(
+    grammar: Grammar,
+    breeding: Breeding,
+    table: BitTable,
+    run: _Run,
+    side: int,
+    start: int,
+    stop: int,
+) -> int:
+    """Fill places on one side with children of the other, and return the next empty place."""
     parents, parent_costs = run.trees[1 - side], run.costs[1 - side]
     children, costs = run.trees[side], run.costs[side]
     state, progress = run.state, run.progress[0]
-    if breeding.elitism:
+    if breeding.elitism and not start:
         copy_tree(run.best, children[0])
-        costs[0] = progress.best_cost
+        costs[0], start = progress.best_cost, 1
     first = cut = second = other_cut = 0
     twin_is_due = False
-    for index in range(int(breeding.elitism), len(children)):
+    for index in range(start, len(children)):
         # A crossover gives two children, the second with the parents' parts exchanged.
         if twin_is_due:
             first, cut, second, other_cut = second, other_cut, first, cut
             branch, copies, twin_is_due = parents[second][other_cut:], False, False
+        elif index >= stop:
+            return index
         else:
             first = _tournament(breeding.tournament_size, parent_costs, run.bulk, state)
             cut = below(state, np.int64(parents[first, 0].size))
@@ -159,6 +183,7 @@ def _breed(grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, sid
                     continue
         copy_tree(parent, child)
         costs[index] = parent_costs[first]
+    return len(children)
 
 
 @kernel(**PRIVATE)

@@ -40,7 +40,7 @@ class Judge:
         self._values = np.empty((len(self.trees), rows.n_rows), np.float32)
         self._rows, self._price = rows, price
         clouds = empty_clouds(classes, max_features)
-        self._fixed = classes, clouds, shares.astype(np.float32), bool(counts_errors)
+        self._fixed = classes, clouds, shares.astype(np.float32), counts_errors
         # Each class spends a centre and a variance on a feature.
         self._feature_price = 2 * price * len(classes.sizes)
         work = rows.n_rows * len(classes.sizes) * (max_features + 5) ** 2

@@ -45,7 +45,7 @@ class Search:
         return trees, dict(curves)
 
     def _new_trees(self, count: int) -> np.ndarray:
-        depth = int(min(self.initial_depth, self.grammar.max_depth))
+        depth = min(self.initial_depth, self.grammar.max_depth)
         return ptc2_trees(self.grammar._replace(max_depth=depth), count, self.rng)
 
     def _ranking(self, teams: np.ndarray, losses: np.ndarray) -> np.ndarray:

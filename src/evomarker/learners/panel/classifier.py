@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError
-from evomarker.evolution.offspring_selection import Rules
-from evomarker.learners.base import Learned, Learner, Table
+from evomarker.learners.base import Learned, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.fitness import Measure, MeasureName, cut_at_specificity
+from evomarker.learners.offspring_selector import OffspringSelector
 from evomarker.learners.panel.ann import NeuralNetwork
 from evomarker.learners.panel.genetic import PanelBreeder, search_by_ga
 from evomarker.learners.panel.judge import Judge
@@ -34,7 +34,7 @@ _BATCH_SIZE = 32
 _CALIBRATION_FOLDS = 3
 
 
-class PanelClassifier(Learner):
+class PanelClassifier(OffspringSelector):
     """Searches for the markers, and the hyperparameters, with which a learner does best.
 
     Candidates are scored by inner cross-validation, grouped by patient, as
@@ -51,7 +51,7 @@ class PanelClassifier(Learner):
             `max_pressure`, and Optuna runs 1,000 trials.
         initial_share: The chance that a marker is in one of the first panels.
         mutation_rate: The chance that a child is mutated.
-        success_ratio, comparison_factor, max_pressure, elites: See `offspring_selection.Rules`.
+        success_ratio, comparison_factor, max_pressure, elites: See `OffspringSelector`.
 
     Example:
         >>> from sklearn.datasets import load_breast_cancer
@@ -74,11 +74,6 @@ class PanelClassifier(Learner):
     population_size: Annotated[int, Field(ge=2)] = 10
     initial_share: Share = 0.3
     mutation_rate: Share = 0.3
-    success_ratio: Share = 1.0
-    comparison_factor: Share = 1.0
-    max_pressure: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 100.0
-    elites: NonNegativeInt = 1
-    max_generations: PositiveInt = 1000
 
     multiclass = True
 
@@ -89,21 +84,25 @@ class PanelClassifier(Learner):
                 f"forced names {len(set(self.forced))} markers, but max_markers is "
                 f"{self.max_markers}. Force fewer, or raise the cap."
             )
-        if self.elites >= self.population_size:
-            raise ConfigError("elites must be fewer than population_size.")
+        self.check_elites(self.population_size)
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         uncapped = n_features if n_features <= MAX_PANEL else WIDE_DATA_PANEL
-        size = min(self.max_markers or uncapped, 0.4 * n_features)
-        a_candidate = {
-            "linear": 2e-10 * size * (n_rows + size**2),
+        size = min(self.max_markers or uncapped, self.initial_share * n_features)
+        a_panel = {
+            "linear": 4e-10 * n_rows * (size + 10) + 2e-10 * size**3,
             "knn": 2e-11 * n_rows**2 * (size + 10),
-            "ann": 1.5e-7 * n_rows * (size + 20),
-            "svm": 2e-8 * n_rows**2,
-        }[self.learner] * (1 + _CALIBRATION_FOLDS * (n_features > n_rows))
+            "ann": 3e-7 * n_rows * (size + 20),
+            "svm": 1e-3 + 2e-8 * n_rows**2,
+        }[self.learner]
         if self.search == "optuna":
-            return (self.max_evaluations or _DEFAULT_TRIALS) * (a_candidate + 2e-3)
-        return (self.max_evaluations or _USUAL_EVALUATIONS) * (a_candidate + 3e-5)
+            search = (self.max_evaluations or _DEFAULT_TRIALS) * (a_panel + 2e-3)
+        else:
+            n_candidates = min(self.max_evaluations or _USUAL_EVALUATIONS, _USUAL_EVALUATIONS)
+            # In a long search, most candidates have been seen before.
+            search = min(n_candidates + 1, 300 + 0.3 * n_candidates) * (a_panel + 1e-4)
+        n_searches = 1 + _CALIBRATION_FOLDS * (n_features > n_rows)
+        return n_searches * search + super().expected_seconds(n_rows, n_features)
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         if len(training.features) <= len(training):
@@ -149,15 +148,7 @@ class PanelClassifier(Learner):
             n_trials = self.max_evaluations or _DEFAULT_TRIALS
             curves, trials = search_by_optuna(space, judge, n_trials, self.initial_share, rng)
             return curves, {"trials": trials}
-        rules = Rules(
-            batch_size=_BATCH_SIZE,
-            success_ratio=self.success_ratio,
-            comparison_factor=self.comparison_factor,
-            max_pressure=self.max_pressure,
-            elites=self.elites,
-            max_generations=self.max_generations,
-            max_evaluations=self.max_evaluations,
-        )
+        rules = self.rules(_BATCH_SIZE, self.max_evaluations)
         breeder = PanelBreeder(space, judge, self.initial_share, self.mutation_rate, rng)
         return search_by_ga(breeder, self.population_size, rules), {}
 

@@ -22,7 +22,7 @@ from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor
 from evomarker.learners.training import Training
 
 _MOST_NEIGHBOURS = 20
-_PAIRS_A_CALL = 2**19
+_PAIRS_A_CALL = 2**20
 _GROUPS = 64
 _NEAREST, _FARTHEST = np.finfo(np.float32).tiny, np.finfo(np.float32).max
 
@@ -51,7 +51,7 @@ class NearestNeighbours(Regressor):
     """The vote that `Neighbours` describes, on features scaled from 0 to 1."""
 
     hyperparameters = (Hyperparameter("k", 1, _MOST_NEIGHBOURS, whole=True),)
-    scaled_range = (0, 1)
+    scaled_from = 0
 
     def __init__(self, training: Training, n_folds: int, rng: np.random.Generator) -> None:
         super().__init__(training, n_folds, rng)

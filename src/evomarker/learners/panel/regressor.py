@@ -9,6 +9,7 @@ import numpy as np
 
 from evomarker.expression.rounding import significant
 from evomarker.expression.scorer import Scorer
+from evomarker.learners.baselines.columns import standard_units, within_range
 from evomarker.learners.fitness import class_targets
 from evomarker.learners.training import Training
 
@@ -44,8 +45,8 @@ class Regressor:
 
     hyperparameters: ClassVar[tuple[Hyperparameter, ...]] = ()
     precision: ClassVar[type] = np.float32
-    # The range that features are scaled to. Without one they are standardised.
-    scaled_range: ClassVar[tuple[float, float] | None] = None
+    # Features are scaled from this number to 1. Without it they are standardised.
+    scaled_from: ClassVar[float | None] = None
 
     def __init__(self, training: Training, n_folds: int, rng: np.random.Generator) -> None:
         held_out = [rows for _, rows in training.folds(n_folds, rng)]
@@ -55,7 +56,10 @@ class Regressor:
         self.y = training.y[self.order]
         self.targets = np.ascontiguousarray(class_targets(self.y).T)
         self.weights = training.weights[self.order] / training.weights.mean()
-        self.offset, self.scale = _scaling(training.X, self.scaled_range)
+        if self.scaled_from is None:
+            self.offset, self.scale = standard_units(training.X, np.ones(len(training)))
+        else:
+            self.offset, self.scale = within_range(training.X, self.scaled_from)
         self.values: np.ndarray = np.ascontiguousarray(self.scaled(slice(None)).T, self.precision)
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
@@ -92,14 +96,3 @@ class Regressor:
 def as_scores(estimates: np.ndarray) -> np.ndarray:
     """Two classes have one output, which takes no axis of its own."""
     return estimates[:, 0] if estimates.shape[1] == 1 else estimates
-
-
-def _scaling(X: np.ndarray, bounds: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's offset and scale. A constant column becomes zero."""
-    least, width = X.min(axis=0), np.ptp(X, axis=0)
-    if bounds is None:
-        offset, unit = X.mean(axis=0), X.std(axis=0)
-    else:
-        unit = width / (bounds[1] - bounds[0])
-        offset = least - bounds[0] * unit
-    return offset, np.divide(1, unit, out=np.zeros_like(unit), where=(width > 0) & (unit > 0))

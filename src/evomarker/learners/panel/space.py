@@ -8,7 +8,7 @@ import numpy as np
 
 from evomarker.errors import ConfigError
 from evomarker.learners.panel.regressor import Hyperparameter
-from evomarker.learners.relevance import relevance, strongest
+from evomarker.learners.relevance import marker_relevance, strongest
 from evomarker.learners.training import Training
 
 MAX_PANEL = 1000
@@ -51,7 +51,9 @@ class Space:
         if largest > MAX_PANEL:
             raise ConfigError(f"A panel holds at most {MAX_PANEL:,} markers. Lower max_markers.")
         forced = np.unique(training.find_markers(forced_names))
-        ranked = _by_promise(training) if largest < n_markers else np.arange(n_markers)
+        ranked = np.arange(n_markers)
+        if largest < n_markers:
+            ranked = strongest(marker_relevance(training, "correlation"), n_markers)
         optional = ranked[~np.isin(ranked, forced)].tolist()
         names, room = training.markers.names, largest - len(forced)
         return cls(names, tuple(forced.tolist()), tuple(optional), room, hyperparameters)
@@ -72,11 +74,3 @@ class Space:
 
     def named(self, settings: Sequence[float]) -> dict[str, float]:
         return {one.name: value for one, value in zip(self.hyperparameters, settings, strict=True)}
-
-
-def _by_promise(training: Training) -> np.ndarray:
-    """Markers in order of their correlation with the outcome, each taken alone."""
-    best = np.zeros(len(training.markers.names))
-    measured = relevance(training.X, training.y, training.weights, "correlation")
-    np.maximum.at(best, training.marker_of, measured)
-    return strongest(best, len(best))

@@ -28,7 +28,7 @@ class SupportVectors(Regressor):
         Hyperparameter("C", 0.03, 512, whole=False),
         Hyperparameter("gamma", 0.001, 1, whole=False),
     )
-    scaled_range = (-1, 1)
+    scaled_from = -1
 
     def __init__(self, training: Training, n_folds: int, rng: np.random.Generator) -> None:
         super().__init__(training, n_folds, rng)

@@ -27,7 +27,7 @@ class TreeBreeder:
         self.batch_size = min(batch_size(target.rows, grammar.max_size), _LARGEST_BATCH)
         self.effort = np.zeros(3, np.int64)
         self._children = grammar.empty(self.batch_size)
-        self._fixed = grammar, target, float(mutation_rate)
+        self._fixed = grammar, target, mutation_rate
         self._working = grammar.empty(3), np.array([1.0, 0.0]), self.effort, stream(rng)
 
     def breed(

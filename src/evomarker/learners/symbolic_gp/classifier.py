@@ -6,18 +6,18 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evolution.creation import ptc2_trees
 from evomarker.evolution.numeric import lay_out
-from evomarker.evolution.offspring_selection import Rules
 from evomarker.evolution.trees import FUNCTIONS, Depth, check_room, grammar, sizes, to_node
 from evomarker.expression.nodes import Constant, Node, apply
 from evomarker.expression.rounding import significant
 from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify
-from evomarker.learners.base import Learned, Learner
+from evomarker.learners.base import Learned
+from evomarker.learners.offspring_selector import OffspringSelector
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
 from evomarker.learners.symbolic_gp.loss import Target, fit_lines, make_target
 from evomarker.learners.symbolic_gp.polish import pruned, shortened, values_of
@@ -33,7 +33,7 @@ _FLOAT32_SLACK = 0.01
 _SAMPLED_ROWS = 256
 
 
-class SymbolicGPClassifier(Learner):
+class SymbolicGPClassifier(OffspringSelector):
     """Evolve a formula whose value is near 1 for cases and near 0 for controls, cut at 0.5.
 
     This is genetic programming with strict offspring selection, with the settings of Winkler et
@@ -45,9 +45,7 @@ class SymbolicGPClassifier(Learner):
         max_evaluations: Most trees to score. Without it, the search ends at `max_pressure`.
         functions: Some of add, sub, mul, div, mean, gt, lt, and, or, not, exp, log, sin, cos, tan
             and if. All of them by default.
-        max_pressure: The children tried for each place at which a generation is the last.
-        success_ratio: The share of places that only successful children may fill.
-        comparison_factor: A child must beat its worse parent at 0, and its better parent at 1.
+        success_ratio, comparison_factor, max_pressure, elites: See `OffspringSelector`.
         validation_share: The share of patients who take no part in the fitness, and on whom the
             best tree is picked. With 0, the fittest tree is picked.
         linear_scaling: Whether a tree's output goes through its least-squares line.
@@ -61,11 +59,6 @@ class SymbolicGPClassifier(Learner):
     max_depth: Depth = 30
     population_size: Annotated[int, Field(ge=2)] = 700
     mutation_rate: Share = 0.2
-    max_pressure: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 100.0
-    success_ratio: Share = 1.0
-    comparison_factor: Share = 1.0
-    elites: NonNegativeInt = 1
-    max_generations: PositiveInt = 1000
     validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.3
     linear_scaling: bool = True
     pruning: Share | None = 0.02
@@ -73,8 +66,7 @@ class SymbolicGPClassifier(Learner):
     def check_parameters(self) -> None:
         super().check_parameters()
         check_room(self.population_size, self.max_size)
-        if self.elites >= self.population_size:
-            raise ConfigError("elites must be fewer than population_size.")
+        self.check_elites(self.population_size)
         if self.functions is not None and not self.functions:
             raise ConfigError(f"functions is empty. Name some of {listing(FUNCTIONS, most=30)}.")
         for name in self.functions or ():
@@ -84,7 +76,8 @@ class SymbolicGPClassifier(Learner):
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         n_trees = 20 * self.population_size * self.max_pressure
         n_trees = min(n_trees, self.max_evaluations or n_trees)
-        return n_trees * self.max_size * (1e-8 + 8e-11 * n_rows)
+        searching = n_trees * self.max_size * (1e-8 + 8e-11 * n_rows)
+        return searching + super().expected_seconds(n_rows, n_features)
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         scaling = learn_scaling(training.X)
@@ -129,17 +122,9 @@ class SymbolicGPClassifier(Learner):
             **_LEAVES,
         )
         breeder = TreeBreeder(formulas, fitting, self.mutation_rate, rng)
-        rules = Rules(
-            batch_size=breeder.batch_size,
-            success_ratio=self.success_ratio,
-            comparison_factor=self.comparison_factor,
-            max_pressure=self.max_pressure,
-            elites=int(self.elites),
-            max_generations=self.max_generations,
-            max_evaluations=self.max_evaluations,
-        )
+        rules = self.rules(breeder.batch_size, self.max_evaluations)
         n_trees = min(self.population_size, self.max_evaluations or self.population_size)
-        trees = ptc2_trees(formulas, int(n_trees), rng)
+        trees = ptc2_trees(formulas, n_trees, rng)
         return search(breeder, trees, fitting, validation, rules, rng), breeder
 
     def _finish(

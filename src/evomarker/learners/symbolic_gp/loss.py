@@ -40,7 +40,7 @@ def make_target(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scaled: bool)
     shares.reshape(2, -1)[:, : len(y)] = np.array([weights, weights * y]) / weights.sum()
     totals = shares.sum(axis=2, dtype=float).cumsum(axis=1)
     variance = max(totals[1, -1] * (1 - totals[1, -1]), 1e-9)
-    return Target(rows, shares[0], shares[1], totals, float(variance), bool(scaled))
+    return Target(rows, shares[0], shares[1], totals, float(variance), scaled)
 
 
 def fit_lines(trees: np.ndarray, target: Target) -> tuple[np.ndarray, np.ndarray]:
