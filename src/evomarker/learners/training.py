@@ -18,7 +18,7 @@ from evomarker.learners.folds import deal_folds, hold_out
 Filling = Literal["median", "mean", "midrange"]
 MAX_LEVELS = 200
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
-LARGEST = 1e120
+LARGEST = 1e140
 _CELLS_AT_A_TIME = 2**18
 
 
