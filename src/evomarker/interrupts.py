@@ -65,10 +65,11 @@ def ctrl_c_kept_from_children() -> Iterator[None]:
 
 @contextmanager
 def _handled_by(handler: Callable[..., None]) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield  # No other thread is interrupted, or may set a handler.
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield  # Nothing is raised in another thread, or in a background job that ignores Ctrl-C.
         return
-    usual = signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGINT, handler)
     try:
         yield
     finally:
