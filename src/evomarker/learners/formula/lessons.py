@@ -21,10 +21,12 @@ _FOLDS = 5
 _WIDTH = 200
 _SYNTHETIC_ROWS = 3000
 # The share of a synthetic patient's markers that come from others of the same class.
-_SWAPPED = 0.5
-# The size of a balanced cohort whose rows weigh as much as the synthetic ones.
+_SWAPPED = 0.3
+# The real patients' share of the teacher's weight. They show which markers can stand in for the
+# many that it reads.
+_TAUGHT_ON_REAL_ROWS = 0.4
+# The size of a balanced cohort whose labels earn half trust, and a quarter of all the weight.
 _EVEN_AT = 600
-_LEAST_LABEL_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +68,13 @@ def prepare_lessons(
     # The size of the balanced cohort that would tell as much about each score.
     prevalence = labels @ weights / weights.sum()
     size = 4 * weights.sum() * np.mean(prevalence * (1 - prevalence))
-    real_share = size / (size + _EVEN_AT)
-    trust = max(real_share, _LEAST_LABEL_SHARE)
-    outcomes[:, : len(training)] += trust * (labels - outcomes[:, : len(training)])
+    trust = float(size / (size + _EVEN_AT))
+    label_share = trust * max(trust, 0.5)
+    real_share = label_share + (1 - label_share) * _TAUGHT_ON_REAL_ROWS
+    real = outcomes[:, : len(training)]
+    real += label_share / real_share * (labels - real)
     weights = np.r_[real_share * weights, (1 - real_share) * weights.sum() * synthetic_weights]
-    return Lessons(training, donors, ranks, outcomes, weights, float(real_share * trust))
+    return Lessons(training, donors, ranks, outcomes, weights, label_share)
 
 
 def indicators(training: Training) -> np.ndarray:

@@ -63,7 +63,7 @@ class Search:
         self._pairable = self._features_to_pair()
         plain = [term for one in forced.tolist() for term in self.vocabulary.terms(one)[:1]]
         self.start = self._fit(plain, empty.scores)
-        self.marker_price = 0.05 + lessons.label_share**2 * np.log(2 * len(costs))
+        self.marker_price = lessons.label_share**2 * np.log(2 * len(costs))
         self.losses = [self.start.loss]
 
     @property

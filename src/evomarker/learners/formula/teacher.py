@@ -1,7 +1,8 @@
 """The black box that a formula learns from: ridge regression and boosted trees, cross-fitted.
 
 Each fold screens and fits on its own rows. The teacher is the mean of the folds' models,
-calibrated by how they did on the rows that they left out.
+calibrated by how they did on the rows that they left out. Half of a real patient's score comes
+from the fold that left the patient out.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ _PENALTIES = np.logspace(-2.5, 1.5, 9)
 _TREE_SHARE = 0.65
 # An out-of-fold slope is noisy in a small cohort. At zero it would leave nothing to learn from.
 _SLOPES = (0.2, 2.0)
+# One fold's scores are noisier than the formula that sums them all up, so their slope is too low.
+_BOLDER = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,25 +63,23 @@ def teach(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The risk of each column of `ranks`. The first of them are the training rows of `y`."""
-    held_ridge, held_trees = np.zeros((len(y), len(_PENALTIES))), np.zeros(len(y))
-    slopes, trees = np.zeros((len(ranks), len(_PENALTIES))), np.zeros(ranks.shape[1])
-    for fold in folds:
+    paths = np.zeros((len(folds), len(_PENALTIES), len(ranks)), np.float32)
+    trees, fold_of = np.empty((len(folds), ranks.shape[1])), np.empty(len(y), int)
+    for at, fold in enumerate(folds):
         values = ranks[fold.features]
         seen = values.take(fold.train, axis=1), y[fold.train], weights[fold.train]
-        path, scores = _ridge_path(*seen), boost(*seen, rng).score(values)
-        held_ridge[fold.test] = values[:, fold.test].T @ path
-        held_trees[fold.test] = scores[fold.test]
-        slopes[fold.features] += path / len(folds)
-        trees += scores / len(folds)
+        paths[at][:, fold.features] = _ridge_path(*seen).T
+        trees[at], fold_of[fold.test] = boost(*seen, rng).score(values), at
 
-    centred = y - np.average(y, weights=weights)
+    rows, centred = np.arange(len(y)), y - np.average(y, weights=weights)
+    held_ridge = (paths @ ranks[:, : len(y)])[fold_of, :, rows].astype(float)
     best = np.argmin(weights @ (held_ridge - centred[:, None]) ** 2)
     # Least squares gives changes in risk. As log odds they are at least this many times larger.
     stretch = 1 / np.average(centred**2, weights=weights)
     stretch = max(stretch, fit_link(held_ridge[:, best], y.astype(int), weights).slope)
-    blend = np.array([(1 - _TREE_SHARE) * stretch, _TREE_SHARE])
-    scores = blend @ [slopes[:, best].astype(np.float32) @ ranks, trees]
-    return _calibrated(scores, blend @ [held_ridge[:, best], held_trees], y, weights)
+    scores = _TREE_SHARE * trees + (1 - _TREE_SHARE) * stretch * (paths[:, best] @ ranks)
+    scores -= np.average(scores[:, rows], axis=1, weights=weights, keepdims=True)
+    return _calibrated(scores.mean(axis=0), scores[fold_of, rows], y, weights)
 
 
 def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -92,10 +93,13 @@ def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nd
 def _calibrated(
     scores: np.ndarray, held_out: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Risks from the teacher's scores, by how its `held_out` scores of the training rows did."""
+    """Risks from the folds' mean `scores`, and the training rows' `held_out` ones."""
     link = fit_link(held_out, y.astype(int), weights)
     centre = np.average(held_out, weights=weights)
     # Rows that the teacher has seen get more extreme scores than new patients would.
     fresh, seen = held_out.std(), scores[: len(y)].std()
-    slope = np.clip(link.slope, *_SLOPES) * (fresh / seen if seen > fresh else 1)
+    scores = scores * (fresh / seen if seen > fresh else 1)
+    # The mean of the folds echoes a patient's own label, and one fold alone is noisy.
+    scores[: len(y)] = (scores[: len(y)] + held_out) / 2
+    slope = _BOLDER * np.clip(link.slope, *_SLOPES)
     return expit(link.intercepts[0] + link.slope * centre + slope * (scores - centre))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from evomarker.learners.formula.lessons import Lessons
 from evomarker.learners.formula.scales import Scale, find_scale, standardise
 
 # The log likelihood that a term of each kind must earn, where outcomes are a teacher's risks.
-_PLAIN, _BENT, _STEP, _PAIRED = 0.05, 0.35, 0.55, 0.55
+_PLAIN, _BENT, _STEP, _PAIRED = 0.02, 0.7, 1.0, 1.0
 # How many times more it must earn where they are raw labels, whose noise some term always fits.
-_NOISE_PREMIUM = 6.0
+_NOISE_PREMIUM = 3.0
 _MOST_LEVELS_IN_A_TERM = 3
 
 Priced = Iterator[tuple[Node, float]]
@@ -126,8 +126,10 @@ def _shapes(scale: Scale) -> Priced:
         yield scale.of(apply("max", x, knot)), _BENT
         yield scale.of(apply("min", x, knot)), _BENT
         yield apply("gt", x, knot), _STEP
-    for low, high in combinations(scale.knots, 2):
-        yield scale.of(apply("min", apply("max", x, low), high)), _BENT
+    # A ramp between neighbouring knots is a threshold that is harder to read.
+    for at, low in enumerate(scale.knots):
+        for high in scale.knots[at + 2 :]:
+            yield scale.of(apply("min", apply("max", x, low), high)), _BENT
 
 
 def _contrasts(first: Scale, second: Scale) -> Priced:
