@@ -44,8 +44,8 @@ def against_weka(folder, cache, n_splits):
     )
 
 
-def two_workers(folder):
-    study = (*STUDY, "model=panel_knn", "split=kfold", "split.repeats=30")
+def two_workers(folder, n_repeats):
+    study = (*STUDY, "model=panel_knn", "split=kfold", f"split.repeats={n_repeats}")
     command_cost(*STUDY, "model=panel_knn", "split=holdout", cwd=folder)  # Fills the cache.
     one = command_cost(*study, "--jobs", "1", "--out", "one", cwd=folder).wall
     print(f"One worker: {one:.0f} s of wall time.")
@@ -60,9 +60,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["weka", "workers"])
     parser.add_argument("--weka-splits", type=int, default=50, help="scaled up to 50")
+    parser.add_argument("--repeats", type=int, default=30, help="of five folds, for workers")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "weka":
             against_weka(Path(scratch), start_up(Path(scratch)), arguments.weka_splits)
         else:
-            two_workers(Path(scratch))
+            two_workers(Path(scratch), arguments.repeats)

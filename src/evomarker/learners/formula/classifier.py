@@ -52,7 +52,7 @@ class FormulaClassifier(Learner):
 
     def expected_seconds(self, n_rows: int, n_features: int) -> float:
         rows = min(n_rows, MOST_ROWS)
-        return self.max_markers * (0.06 + 2e-5 * rows) + 1e-7 * rows * n_features
+        return self.max_markers * (0.06 + 2e-5 * rows) + 1e-7 * (rows + n_rows) * n_features
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         forced, costs = np.unique(training.find_markers(self.forced)), self._costs(training)
