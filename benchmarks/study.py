@@ -60,7 +60,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["weka", "workers"])
     parser.add_argument("--weka-splits", type=int, default=50, help="scaled up to 50")
-    parser.add_argument("--repeats", type=int, default=30, help="of five folds, for workers")
+    parser.add_argument("--repeats", type=int, default=35, help="of five folds, for workers")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "weka":
