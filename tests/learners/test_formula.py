@@ -224,7 +224,7 @@ def test_evolution_finds_what_an_exhaustive_search_does(seed):
         return (moment * np.linalg.solve(gram, moment)).sum() / 2 - prices[terms].sum()
 
     every = (list(one) for size in range(1, 7) for one in combinations(range(12), size))
-    problem = Problem(grams, moments, reads, prices, np.zeros(5), costs, 3, 5.5)
+    problem = Problem(grams, moments, reads, prices, np.zeros(5), costs, np.full(5, 2), 3, 5.5)
     lineage = [fitness(terms) for terms in evolve(problem, [], 200, rng)]
     assert lineage == sorted(lineage)
     assert lineage[-1] == pytest.approx(max(map(fitness, every)), rel=0.02)
@@ -236,3 +236,13 @@ def test_the_trees_learn_an_interaction():
     trees = boost(values, y.astype(float), np.ones(len(y)), np.random.default_rng(0))
     start = np.log(y.mean() / (1 - y.mean()))
     assert np.abs(expit(start + trees.score(values)) - risks).mean() < 0.05
+
+
+def test_terms_form_no_peak_at_the_fill_value_where_gaps_tell_the_outcome():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    X = pd.DataFrame({"tested": rng.normal(size=2000), "age": rng.normal(y / 2)})
+    X.loc[rng.random(2000) < np.where(y, 0.6, 0.1), "tested"] = np.nan
+    line = pd.DataFrame({"tested": np.linspace(-2, 2, 401), "age": 0.0})
+    steps = np.diff(FormulaClassifier(random_state=0).fit(X, y).scores(line))
+    assert steps.min() >= 0 or steps.max() <= 0

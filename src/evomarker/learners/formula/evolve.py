@@ -24,6 +24,7 @@ class Problem(NamedTuple):
         reads: Each term's two markers, which may be the same.
         prices: What each term takes from the fitness.
         rewards: What each marker adds to it.
+        most_terms: How many terms may read each marker.
     """
 
     grams: np.ndarray
@@ -32,6 +33,7 @@ class Problem(NamedTuple):
     prices: np.ndarray
     rewards: np.ndarray
     costs: np.ndarray
+    most_terms: np.ndarray
     most_markers: int
     budget: float
 
@@ -129,7 +131,7 @@ def _next_term(
     best, most = _NONE, 0.0
     for term in range(len(problem.prices)):
         a, b = problem.reads[term, 0], problem.reads[term, 1]
-        if child.uses[a] == TERMS_A_MARKER or child.uses[b] == TERMS_A_MARKER:
+        if child.uses[a] == problem.most_terms[a] or child.uses[b] == problem.most_terms[b]:
             continue
         new_a, new_b = child.uses[a] == 0, b != a and child.uses[b] == 0
         if new_a + new_b > room or new_a * problem.costs[a] + new_b * problem.costs[b] > money:

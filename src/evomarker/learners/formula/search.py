@@ -10,12 +10,14 @@ from itertools import combinations
 
 import numpy as np
 
-from evomarker.learners.formula.evolve import Problem, evolve
+from evomarker.learners.formula.evolve import TERMS_A_MARKER, Problem, evolve
 from evomarker.learners.formula.lessons import Lessons
 from evomarker.learners.formula.logistic import RIDGE, fit_slopes, risks_of
 from evomarker.learners.formula.terms import Term, Vocabulary
 from evomarker.learners.relevance import strongest
+from evomarker.learners.training import Training
 
+_MANY_GAPS = 0.1
 _GENERATIONS = 3
 _CHILDREN = 200
 # Candidates beside the formula's own markers: those that add most, and those that are best alone.
@@ -55,6 +57,7 @@ class Search:
     ) -> None:
         self.lessons, self.vocabulary, self.costs = lessons, Vocabulary(lessons), costs
         self._rng, self._forced = rng, forced
+        self._most_terms = _most_terms(lessons.training)
         # Ranks see a trend, and their distance from the median sees a U.
         self._basis = np.vstack([lessons.ranks, np.abs(lessons.ranks)])
         self._basis_squared = self._basis**2
@@ -94,7 +97,7 @@ class Search:
                 break
             reads = np.array([(term.markers[0], term.markers[-1]) for term in pool])
             prices = np.array([term.price for term in pool])
-            limits = rewards, self.costs, int(most_markers), float(budget)
+            limits = rewards, self.costs, self._most_terms, int(most_markers), float(budget)
             grams, moments = self._quadratic(fit, pool)
             problem = Problem(grams, moments, reads, prices, *limits)
             lineage = evolve(problem, list(map(pool.index, fit.terms)), _CHILDREN, self._rng)
@@ -185,3 +188,13 @@ class Search:
         }
         groups = {*((one,) for one in markers), *pairs, *(term.markers for term in fit.terms)}
         return [term for group in sorted(groups) for term in self.vocabulary.terms(*group)]
+
+
+def _most_terms(training: Training) -> np.ndarray:
+    """One term for a marker with many gaps, unless a term may name them.
+
+    Two could form a peak at the fill value, and so read the gaps while seeming to read the marker.
+    """
+    hidden_gaps = np.isnan(training.markers.values).mean(axis=0) > _MANY_GAPS
+    hidden_gaps[training.marker_of[[one.missing for one in training.features]]] = False
+    return np.where(hidden_gaps, 1, TERMS_A_MARKER)
