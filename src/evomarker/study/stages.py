@@ -51,4 +51,5 @@ def _most_used_over_all_splits(method: Method, plan: Plan, folder: StudyFolder) 
 
 def _is_readable(method: Method, plan: Plan, folder: StudyFolder) -> bool:
     fits = filter(None, (folder.fit(method.name, split.index) for split in plan.splits))
-    return any(fit.formula is not None for fit in fits)
+    first = next(fits, None)
+    return first is not None and first.formula is not None
