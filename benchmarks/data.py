@@ -15,8 +15,8 @@ import pandas as pd
 from common import cpu_seconds
 
 from evomarker.config.compose import compose_choices
-from evomarker.data.check import check_cohort
-from evomarker.data.csv_out import write_csv
+from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.read import load_cohort, read_cohort, read_table
 

@@ -20,7 +20,7 @@ from synthetic import planted
 from threadpoolctl import threadpool_limits
 
 from evomarker import FormulaClassifier
-from evomarker.evaluation.calibration import calibration
+from evomarker.stats.calibration import calibration
 
 PEERS = ["lasso5", "abess5", "ridge", "forest", "lightgbm"]
 SHAPES = [(500, 50), (25_000, 50), (100_000, 50), (300, 25_000)]

@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 from synthetic import laboratory
 
 from evomarker import GSGPClassifier, M3GPClassifier
-from evomarker.learners.storage import save_model
+from evomarker.model.storage import save_model
 
 # The package takes tens of milliseconds an individual, so the search is small.
 POPULATION, GENERATIONS, TOURNAMENT, DEPTH = 50, 15, 5, 6

@@ -27,8 +27,8 @@ from sklearn.svm import NuSVR
 from synthetic import laboratory, noise_with_repeats, planted
 
 from evomarker import PanelClassifier
-from evomarker.learners.folds import deal_folds
 from evomarker.learners.panel import ann
+from evomarker.stats.folds import deal_folds
 
 LEARNERS = ["linear", "knn", "svm", "ann"]
 # Searches that would take many minutes are cut short, which leaves our cache less to save.

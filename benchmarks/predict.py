@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from common import cpu_seconds
 
-from evomarker.data.csv_out import write_csv
-from evomarker.learners.storage import load_model, save_model
+from evomarker.data.formats.csv_out import write_csv
+from evomarker.model.storage import load_model, save_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from synthetic_models import linear_model, marker_formula

@@ -16,7 +16,7 @@ import pandas as pd
 from common import command_cost
 
 from evomarker.config.library import SHIPPED
-from evomarker.data.csv_out import write_csv
+from evomarker.data.formats.csv_out import write_csv
 
 SHAPES = {"small": (500, 50), "wide": (300, 25_000), "tall": (100_000, 50)}
 MODELS = sorted(path.stem for path in (SHIPPED / "model").glob("*.yaml"))

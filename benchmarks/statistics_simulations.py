@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind, ttest_rel
 
-from evomarker.data.cohort import Cohort, Survival
-from evomarker.evaluation.censoring import censoring_weights
+from evomarker.data.cohort import Cohort
 from evomarker.evaluation.comparison import cautious_ratio, corrected_t, holm
-from evomarker.evaluation.discrimination import auc
 from evomarker.evaluation.splits import SplitSettings, make_splits
+from evomarker.outcomes import Classes, TimeToEvent
+from evomarker.stats.discrimination import auc
 
 METHODS = 4
 DESIGNS = {
@@ -69,7 +69,7 @@ def held_out_aucs(scenario, X, y, train):
 def simulate(scenario, settings, studies, rng):
     """AUCs of the shape (studies, methods, splits), and the ratio of test to training rows."""
     y = (np.arange(scenario.patients) < scenario.prevalence * scenario.patients).astype(int)
-    cohort = Cohort("synthetic", pd.DataFrame(index=range(len(y))), y, ("0", "1"), "y")
+    cohort = Cohort("synthetic", pd.DataFrame(index=range(len(y))), Classes(y, ("0", "1")), "y")
     # Patients are drawn anew for each study, so one set of splits serves them all.
     splits = make_splits(cohort, settings, seed=0)
     train = np.array([np.isin(np.arange(len(y)), split.train) for split in splits])
@@ -103,11 +103,11 @@ def censored_study(rng, patients=300, horizon=10.0):
     marker = rng.standard_normal(patients)
     event_time = rng.exponential(1 / (0.028 * np.exp(marker)))
     lost = rng.uniform(0, 2 * horizon, patients)
-    survival = Survival(np.minimum(event_time, lost), event_time <= lost, horizon)
+    survival = TimeToEvent(np.minimum(event_time, lost), event_time <= lost, (horizon,))
     seen = survival.event_by_horizon
     views = {
         "no censoring": (event_time <= horizon, np.ones(patients)),
-        "weighted": (seen, censoring_weights(survival)),
+        "weighted": (seen, survival.weights()),
         "censored dropped": (seen, survival.known * 1.0),
     }
     return {

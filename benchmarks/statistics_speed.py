@@ -8,13 +8,13 @@ import pandas as pd
 from common import cpu_seconds
 from sklearn import metrics as peer
 
-from evomarker.data.cohort import Cohort, Survival
+from evomarker.data.cohort import Cohort
 from evomarker.evaluation import comparison, curves
-from evomarker.evaluation.censoring import censoring_weights
 from evomarker.evaluation.describe import cohort_table
 from evomarker.evaluation.predictions import Predictions
 from evomarker.evaluation.splits import SplitSettings, make_splits
-from evomarker.expression.model import Link
+from evomarker.model.model import Link
+from evomarker.outcomes import TimeToEvent
 
 METHODS = 16
 SETTINGS = SplitSettings(kind="holdout", repeats=50, test_share=0.3)
@@ -24,9 +24,9 @@ def synthetic_study(patients, markers, rng):
     """A censored cohort, and each method's predictions for all of it."""
     X = rng.standard_normal((patients, markers))
     time, lost = rng.exponential(np.exp(-X[:, 0])), rng.uniform(0, 3, patients)
-    survival = Survival(np.minimum(time, lost), time <= lost, horizon=0.7)
-    y, weights = survival.event_by_horizon.astype(int), censoring_weights(survival)
-    cohort = Cohort("synthetic", pd.DataFrame(X), y, ("0", "1"), "y", survival=survival)
+    survival = TimeToEvent(np.minimum(time, lost), time <= lost, horizons=(0.7,))
+    y, weights = survival.event_by_horizon.astype(int), survival.weights()
+    cohort = Cohort("synthetic", pd.DataFrame(X), survival, "y")
     methods = []
     for scores in X[:, 0] + rng.standard_normal((METHODS, patients)):
         outputs = ((scores > 0).astype(int), scores, Link().probabilities(scores))

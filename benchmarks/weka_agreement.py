@@ -12,7 +12,7 @@ from sklearn.metrics import brier_score_loss
 from evomarker.learners.baselines.forest import ForestClassifier
 from evomarker.learners.baselines.mlp import MLPClassifier
 from evomarker.learners.baselines.svm import SVMClassifier
-from evomarker.learners.storage import save_model
+from evomarker.model.storage import save_model
 
 LEARNERS = {
     **{f"svm_k{degree}": SVMClassifier(degree) for degree in (1, 2, 3)},

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_classifiers_train, check_estima
 
 from evomarker import load_model
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.storage import save_model
+from evomarker.model.storage import save_model
 
 ODD_NAMES = ["CA 15-3", "LYM%", "HLA-A*02", "1007_s_at", "γGT", "lambda", "N", "<script>"]
 
@@ -61,7 +61,7 @@ class LearnerContract:
             return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
         if not self.cuts_at_half_risk:
-            monkeypatch.setattr("evomarker.expression.model.Model.decide", highest_risk)
+            monkeypatch.setattr("evomarker.model.model.Model.decide", highest_risk)
             monkeypatch.setattr(type(self.learner), "decision_function", log_risks)
         check_classifiers_train(type(self.learner).__name__, self.learner)
 

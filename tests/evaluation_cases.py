@@ -7,18 +7,18 @@ programs gave for them stay valid.
 import numpy as np
 import pandas as pd
 
-from evomarker.data.cohort import Cohort, Survival
-from evomarker.evaluation.censoring import censoring_weights
+from evomarker.data.cohort import Cohort
 from evomarker.evaluation.predictions import Predictions
-from evomarker.expression.model import Link
+from evomarker.model.model import Link
+from evomarker.outcomes import Classes, TimeToEvent
 
 PATIENT = np.arange(80)
 SCORE = (PATIENT * 37 % 23) / 4
 RISK = 1 / (1 + np.exp(3 - SCORE))
-TIED = Survival(
-    1.0 + PATIENT * 29 % 17 + (22 - PATIENT * 37 % 23) // 3, PATIENT * 7 % 10 < 6, horizon=12.0
+TIED = TimeToEvent(
+    1.0 + PATIENT * 29 % 17 + (22 - PATIENT * 37 % 23) // 3, PATIENT * 7 % 10 < 6, horizons=(12.0,)
 )
-UNTIED = Survival(TIED.time + (PATIENT + 1) / 100, TIED.event, horizon=12.0)
+UNTIED = TimeToEvent(TIED.time + (PATIENT + 1) / 100, TIED.event, horizons=(12.0,))
 Y = TIED.event_by_horizon.astype(int)
 ONES = np.ones(80)
 
@@ -27,14 +27,14 @@ def cohort_of(y, ids=None, survival=None):
     y = np.asarray(y, dtype=int)
     classes = tuple("abcdef"[: max(y.max() + 1, 2)])
     X = pd.DataFrame({"marker": np.arange(len(y), dtype=float)})
-    return Cohort("synthetic", X, y, classes, "outcome", ids, survival)
+    return Cohort("synthetic", X, survival or Classes(y, classes), "outcome", ids)
 
 
 def predictions_of(y, scores, weights=None, patients=None, survival=None, **options):
     """Predictions of a model whose scores are log-odds."""
     risks = Link().probabilities(scores)
     if weights is None:
-        weights = np.ones(len(y)) if survival is None else censoring_weights(survival)
+        weights = np.ones(len(y)) if survival is None else survival.weights()
     patients = np.arange(len(y)) if patients is None else patients
     classes = tuple("abcdef"[: risks.shape[1]])
     predicted = risks.argmax(axis=1)

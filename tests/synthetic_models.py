@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from evomarker.expression.inputs import Input
-from evomarker.expression.model import Link, Model
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
-from evomarker.expression.scorer import Expressions
+from evomarker.model.inputs import Input
+from evomarker.model.model import Link, Model
+from evomarker.model.scorer import Expressions
 
 SITE = 'site\'s "code"'
 LEVELS = ("North", 'O\'Hare "2"', "=1+1", "2", "Île*", "</script>")

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from evomarker.learners.gsgp import GSGPClassifier as GSGPClassifier
     from evomarker.learners.m3gp import M3GPClassifier as M3GPClassifier
     from evomarker.learners.panel import PanelClassifier as PanelClassifier
-    from evomarker.learners.storage import load_model as load_model
     from evomarker.learners.symbolic_gp import SymbolicGPClassifier as SymbolicGPClassifier
+    from evomarker.model.storage import load_model as load_model
     from evomarker.study.api import run_study as run_study
 
 # Imported on first use, so that `evomarker --help` and `predict` start quickly.
@@ -24,7 +24,7 @@ _HOMES = {
     "M3GPClassifier": "learners.m3gp",
     "GSGPClassifier": "learners.gsgp",
     "EvomarkerError": "errors",
-    "load_model": "learners.storage",
+    "load_model": "model.storage",
     "read_cohort": "data.read",
     "run_study": "study.api",
 }

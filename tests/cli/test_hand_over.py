@@ -5,12 +5,12 @@ from support import ROOT
 from synthetic_models import marker_formula, model_of
 
 from evomarker.cli.main import main
-from evomarker.expression.export import FORMATS
 from evomarker.expression.nodes import Constant
-from evomarker.expression.scorer import Expressions
-from evomarker.learners.storage import save_model
+from evomarker.model.export import FORMATS
+from evomarker.model.scorer import Expressions
+from evomarker.model.storage import save_model
 
-FROZEN = ROOT / "tests" / "learners" / "model_files"
+FROZEN = ROOT / "tests" / "model" / "model_files"
 HEADING = "Age,note,patient,Menopause,CEA,HE4,CA-125\n"
 ROWS = ["61,a,007,Yes.,2,70,35\n", "40,b,=1+1,peri,0,7000,\n", "55,c,9,yes,1,60,20\n"]
 PREDICT = ["predict", "formula.json", "--data", "new.csv", "--out", "risks.csv"]

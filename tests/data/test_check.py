@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evomarker.data.check import CohortCheck, check_cohort
+from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
 from evomarker.data.read import read_cohort
 from evomarker.errors import DataError
 

@@ -15,7 +15,7 @@ from support import ROOT, system_program
 
 from evomarker.cli.main import main
 from evomarker.config.compose import compose_choices
-from evomarker.data.csv_out import write_csv
+from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.prepared import dvc_hash
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evomarker.data.check import check_cohort
+from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.prepared import cohort_hash, save_cohort
 from evomarker.data.read import read_cohort, read_table
 from evomarker.errors import DataError

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow.parquet as parquet
 import pytest
 
-from evomarker.data.csv_out import write_csv
+from evomarker.data.formats.csv_out import write_csv
+from evomarker.data.formats.sources import PREPARED_KEY
 from evomarker.data.prepared import cohort_hash, save_cohort
 from evomarker.data.read import load_cohort, read_cohort
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import PREPARED_KEY
 from evomarker.errors import DataError
 
 TABLE = pd.DataFrame(

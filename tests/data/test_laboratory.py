@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from support import shared_file
 
 from evomarker.config.compose import compose_choices
-from evomarker.data.check import check_cohort
-from evomarker.data.dates import read_days
+from evomarker.data.cells.dates import read_days
+from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.formats.sources import open_table
 from evomarker.data.laboratory.codes import covered
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.laboratory.windows import diagnosed_within, merge_samples
 from evomarker.data.prepared import save_cohort
 from evomarker.data.read import load_cohort, read_cohort
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import open_grid
 from evomarker.errors import ConfigError, DataError
 
 RESULTS = """\
@@ -153,7 +153,7 @@ def test_faults_name_their_cause(rules, message, small):
 
 
 def days(texts, style="auto"):
-    return read_days(open_grid(pd.DataFrame({"date": texts})), "date", style)
+    return read_days(open_table(pd.DataFrame({"date": texts})), "date", style)
 
 
 @pytest.mark.parametrize(

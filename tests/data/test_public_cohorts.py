@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from support import shared_file
 
-from evomarker.data.check import check_cohort
+from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.datasets.signature70 import PROBE_OF_MARKER
 from evomarker.data.read import load_cohort, read_cohort
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.signature70 import PROBE_OF_MARKER
 
 
 def test_ovarian_workbook():

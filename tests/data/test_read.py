@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evomarker.data import limits
+from evomarker.data.formats import limits
 from evomarker.data.prepared import cohort_hash
 from evomarker.data.read import read_cohort, read_table
 from evomarker.errors import ConfigError, DataError, EvomarkerError

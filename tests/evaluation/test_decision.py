@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 from evomarker.errors import ConfigError
 from evomarker.evaluation.decision import DecisionSettings, choose_threshold
-from evomarker.expression.model import Link
+from evomarker.model.model import Link
 
 LINK = Link(2.0, (-1.0,))
 

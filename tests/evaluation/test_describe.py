@@ -6,7 +6,8 @@ from evaluation_cases import PATIENT, RISK, SCORE, TIED, Y, cohort_of
 from pytest import approx
 
 from evomarker.evaluation.describe import CENSORED, EVERYONE, cohort_table, marker_shift
-from evomarker.expression.inputs import Input
+from evomarker.model.inputs import Input
+from evomarker.outcomes import Classes
 
 TABLE = pd.DataFrame(
     {
@@ -47,7 +48,7 @@ def test_categories_and_flags_are_counted_among_the_measured():
 
 def test_a_table_of_one_kind_of_marker_or_with_an_absent_class():
     assert cohort_table(COHORT, ["grade"]).numbers.empty
-    table = cohort_table(replace(COHORT, classes=("a", "b", "c")), ["risk"])
+    table = cohort_table(replace(COHORT, outcome=Classes(Y, ("a", "b", "c"))), ["risk"])
     assert table.categories.empty
     assert table.numbers.query("group == 'c'")["measured"].item() == 0
 

@@ -13,7 +13,7 @@ from evomarker.evaluation.external import (
     metric_intervals,
     recalibrate,
 )
-from evomarker.evaluation.intervals import wilson
+from evomarker.stats.intervals import wilson
 
 OTHER_SCORE = PATIENT * 11 % 13 - TIED.time
 

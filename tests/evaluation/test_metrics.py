@@ -8,8 +8,8 @@ from pytest import approx
 from scipy.special import expit
 from sklearn import metrics as oracle
 
-from evomarker.evaluation.calibration import calibration
 from evomarker.evaluation.metrics import METRICS, class_metrics, confusion_matrix
+from evomarker.stats.calibration import calibration
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from evomarker.data.cohort import Survival
 from evomarker.errors import DataError
-from evomarker.evaluation.censoring import censoring_weights
-from evomarker.evaluation.discrimination import concordance
-from evomarker.evaluation.survival import (
+from evomarker.outcomes import TimeToEvent
+from evomarker.stats.discrimination import concordance
+from evomarker.stats.kaplan_meier import (
     kaplan_meier,
     log_rank,
     median_follow_up,
@@ -22,7 +21,7 @@ from evomarker.evaluation.survival import (
 
 def tied_follow_up(seed, n=40):
     rng = np.random.default_rng(seed)
-    return Survival(np.append(rng.integers(9, size=n - 1), 9.0), rng.random(n) < 0.6, 5.0)
+    return TimeToEvent(np.append(rng.integers(9, size=n - 1), 9.0), rng.random(n) < 0.6, (5.0,))
 
 
 def as_censored_data(survival, rows=slice(None)):
@@ -32,7 +31,7 @@ def as_censored_data(survival, rows=slice(None)):
 @given(st.integers(0, 10**6))
 def test_weighted_risk_is_the_kaplan_meier_risk_despite_ties(seed):
     survival = tied_follow_up(seed)
-    weights = censoring_weights(survival)
+    weights = survival.weights()
     assert weights.sum() == approx(40)
     assert ((weights > 0) == survival.known).all()
     expected = stats.ecdf(as_censored_data(survival)).cdf.evaluate(5.0)
@@ -40,14 +39,18 @@ def test_weighted_risk_is_the_kaplan_meier_risk_despite_ties(seed):
 
 
 def test_weights_come_from_the_reference_even_past_its_follow_up():
-    reference = Survival(np.array([1.0, 2, 3, 5]), np.array([False, True, False, False]), 5.0)
-    test = Survival(np.array([1.0, 2, 4, 5, 99]), np.array([True, True, False, False, True]), 5.0)
-    assert censoring_weights(test, reference) == approx([1, 4 / 3, 0, 8 / 3, 8 / 3])
+    reference = TimeToEvent(
+        np.array([1.0, 2, 3, 5]), np.array([False, True, False, False]), (5.0,)
+    )
+    test = TimeToEvent(
+        np.array([1.0, 2, 4, 5, 99]), np.array([True, True, False, False, True]), (5.0,)
+    )
+    assert test.weights(reference) == approx([1, 4 / 3, 0, 8 / 3, 8 / 3])
 
 
 def test_a_horizon_past_follow_up_is_refused():
     with pytest.raises(DataError, match=r"horizon of 3650: the longest follow-up is 22\. Choose"):
-        censoring_weights(Survival(TIED.time, TIED.event, 3650.0))
+        TimeToEvent(TIED.time, TIED.event, (3650.0,)).weights()
 
 
 def test_weighted_metrics_match_scikit_survival():
@@ -62,7 +65,7 @@ def test_weighted_metrics_match_scikit_survival():
 
 
 def test_concordance_with_tied_times_matches_r():
-    found = concordance(TIED, SCORE, censoring_weights(TIED))
+    found = concordance(TIED, SCORE, TIED.weights())
     assert (found.harrell, found.uno) == approx((0.5588907947, 0.5913887635))
 
 
@@ -104,7 +107,7 @@ def test_what_follow_up_cannot_show_is_nan():
     assert np.isnan(log_rank(TIED.time, TIED.event, ONES).p)
     assert np.isnan(log_rank(TIED.time, nobody, PATIENT % 2).p)
     assert np.isnan(log_rank(np.array([1.0, 2, 3]), PATIENT[:3] > 0, PATIENT[:3] > 0).p)
-    assert np.isnan(concordance(Survival(TIED.time, nobody, 5.0), SCORE, ONES).harrell)
+    assert np.isnan(concordance(TimeToEvent(TIED.time, nobody, (5.0,)), SCORE, ONES).harrell)
     assert np.isnan(median_follow_up(TIED.time, ~nobody))
     ends = kaplan_meier(np.array([1.0, 2]), np.array([False, True]))
     assert list(ends["survival"]) == [1, 0]

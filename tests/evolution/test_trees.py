@@ -20,7 +20,7 @@ from evomarker.evolution.trees import (
 )
 from evomarker.evolution.variation import crossed, mutated
 from evomarker.expression.nodes import Feature
-from evomarker.expression.scorer import evaluate
+from evomarker.model.scorer import evaluate
 
 LOGIC = {"and": np.logical_and, "or": np.logical_or, "not": np.logical_not}
 ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "sin": np.sin}

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from synthetic_models import awkward_patients, marker_formula, model_of, random_tree
 
-from evomarker.expression.card import describe_card
 from evomarker.expression.describe import describe
-from evomarker.expression.inputs import Input
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, apply
 from evomarker.expression.printing import infix, lisp, plain_notation
-from evomarker.expression.scorer import Expressions, evaluate
+from evomarker.model.card import describe_card
+from evomarker.model.inputs import Input
+from evomarker.model.scorer import Expressions, evaluate
 
 A, B, C = MARKERS = [Feature(name) for name in "abc"]
 SYNTAX = {

@@ -7,8 +7,8 @@ import pytest
 from evomarker.expression.nodes import Constant, Defined, Feature, apply, features_of, walk
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import infix
-from evomarker.expression.scorer import evaluate
 from evomarker.expression.simplify import simplify, simplify_rule
+from evomarker.model.scorer import evaluate
 
 a, b, c = MARKERS = tuple(map(Feature, "abc"))
 

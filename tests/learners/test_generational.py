@@ -5,10 +5,10 @@ import pytest
 
 from evomarker.evolution.tournament import winners
 from evomarker.expression.nodes import Feature
-from evomarker.expression.scorer import evaluate
 from evomarker.learners.generational import sampled, standardised
 from evomarker.learners.leaves import learn_leaves
 from evomarker.learners.training import Markers, Training
+from evomarker.model.scorer import evaluate
 
 
 def test_leaves_are_positive_of_unit_spread_and_equal_to_their_formulas():

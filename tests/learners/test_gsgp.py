@@ -10,9 +10,9 @@ from sklearn.metrics import log_loss
 
 from evomarker import GSGPClassifier, load_model
 from evomarker.errors import ConfigError, EvomarkerError
-from evomarker.learners.black_boxes.ancestry import NO_MATE
 from evomarker.learners.gsgp.search import Search, log_losses
-from evomarker.learners.storage import save_model
+from evomarker.model.black_boxes.ancestry import NO_MATE
+from evomarker.model.storage import save_model
 
 
 def small(**changes):
@@ -84,7 +84,7 @@ def test_a_seed_gives_the_same_file_and_blocks_the_same_scores(tmp_path, monkeyp
     first, second = (save_model(one, tmp_path / "model").read_bytes() for one in models)
     assert first == second
     whole = models[0].scores(X)
-    monkeypatch.setattr("evomarker.learners.black_boxes.ancestry._CELLS_AT_A_TIME", 3000)
+    monkeypatch.setattr("evomarker.model.black_boxes.ancestry._CELLS_AT_A_TIME", 3000)
     np.testing.assert_allclose(models[0].scores(X), whole)
 
 

@@ -19,8 +19,8 @@ from evomarker.learners.baselines.forest import ForestClassifier
 from evomarker.learners.baselines.mlp import MLPClassifier
 from evomarker.learners.baselines.random_trees import grow_trees
 from evomarker.learners.baselines.svm import SVMClassifier
-from evomarker.learners.black_boxes.tree_ensemble import sum_leaves
-from evomarker.learners.storage import save_model
+from evomarker.model.black_boxes.tree_ensemble import sum_leaves
+from evomarker.model.storage import save_model
 
 
 class TestSVM(LearnerContract):

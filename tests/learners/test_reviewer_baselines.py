@@ -24,8 +24,8 @@ from evomarker.learners.baselines.trivial import (
     MajorityClassifier,
     MissingnessClassifier,
 )
-from evomarker.learners.black_boxes.tree_ensemble import sum_leaves
-from evomarker.learners.storage import save_model
+from evomarker.model.black_boxes.tree_ensemble import sum_leaves
+from evomarker.model.storage import save_model
 
 
 class TestLinear(LearnerContract):

@@ -15,8 +15,8 @@ from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.baselines.svm import SVMClassifier
 from evomarker.learners.baselines.trivial import MajorityClassifier
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
-from evomarker.learners.relevance import mean_ranks, relevance
-from evomarker.learners.tuning import TunedClassifier
+from evomarker.learners.meta.relevance import mean_ranks, relevance
+from evomarker.learners.meta.tuning import TunedClassifier
 
 PENALTIES = {"penalty": {"low": 0.1, "high": 1e5, "log": True}}
 

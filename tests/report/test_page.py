@@ -15,14 +15,14 @@ from synthetic_models import model_of
 from evomarker import read_cohort
 from evomarker.errors import ConfigError, StudyFolderError
 from evomarker.expression.describe import decision, equations, marker_table, notes
-from evomarker.expression.inputs import raw_values
 from evomarker.expression.nodes import Feature, apply
-from evomarker.expression.scorer import Expressions
-from evomarker.report.blocks import facts_table, section
-from evomarker.report.document import write_document
-from evomarker.report.effects import mean_risks
+from evomarker.model.inputs import raw_values
+from evomarker.model.scorer import Expressions
 from evomarker.report.listing import model_listing
-from evomarker.report.page import write_report
+from evomarker.report.render.blocks import facts_table, section
+from evomarker.report.render.document import write_document
+from evomarker.report.study.effects import mean_risks
+from evomarker.report.study.page import write_report
 from evomarker.results.folder import StudyFolder
 
 

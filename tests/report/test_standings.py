@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from evomarker.expression.describe import class_words
-from evomarker.report import wording
-from evomarker.report.answer import leader_words
-from evomarker.report.standings import Standings, comparison_table
+from evomarker.report.render import wording
+from evomarker.report.study.answer import leader_words
+from evomarker.report.study.standings import Standings, comparison_table
 
 
 def standings(metric="auc", leaky=(), **means):

@@ -6,9 +6,9 @@ from pages import flowing, methods_study, printed, table
 from scipy import stats
 from studies import synthetic_cohort
 
-from evomarker.report.blocks import Listing, Table
-from evomarker.report.printing import print_blocks, table_lines
-from evomarker.report.terminal import print_study
+from evomarker.report.render.blocks import Listing, Table
+from evomarker.report.render.printing import print_blocks, table_lines
+from evomarker.report.study.terminal import print_study
 
 
 def test_it_fits_80_columns_and_ends_with_the_model_and_its_rank(study):

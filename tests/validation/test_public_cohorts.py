@@ -8,7 +8,7 @@ from support import shared_file
 
 from evomarker import read_cohort
 from evomarker.cli.main import main
-from evomarker.data.signature70 import MARKER_OF_PROBE
+from evomarker.data.datasets.signature70 import MARKER_OF_PROBE
 
 
 def validate(models, data, out, flags, *paths):

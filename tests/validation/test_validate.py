@@ -16,7 +16,7 @@ from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
 from evomarker.data.prepared import save_cohort
 from evomarker.evaluation import external
-from evomarker.learners.storage import save_model
+from evomarker.model.storage import save_model
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from evomarker.cli.flags import refuse_overwriting
 from evomarker.errors import ConfigError
-from evomarker.expression.export import FORMATS, SIGNATURE, export_model
 from evomarker.files import write_atomically
+from evomarker.model.export import FORMATS, SIGNATURE, export_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.learners.storage import load_model
+    from evomarker.model.storage import load_model
 
     out = arguments.out
     if out:

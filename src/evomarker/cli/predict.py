@@ -36,11 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import pandas as pd
 
-    from evomarker.data.csv_out import write_csv
+    from evomarker.data.checks.unit_interval import refuse_other_scale
+    from evomarker.data.formats.csv_out import write_csv
     from evomarker.data.read import read_table
-    from evomarker.data.scale import refuse_other_scale
-    from evomarker.expression.cautions import batch_cautions
-    from evomarker.learners.storage import load_model
+    from evomarker.model.cautions import batch_cautions
+    from evomarker.model.storage import load_model
 
     inputs = filter(None, (arguments.data, arguments.clinical, arguments.model))
     refuse_overwriting(arguments.out, *inputs, earlier=_HEADING)

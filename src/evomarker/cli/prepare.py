@@ -46,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.data.check import check_cohort
-    from evomarker.data.overview import overview, overview_lines
+    from evomarker.data.checks.cohort_check import check_cohort
+    from evomarker.data.checks.overview import overview, overview_lines
     from evomarker.data.prepared import save_cohort
     from evomarker.data.read import load_cohort
 
@@ -87,7 +87,7 @@ def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
 
 
 def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -> None:
-    from evomarker.data.sources import PREPARED_KEY
+    from evomarker.data.formats.sources import PREPARED_KEY
 
     if arguments.out and arguments.out.suffix.lower() != ".parquet":
         raise ConfigError("A prepared cohort is a Parquet file. End --out in .parquet.")
@@ -101,7 +101,7 @@ def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -
 
 
 def _write_synthetic(arguments: argparse.Namespace) -> int:
-    from evomarker.data.csv_out import write_csv
+    from evomarker.data.formats.csv_out import write_csv
     from evomarker.data.laboratory.synthetic import synthetic_export
 
     if arguments.seed < 0:

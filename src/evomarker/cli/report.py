@@ -23,10 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.report.compare import COMPARISON, compare_studies
-    from evomarker.report.page import write_report
-    from evomarker.report.printing import plain_console
-    from evomarker.report.terminal import print_study
+    from evomarker.report.render.printing import plain_console
+    from evomarker.report.study.compare import COMPARISON, compare_studies
+    from evomarker.report.study.page import write_report
+    from evomarker.report.study.terminal import print_study
     from evomarker.results.folder import StudyFolder
 
     given = arguments.folders

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.config.compose import compose_study
     from evomarker.config.overrides import Job, expand_sweep
-    from evomarker.report.printing import plain_console
+    from evomarker.report.render.printing import plain_console
     from evomarker.study.run import conduct, show
     from evomarker.study.sweep import run_sweep
 

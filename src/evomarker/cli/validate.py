@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.report.printing import plain_console
+    from evomarker.report.render.printing import plain_console
     from evomarker.validation.run import print_validation, track, validate
 
     dataset, tracking = _settings(arguments)

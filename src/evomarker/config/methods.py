@@ -13,7 +13,7 @@ from evomarker.config.schema import Choices, Method
 from evomarker.errors import ConfigError, first_line, listing, suggest
 from evomarker.learners.base import Learner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
-from evomarker.learners.tuning import TunedClassifier
+from evomarker.learners.meta.tuning import TunedClassifier
 from evomarker.settings import explain
 
 # The keys of a method that are not its learner's parameters.

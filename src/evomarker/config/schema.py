@@ -11,7 +11,7 @@ from evomarker.errors import suggest
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.splits import SplitSettings
-from evomarker.learners.relevance import Relevance
+from evomarker.learners.meta.relevance import Relevance
 from evomarker.settings import Settings, Share
 from evomarker.tracking.settings import TrackingSettings
 

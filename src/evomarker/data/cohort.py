@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from evomarker.outcomes import Outcome, TimeToEvent
+
 
 @dataclass(frozen=True)
 class Note:
@@ -28,34 +30,12 @@ class Note:
 
 
 @dataclass(frozen=True, eq=False)
-class Survival:
-    """Follow-up of each row, and the time at which the outcome is judged."""
-
-    time: np.ndarray
-    event: np.ndarray
-    horizon: float
-
-    @property
-    def event_by_horizon(self) -> np.ndarray:
-        return self.event & (self.time <= self.horizon)
-
-    @property
-    def known(self) -> np.ndarray:
-        """False for rows that were censored before their outcome could be seen."""
-        return self.event_by_horizon | (self.time >= self.horizon)
-
-    def take(self, rows: np.ndarray) -> "Survival":
-        return Survival(self.time[rows], self.event[rows], self.horizon)
-
-
-@dataclass(frozen=True, eq=False)
 class Cohort:
     """Checked inputs and outcomes, a row a sample.
 
     Attributes:
         X: The markers under their own names, each float64 or categorical, on a plain index.
-        y: Positions in `classes`. Rows whose outcome is not `known` hold 0, and are no controls.
-        classes: The outcome's labels. Of two, the second is the positive class.
+        outcome: Classes, or the time to an event. `y`, `classes` and `known` are its own.
         ids: The patient of each row, as text, where the data name one.
         annotations: Columns that are kept but are no inputs, such as a site or a published score.
         ranges: The bounds that inputs were clipped to, as a new patient's values must be too.
@@ -67,11 +47,9 @@ class Cohort:
 
     name: str
     X: pd.DataFrame
-    y: np.ndarray
-    classes: tuple[str, ...]
+    outcome: Outcome
     target: str
     ids: np.ndarray | None = None
-    survival: Survival | None = None
     annotations: pd.DataFrame | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -94,7 +72,19 @@ class Cohort:
 
     @property
     def known(self) -> np.ndarray:
-        return np.ones(len(self), bool) if self.survival is None else self.survival.known
+        return self.outcome.known
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.outcome.y
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.labels
+
+    @property
+    def survival(self) -> TimeToEvent | None:
+        return self.outcome if isinstance(self.outcome, TimeToEvent) else None
 
     def keep(self, wanted: np.ndarray, reason: str) -> Self:
         """The rows where `wanted` is true, with a note of why the others went."""
@@ -104,9 +94,8 @@ class Cohort:
         return replace(
             self,
             X=self.X[wanted].reset_index(drop=True),
-            y=self.y[wanted],
+            outcome=self.outcome.take(wanted),
             ids=None if self.ids is None else self.ids[wanted],
-            survival=None if self.survival is None else self.survival.take(wanted),
             annotations=None
             if annotations is None
             else annotations[wanted].reset_index(drop=True),

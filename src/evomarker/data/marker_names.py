@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
-from evomarker.data.grid import Grid, folded
-from evomarker.data.labels import as_text
+from evomarker.data.cells.labels import as_text
+from evomarker.data.formats.raw_table import RawTable, folded
 
 _MOST_GENES = 60_000
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[\s_.-]+(?=[^\W_])")
 
 
-def find_markers(grid: Grid, markers: Sequence[str]) -> dict[str, str]:
+def find_markers(raw: RawTable, markers: Sequence[str]) -> dict[str, str]:
     """Each marker's column, whatever its letter case and spacing, where that leaves no doubt."""
-    found = {marker: column for marker in markers if (column := grid.match(marker))}
+    found = {marker: column for marker in markers if (column := raw.match(marker))}
     if len(found) < len(markers):
-        free = set(grid.names).difference(found.values())
+        free = set(raw.names).difference(found.values())
         columns = _by_spelling(free)
         for spelling, marker in _by_spelling(set(markers).difference(found)).items():
             if spelling in columns:
@@ -29,12 +29,12 @@ def find_markers(grid: Grid, markers: Sequence[str]) -> dict[str, str]:
     }
 
 
-def advice_on(absent: Sequence[str], grid: Grid, taken: Collection[str]) -> str:
+def advice_on(absent: Sequence[str], raw: RawTable, taken: Collection[str]) -> str:
     """What to do about absent markers. The `taken` columns are known to be others."""
-    first = as_text(grid.columns[0][:_MOST_GENES]).drop_null().to_pylist() if grid.columns else []
+    first = as_text(raw.columns[0][:_MOST_GENES]).drop_null().to_pylist() if raw.columns else []
     if not _by_spelling(set(first)).keys().isdisjoint(_by_spelling(absent)):
         return "A matrix with genes in rows needs a table of its samples, as --clinical."
-    free = {folded(name): name for name in grid.names if name not in taken}
+    free = {folded(name): name for name in raw.names if name not in taken}
     for marker in absent[:3]:
         if nearest := get_close_matches(folded(marker), free, n=1):
             return f"If {free[nearest[0]]!r} is {marker!r}, in the same unit, rename it."

@@ -1,65 +1,65 @@
 """The outcome: classes, or survival judged at a horizon. The positive class is never guessed."""
 
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
 
-from evomarker.data.cohort import Note, Survival
-from evomarker.data.columns import number_block
-from evomarker.data.grid import Grid
-from evomarker.data.labels import DASHES, MISSING, NOT_KNOWN, SHEET_ERRORS, categories, label_key
-from evomarker.data.missing_codes import CODES, without_codes
+from evomarker.data.cells.columns import number_block
+from evomarker.data.cells.labels import (
+    DASHES,
+    MISSING,
+    NOT_KNOWN,
+    SHEET_ERRORS,
+    categories,
+    label_key,
+)
+from evomarker.data.cells.missing_codes import CODES, without_codes
+from evomarker.data.cohort import Note
+from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
+from evomarker.outcomes import Classes, Outcome, TimeToEvent
 
 MAX_CLASSES = 30
 NO_OUTCOME = MISSING | NOT_KNOWN | SHEET_ERRORS | {"pending"}
 _PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    y: np.ndarray
-    classes: tuple[str, ...]
-    survival: Survival | None = None
-
-
 def read_outcome(
-    grid: Grid, target: str, time: str | None, settings: DatasetSettings
-) -> tuple[Grid, Outcome]:
+    raw: RawTable, target: str, time: str | None, settings: DatasetSettings
+) -> tuple[RawTable, Outcome]:
     """The rows that have an outcome, and that outcome."""
-    labels = categories(grid[target], NO_OUTCOME)
+    labels = categories(raw[target], NO_OUTCOME)
     if len(labels.categories) > MAX_CLASSES and not settings.negative:
         raise DataError(
-            f"{grid.source}, column {target!r}, has {len(labels.categories):,} different values, "
+            f"{raw.source}, column {target!r}, has {len(labels.categories):,} different values, "
             f"and an outcome may have {MAX_CLASSES}. Give a column of classes as --target, and "
             "a follow-up time as --time."
         )
-    if not (settings.negative or grid.stored):
-        labels = _without_coded(grid, target, labels, settings)
+    if not (settings.negative or raw.stored):
+        labels = _without_coded(raw, target, labels, settings)
     wanted = labels.codes >= 0
     # Later messages list the labels, which here would be ids.
     if len(labels.categories) > max(5, wanted.sum() / (1.1 if settings.negative else 3)):
         raise DataError(
-            f"{grid.source}, column {target!r}, has another value in each row, or nearly. Give a "
+            f"{raw.source}, column {target!r}, has another value in each row, or nearly. Give a "
             "column of classes as --target."
         )
-    grid, labels = grid.keep(wanted, f"no value in {target!r}"), labels[wanted]
-    cases = _positive_labels(grid, target, labels, settings)
+    raw, labels = raw.keep(wanted, f"no value in {target!r}"), labels[wanted]
+    cases = _positive_labels(raw, target, labels, settings)
     if settings.negative:
-        controls = _find_labels(grid, target, labels, settings.negative, "dataset.negative")
+        controls = _find_labels(raw, target, labels, settings.negative, "dataset.negative")
         wanted = labels.isin([*cases, *controls])
-        grid = grid.keep(wanted, f"{target!r} is neither the positive nor the negative class")
+        raw = raw.keep(wanted, f"{target!r} is neither the positive nor the negative class")
         labels = labels[wanted].remove_unused_categories()
     elif cases:
-        _refuse_doubtful_controls(grid, target, labels, cases)
+        _refuse_doubtful_controls(raw, target, labels, cases)
     if len(labels.categories) < 2:
         held = f"only {listing(labels.categories)}" if len(labels) else "no values"
-        raise DataError(f"{grid.source}, column {target!r}, has {held}. It needs two classes.")
+        raise DataError(f"{raw.source}, column {target!r}, has {held}. It needs two classes.")
     if not cases:
-        return grid, Outcome(labels.codes.astype(np.int64), tuple(labels.categories))
+        return raw, Classes(labels.codes.astype(np.int64), tuple(labels.categories))
     y = labels.isin(cases).astype(np.int64)
     others = [label for label in labels.categories if label not in cases]
     if not others:
@@ -67,14 +67,14 @@ def read_outcome(
     positive = " or ".join(cases)
     if len(others) > 1:
         reason = f"of {target!r} read as not {positive!r}: {listing(others, MAX_CLASSES)}"
-        grid = grid.noting(Note("values read", int((y == 0).sum()), reason))
+        raw = raw.noting(Note("values read", int((y == 0).sum()), reason))
     if time is None or settings.horizon is None:
-        return grid, Outcome(y, (others[0] if len(others) == 1 else f"not {positive}", positive))
-    return _survival(grid, time, y == 1, settings.horizon, f"{target!r} is {positive!r}", settings)
+        return raw, Classes(y, (others[0] if len(others) == 1 else f"not {positive}", positive))
+    return _survival(raw, time, y == 1, settings.horizon, f"{target!r} is {positive!r}", settings)
 
 
 def _without_coded(
-    grid: Grid, target: str, labels: pd.Categorical, settings: DatasetSettings
+    raw: RawTable, target: str, labels: pd.Categorical, settings: DatasetSettings
 ) -> pd.Categorical:
     """A 9 beside 0 and 1 would be a class of its own, or a control."""
     codes = {f"{code:g}" for code in CODES} - {settings.positive}
@@ -84,7 +84,7 @@ def _without_coded(
         return labels
     if settings.codes == "error":
         raise DataError(
-            f"{grid.place(target, np.argmax(labels.isin(coded)))}: {coded[0]} looks like a code "
+            f"{raw.place(target, np.argmax(labels.isin(coded)))}: {coded[0]} looks like a code "
             "for a missing outcome. Empty such cells, or leave their rows out with "
             "dataset.codes=missing. If it is a class, give it a name."
         )
@@ -92,11 +92,11 @@ def _without_coded(
 
 
 def _positive_labels(
-    grid: Grid, target: str, labels: pd.Categorical, settings: DatasetSettings
+    raw: RawTable, target: str, labels: pd.Categorical, settings: DatasetSettings
 ) -> list[str]:
     """The labels of the cases. None for an outcome of several classes."""
     if settings.positive is not None:
-        return _find_labels(grid, target, labels, (settings.positive,), "--positive")
+        return _find_labels(raw, target, labels, (settings.positive,), "--positive")
     keys = tuple(map(label_key, labels.categories))
     if keys in _PLAIN_PAIRS:
         return [labels.categories[1]]
@@ -104,13 +104,13 @@ def _positive_labels(
         return []
     meaning = "disease" if settings.time is None else "the event"
     raise DataError(
-        f"{grid.source}, column {target!r}, holds {listing(labels.categories)}. "
+        f"{raw.source}, column {target!r}, holds {listing(labels.categories)}. "
         f"Say which means {meaning}, with --positive."
     )
 
 
 def _find_labels(
-    grid: Grid, target: str, labels: pd.Categorical, entries: tuple[str, ...], purpose: str
+    raw: RawTable, target: str, labels: pd.Categorical, entries: tuple[str, ...], purpose: str
 ) -> list[str]:
     by_key = {label_key(label): label for label in labels.categories}
     # YAML turns an unquoted yes or no into true or false.
@@ -122,7 +122,7 @@ def _find_labels(
         for typed in [entry] if label_key(entry) in by_key else entry.split(","):
             if label_key(typed) not in by_key:
                 raise DataError(
-                    f"{grid.source}, column {target!r}, never holds {typed!r} ({purpose}). "
+                    f"{raw.source}, column {target!r}, never holds {typed!r} ({purpose}). "
                     + (suggest(typed, labels.categories) if len(labels) else "It is empty.")
                 )
             found.append(by_key[label_key(typed)])
@@ -130,7 +130,7 @@ def _find_labels(
 
 
 def _refuse_doubtful_controls(
-    grid: Grid, target: str, labels: pd.Categorical, cases: list[str]
+    raw: RawTable, target: str, labels: pd.Categorical, cases: list[str]
 ) -> None:
     """One class against the rest would turn a mistyped case, or a dash, into a control."""
     counts = labels.value_counts().drop(cases)
@@ -145,7 +145,7 @@ def _refuse_doubtful_controls(
         else:
             continue
         raise DataError(
-            f"{grid.place(target, np.argmax(labels == label))}: {label!r} {doubt}, and would "
+            f"{raw.place(target, np.argmax(labels == label))}: {label!r} {doubt}, and would "
             "count as a control. Correct it, or list the controls' classes in dataset.negative."
         )
 
@@ -159,35 +159,34 @@ def _resembles(label: str, case: str, rare: bool) -> bool:
 
 
 def _survival(
-    grid: Grid,
+    raw: RawTable,
     name: str,
     event: np.ndarray,
     horizon: float,
     meaning: str,
     settings: DatasetSettings,
-) -> tuple[Grid, Outcome]:
-    block, notes = number_block(grid, [name])
-    table, blanked = without_codes(pd.DataFrame(block.T, columns=[name]), grid, settings)
+) -> tuple[RawTable, Outcome]:
+    block, notes = number_block(raw, [name])
+    table, blanked = without_codes(pd.DataFrame(block.T, columns=[name]), raw, settings)
     time = table[name].to_numpy()
     if (time < 0).any():
         raise DataError(
-            f"{grid.place(name, np.argmax(time < 0))}: the follow-up time is negative. "
+            f"{raw.place(name, np.argmax(time < 0))}: the follow-up time is negative. "
             "Correct it or empty the cell."
         )
     timed = ~np.isnan(time)
-    grid = grid.noting(*notes, *blanked).keep(timed, f"no follow-up time in {name!r}")
-    survival = Survival(time[timed], event[timed], horizon)
+    raw = raw.noting(*notes, *blanked).keep(timed, f"no follow-up time in {name!r}")
+    survival = TimeToEvent(time[timed], event[timed].astype(np.int8), (horizon,))
     y = survival.event_by_horizon
     if not y.any() or not (survival.known & ~y).any():
         lacking = "is followed to" if y.any() else "has an event by"
         raise DataError(
-            f"No patient of {grid.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
+            f"No patient of {raw.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
             f"within the follow-up, in the units of {name!r}, which ends at "
             f"{time[timed].max(initial=0):,.1f}."
         )
-    if not grid.stored:
-        grid = grid.noting(
+    if not raw.stored:
+        raw = raw.noting(
             Note("values read", int(survival.event.sum()), f"read as events: {meaning}")
         )
-    classes = (f"no event by {horizon:g}", f"event by {horizon:g}")
-    return grid, Outcome(y.astype(np.int64), classes, survival)
+    return raw, survival

@@ -10,12 +10,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
+from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.grid import Grid, folded
-from evomarker.data.labels import label_key
-from evomarker.data.roles import CENSORED, cohort_from_grid
+from evomarker.data.formats.raw_table import RawTable, folded
+from evomarker.data.formats.sources import (
+    PREPARED_KEY,
+    PREPARED_VERSION,
+    arrow_columns,
+    from_arrow,
+)
+from evomarker.data.roles import CENSORED, cohort_from_table
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import PREPARED_KEY, PREPARED_VERSION, arrow_columns, arrow_grid
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
 
@@ -68,37 +73,37 @@ def adjusted(cohort: Cohort, settings: DatasetSettings) -> Cohort:
     """The cohort as it would be read from its prepared file with these settings."""
     if not settings.choices():
         return cohort
-    return reopened(arrow_grid(_table(cohort), f"Cohort {cohort.name}"), settings)
+    return reopened(from_arrow(_table(cohort), f"Cohort {cohort.name}"), settings)
 
 
-def reopened(grid: Grid, settings: DatasetSettings) -> Cohort:
+def reopened(raw: RawTable, settings: DatasetSettings) -> Cohort:
     """The cohort in a prepared file. What the user sets wins over what the file says.
 
     Settings that the file was prepared with are passed over, so one config serves both steps.
     """
     try:
-        saved = DatasetSettings(**grid.stored["roles"])
-        applied = dict(grid.stored["applied"])
-        notes = tuple(Note(**note) for note in grid.stored["notes"])
-        units = dict(grid.stored["units"])
-        ranges = {name: (low, high) for name, (low, high) in grid.stored.get("ranges", {}).items()}
-        grid = replace(grid, aside=frozenset(grid.stored["aside"]), notes=notes)
+        saved = DatasetSettings(**raw.stored["roles"])
+        applied = dict(raw.stored["applied"])
+        notes = tuple(Note(**note) for note in raw.stored["notes"])
+        units = dict(raw.stored["units"])
+        ranges = {name: (low, high) for name, (low, high) in raw.stored.get("ranges", {}).items()}
+        raw = replace(raw, aside=frozenset(raw.stored["aside"]), notes=notes)
     except (KeyError, TypeError, ValueError):
-        raise DataError(f"{grid.source} is damaged. Run `evomarker prepare` again.") from None
+        raise DataError(f"{raw.source} is damaged. Run `evomarker prepare` again.") from None
     given = {key: value for key, value in settings.choices().items() if value != applied.get(key)}
-    if "target" in given and grid.match(given["target"]) != saved.target:
+    if "target" in given and raw.match(given["target"]) != saved.target:
         # Another outcome: the one that the file was prepared for must not become an input.
-        grid = replace(grid, aside=grid.aside | {str(saved.target), str(saved.time)})
+        raw = replace(raw, aside=raw.aside | {str(saved.target), str(saved.time)})
         saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
         given, applied = settings.choices(), {}
     elif settings.horizon not in (None, saved.horizon) and CENSORED in (n.reason for n in notes):
         raise DataError(
-            f"{grid.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
+            f"{raw.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
             "serve another horizon. Prepare it again with dataset.censored=weight."
         )
     if settings.id is not None and saved.id is not None:
-        grid = replace(grid, aside=grid.aside | {saved.id})
-    cohort = cohort_from_grid(grid, DatasetSettings(**saved.choices() | given), "")
+        raw = replace(raw, aside=raw.aside | {saved.id})
+    cohort = cohort_from_table(raw, DatasetSettings(**saved.choices() | given), "")
     return replace(
         cohort,
         applied=applied | given,

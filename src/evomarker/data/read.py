@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from evomarker.data.cells.columns import typed_columns
+from evomarker.data.cells.labels import patient_ids
+from evomarker.data.cells.missing_codes import codes_note, find_codes
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.columns import typed_columns
-from evomarker.data.grid import Grid
-from evomarker.data.labels import patient_ids
+from evomarker.data.formats.matrix import join_clinical
+from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.sources import Source, is_prepared, open_table
 from evomarker.data.marker_names import advice_on, find_markers
-from evomarker.data.matrix import join_clinical
-from evomarker.data.missing_codes import codes_note, find_codes
-from evomarker.data.sources import Source, is_prepared, open_grid
 from evomarker.errors import ConfigError, DataError, listing
 
 # Settings and outcomes are imported on use: `evomarker predict` needs neither, nor pydantic.
@@ -52,7 +52,7 @@ def read_cohort(data: Source, target: str | None = None, **keys: Any) -> Cohort:
 
 def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Cohort:
     """The cohort that a `dataset` config describes, or else the `given` one under that config."""
-    from evomarker.data import built_in
+    from evomarker.data.datasets import built_in
     from evomarker.data.laboratory.assemble import assemble
     from evomarker.data.prepared import adjusted
 
@@ -70,32 +70,32 @@ def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Coh
 
 
 def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Cohort:
-    return cohort_of(cohort_grid(data, clinical, settings), data, settings)
+    return cohort_of(cohort_table(data, clinical, settings), data, settings)
 
 
-def cohort_grid(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Grid:
+def cohort_table(data: Source, clinical: Source | None, settings: "DatasetSettings") -> RawTable:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
     expected = [name for name in (settings.target, settings.id) if name]
     if (settings.sheet or clinical is not None) and is_prepared(data):
-        return open_grid(data)
+        return open_table(data)
     if clinical is None:
-        return open_grid(data, settings.sheet, expected)
+        return open_table(data, settings.sheet, expected)
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
     own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
-    matrix = open_grid(data, settings.sheet if own else None)
-    samples = open_grid(clinical, None if own else settings.sheet, expected)
+    matrix = open_table(data, settings.sheet if own else None)
+    samples = open_table(clinical, None if own else settings.sheet, expected)
     return join_clinical(matrix, samples)
 
 
-def cohort_of(grid: Grid, data: Source, settings: "DatasetSettings") -> Cohort:
-    """The second half: the cohort in the grid that `cohort_grid` made of `data`."""
+def cohort_of(raw: RawTable, data: Source, settings: "DatasetSettings") -> Cohort:
+    """The second half: the cohort in the raw table that `cohort_table` made of `data`."""
     from evomarker.data.prepared import reopened
-    from evomarker.data.roles import cohort_from_grid
+    from evomarker.data.roles import cohort_from_table
 
     name = "table" if isinstance(data, pd.DataFrame) else Path(data).name.partition(".")[0]
-    if grid.stored:
-        return reopened(grid, settings)
-    return cohort_from_grid(grid, settings, name)
+    if raw.stored:
+        return reopened(raw, settings)
+    return cohort_from_table(raw, settings, name)
 
 
 def read_table(
@@ -120,31 +120,29 @@ def read_table(
         Columns of float64 or categories. `attrs["notes"]` holds a `Note` for whatever was left
         out or reinterpreted, and `attrs["units"]` the units that a prepared cohort states.
     """
-    grid = open_grid(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
+    raw = open_table(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
     if clinical is not None:
-        grid = join_clinical(grid, open_grid(clinical))
-    id_column = grid.find(id, "--id") if id else None
+        raw = join_clinical(raw, open_table(clinical))
+    id_column = raw.find(id, "--id") if id else None
     if columns is None:
-        columns = [name for name in grid.names if name != id_column]
-    found = find_markers(grid, columns)
+        columns = [name for name in raw.names if name != id_column]
+    found = find_markers(raw, columns)
     if absent := [name for name in columns if name not in found]:
         raise DataError(
-            f"{grid.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
-            + advice_on(absent, grid, set(found.values()))
+            f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
+            + advice_on(absent, raw, set(found.values()))
         )
     given = {column: name for name, column in found.items()}
     renamed = [column for column, name in given.items() if column != name]
-    grid = grid.noting(
-        Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}")
-    )
+    raw = raw.noting(Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}"))
     worded = {found[name] for name in text if name in found}
-    frame, notes = typed_columns(grid, list(given), worded)
-    if coded := find_codes(frame, grid):
+    frame, notes = typed_columns(raw, list(given), worded)
+    if coded := find_codes(frame, raw):
         notes.append(codes_note(coded, "taken as measured; empty those that mean missing"))
     frame.columns = pd.Index(list(given.values()), dtype="str")
     if id_column and id not in frame:
-        frame = pd.concat([patient_ids(grid, id_column).rename(id), frame], axis=1)
-    frame.attrs["notes"] = (*grid.notes, *notes)
-    stated = grid.stored.get("units", {})
+        frame = pd.concat([patient_ids(raw, id_column).rename(id), frame], axis=1)
+    frame.attrs["notes"] = (*raw.notes, *notes)
+    stated = raw.stored.get("units", {})
     frame.attrs["units"] = {given[name]: stated[name] for name in given if name in stated}
     return frame

@@ -14,9 +14,9 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr
 
 from evomarker.errors import ConfigError, suggest
-from evomarker.evaluation.discrimination import ratio
-from evomarker.evaluation.intervals import ROUNDING, corrected_error, corrected_mean
 from evomarker.evaluation.metrics import METRICS
+from evomarker.stats.discrimination import ratio
+from evomarker.stats.intervals import ROUNDING, corrected_error, corrected_mean
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from evomarker.evaluation.calibration import fit_logistic, log_odds
-from evomarker.evaluation.discrimination import tally
-from evomarker.evaluation.intervals import corrected_mean, weighted_share
 from evomarker.evaluation.metrics import net_benefit
+from evomarker.stats.calibration import fit_logistic, log_odds
+from evomarker.stats.discrimination import tally
+from evomarker.stats.intervals import corrected_mean, weighted_share
 
 _GRID = np.arange(101) / 100
 _PATIENTS_A_BIN = 20

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evomarker.errors import ConfigError
-from evomarker.evaluation.discrimination import tally
-from evomarker.expression.model import Link
 from evomarker.expression.rounding import significant
+from evomarker.model.model import Link
 from evomarker.settings import OpenShare, Settings
+from evomarker.stats.discrimination import tally
 
 # Sums of weights carry rounding error, which must not make 9 of 10 fall short of 0.9.
 _SLACK = 1e-12

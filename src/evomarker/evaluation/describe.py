@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort
-from evomarker.expression.inputs import Input, numbers, raw_values
+from evomarker.model.inputs import Input, numbers, raw_values
 
 EVERYONE = "All patients"
 CENSORED = "Censored before the horizon"

@@ -14,12 +14,12 @@ from scipy.special import ndtr
 
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
-from evomarker.evaluation.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_share
 from evomarker.evaluation.metrics import COUNTS, confusion_matrix, overall_auc
 from evomarker.evaluation.predictions import Predictions
-from evomarker.expression.model import Link
 from evomarker.learners.calibration import fit_link
-from evomarker.learners.folds import deal_folds
+from evomarker.model.model import Link
+from evomarker.stats.folds import deal_folds
+from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_share
 
 LEAST_TO_RECALIBRATE = 10
 # A metric that is undefined in more of the resamples than this gets no interval.

@@ -11,9 +11,9 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from evomarker.data.cohort import Survival
-from evomarker.evaluation.calibration import calibration
-from evomarker.evaluation.discrimination import auc, concordance, ratio
+from evomarker.outcomes import TimeToEvent
+from evomarker.stats.calibration import calibration
+from evomarker.stats.discrimination import auc, concordance, ratio
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def score_predictions(
     risks: np.ndarray,
     weights: np.ndarray,
     classes: Sequence[object],
-    survival: Survival | None = None,
+    survival: TimeToEvent | None = None,
     prevalence: float | None = None,
     *,
     benefit_at: float = 0.5,

@@ -6,7 +6,7 @@ from math import isnan, nan
 import numpy as np
 
 from evomarker.data.cohort import Cohort
-from evomarker.evaluation.intervals import ROUNDING
+from evomarker.stats.intervals import ROUNDING
 
 
 def shuffle_outcome(cohort: Cohort, rng: np.random.Generator) -> Cohort:
@@ -16,20 +16,16 @@ def shuffle_outcome(cohort: Cohort, rng: np.random.Generator) -> Cohort:
     outcomes change from row to row, patients with equally many rows swap their whole sequences.
     Split the shuffled cohort anew, as stratified splits depend on the outcome.
     """
-    survival = cohort.survival
-    outcome = [cohort.y] if survival is None else [cohort.y, survival.time, survival.event]
     _, first, patient, sizes = np.unique(
         cohort.groups, return_index=True, return_inverse=True, return_counts=True
     )
     turn = rng.permutation(len(sizes))
-    if all((part == part[first][patient]).all() for part in outcome):
+    if all((part == part[first][patient]).all() for part in cohort.outcome.observations):
         donors = first[turn][patient]
     else:
         donors = np.empty(len(cohort), dtype=int)
         donors[np.lexsort((patient, sizes[patient]))] = np.lexsort((turn[patient], sizes[patient]))
-    return replace(
-        cohort, y=cohort.y[donors], survival=None if survival is None else survival.take(donors)
-    )
+    return replace(cohort, outcome=cohort.outcome.take(donors))
 
 
 def permutation_p(observed: float, shuffled: np.ndarray, higher_is_better: bool = True) -> float:

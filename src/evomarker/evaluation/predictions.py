@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evomarker.data.cohort import Survival
 from evomarker.evaluation.metrics import score_predictions
+from evomarker.outcomes import TimeToEvent
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Predictions:
     weights: np.ndarray
     classes: tuple[str, ...]
     patients: np.ndarray
-    survival: Survival | None = None
+    survival: TimeToEvent | None = None
     prevalence: float | None = None
     benefit_at: float = 0.5
 

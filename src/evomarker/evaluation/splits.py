@@ -10,8 +10,8 @@ from pydantic import Field
 
 from evomarker.data.cohort import Cohort
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.folds import deal_folds, patient_strata
 from evomarker.settings import OpenShare, Settings
+from evomarker.stats.folds import deal_folds, patient_strata
 
 MAX_SITES = 100
 # Learners split their training rows once more, which takes two patients of each class.
@@ -73,7 +73,7 @@ def make_splits(
 def _random_tests(
     cohort: Cohort, groups: np.ndarray, settings: SplitSettings, seed: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    strata = np.where(cohort.known, cohort.y, len(cohort.classes)) * settings.stratified
+    strata = cohort.outcome.strata * settings.stratified
     for repeat in range(settings.repeats):
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, repeat)))
         if settings.kind == "holdout":

@@ -13,11 +13,11 @@ import pandas as pd
 from evomarker.errors import DataError
 from evomarker.evaluation.curves import rows_of_each
 from evomarker.evaluation.external import metric_intervals
-from evomarker.evaluation.intervals import corrected_mean
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.expression.printing import number
 from evomarker.expression.rounding import significant
+from evomarker.stats.intervals import corrected_mean
 
 MAX_SUBGROUPS = 30
 # A column with no more numbers than this holds codes or grades.

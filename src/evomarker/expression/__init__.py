@@ -1,1 +1,1 @@
-"""The one form of a fitted model: evaluate, simplify, print, save, export."""
+"""Expressions over named markers: nodes, operators, simplifying and printing."""

@@ -6,8 +6,6 @@ from math import isfinite
 
 import numpy as np
 
-from evomarker.expression.inputs import Input
-from evomarker.expression.model import Model
 from evomarker.expression.nodes import Apply, Defined, Feature, Node, apply, walk
 from evomarker.expression.operators import MAX_ANGLE, OPERATORS, Binding
 from evomarker.expression.printing import (
@@ -18,6 +16,8 @@ from evomarker.expression.printing import (
     plain_notation,
     printable,
 )
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
 
 _WIDTH = 79
 _LOGIC = {"and", "or", "not"}

@@ -15,11 +15,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from evomarker.errors import ConfigError, DataError
-from evomarker.expression.inputs import feature_matrix
-from evomarker.expression.model import Link, Model
-from evomarker.expression.scorer import Scorer
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.training import LARGEST, Filling, Markers, Training
+from evomarker.model.inputs import feature_matrix
+from evomarker.model.model import Link, Model
+from evomarker.model.scorer import Scorer
 from evomarker.settings import explain
 
 Table = Mapping[str, list[Any]]

@@ -4,8 +4,8 @@ from math import log
 
 import numpy as np
 
-from evomarker.expression.model import Link
 from evomarker.expression.rounding import significant
+from evomarker.model.model import Link
 
 # In standard deviations of the score. A useless score gives flat risks, never reversed ones.
 _LEAST_SLOPE = 1e-3

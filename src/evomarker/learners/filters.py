@@ -8,9 +8,9 @@ from pydantic import InstanceOf, PositiveInt
 
 from evomarker.learners.base import Learned, Learner, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
-from evomarker.learners.relevance import Relevance, marker_relevance, strongest
+from evomarker.learners.meta.relevance import Relevance, marker_relevance, strongest
+from evomarker.learners.meta.wrapper import Wrapper
 from evomarker.learners.training import Training
-from evomarker.learners.wrapper import Wrapper
 from evomarker.settings import OpenShare
 
 _CALIBRATION_FOLDS = 3

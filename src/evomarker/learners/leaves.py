@@ -7,8 +7,8 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
-from evomarker.learners.skew import log_shifts, logged, take_logs
 from evomarker.learners.training import column_blocks, usual_ranges
+from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 _rounded = np.vectorize(significant, otypes=[float])
 

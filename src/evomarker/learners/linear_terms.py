@@ -6,7 +6,7 @@ import numpy as np
 
 from evomarker.expression.nodes import Apply, Constant, Node
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Expressions
+from evomarker.model.scorer import Expressions
 
 _DIGITS = 4
 # The most that rounding one coefficient may move a score, for each standard deviation of its term.

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from evomarker.errors import ConfigError, DataError, listing, suggest
-from evomarker.expression.inputs import Input, level_codes, level_key, numbers
 from evomarker.expression.nodes import Feature
 from evomarker.expression.rounding import significant
-from evomarker.learners.folds import deal_folds, hold_out
+from evomarker.model.inputs import Input, level_codes, level_key, numbers
+from evomarker.stats.folds import deal_folds, hold_out
 
 Filling = Literal["median", "mean", "midrange"]
 MAX_LEVELS = 200

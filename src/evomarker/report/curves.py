@@ -8,10 +8,9 @@ import pandas as pd
 
 from evomarker.evaluation import curves
 from evomarker.evaluation.metrics import class_metrics, confusion_matrix
-from evomarker.evaluation.survival import kaplan_meier, log_rank, numbers_at_risk
-from evomarker.report import wording
-from evomarker.report.blocks import Block, Figure, Table
-from evomarker.report.drawing import (
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Figure, Table
+from evomarker.report.render.drawing import (
     COLOURS,
     INK,
     LINE_INCHES,
@@ -22,7 +21,8 @@ from evomarker.report.drawing import (
     label,
     unit_square,
 )
-from evomarker.report.findings import ENOUGH_SPLITS, Scored
+from evomarker.report.study.findings import ENOUGH_SPLITS, Scored
+from evomarker.stats.kaplan_meier import kaplan_meier, log_rank, numbers_at_risk
 
 MOST_CURVES = 4
 # Beyond this many classes, the matrix's columns are numbered, as their names would not fit.

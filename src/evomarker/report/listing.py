@@ -3,11 +3,11 @@
 import pandas as pd
 
 from evomarker.expression.describe import decision, equations, link_lines, marker_table, notes
-from evomarker.expression.explain import terms
-from evomarker.expression.model import Model
 from evomarker.expression.nodes import Apply, Constant, Node
 from evomarker.expression.printing import infix, number
-from evomarker.report.blocks import Block, Listing, Table
+from evomarker.model.explain import terms
+from evomarker.model.model import Model
+from evomarker.report.render.blocks import Block, Listing, Table
 
 _MOST_MARKERS_PRINTED = 50
 _BY_WEIGHTS = "score(class) = the sum of each term below times the class's weight"

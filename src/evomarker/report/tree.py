@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from evomarker.expression.model import Model
 from evomarker.expression.nodes import Apply, Constant, Node, walk
 from evomarker.expression.printing import infix, lisp
-from evomarker.report.blocks import Figure
-from evomarker.report.drawing import COLOURS, INK, LETTER_INCHES, QUIET, Axes, draw, label
+from evomarker.model.model import Model
+from evomarker.report.render.blocks import Figure
+from evomarker.report.render.drawing import COLOURS, INK, LETTER_INCHES, QUIET, Axes, draw, label
 
 _MOST_NODES = 100
 _ROW_INCHES = 0.25

@@ -13,14 +13,14 @@ import pandas as pd
 import yaml
 from pydantic import BaseModel
 
-from evomarker.data.check import CohortCheck
+from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import read_cohort
 from evomarker.errors import EvomarkerError, StudyFolderError, suggest
 from evomarker.evaluation.comparison import summarise
 from evomarker.evaluation.metrics import COUNTS
-from evomarker.expression.model import Model
-from evomarker.learners.storage import load_model
+from evomarker.model.model import Model
+from evomarker.model.storage import load_model
 from evomarker.results import layout
 from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord, SweepRecord
 

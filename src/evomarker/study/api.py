@@ -11,7 +11,7 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
 from evomarker.errors import ConfigError
 from evomarker.learners.base import Learner
-from evomarker.report.printing import plain_console
+from evomarker.report.render.printing import plain_console
 from evomarker.results.folder import StudyFolder
 from evomarker.study.run import conduct, show
 

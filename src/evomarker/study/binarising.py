@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evomarker.expression.model import Model
 from evomarker.expression.rounding import significant
 from evomarker.learners.training import usual_ranges
+from evomarker.model.model import Model
 
 
 def are_log_ratios(X: pd.DataFrame) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from evomarker.data.csv_out import write_csv
-from evomarker.learners.storage import load_model, save_model
+from evomarker.data.formats.csv_out import write_csv
+from evomarker.model.storage import load_model, save_model
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder, model_file_at
 from evomarker.study.plan import Plan

@@ -14,15 +14,14 @@ from threadpoolctl import ThreadpoolController
 from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
-from evomarker.evaluation.censoring import censoring_weights, reaches_horizon
 from evomarker.evaluation.decision import choose_threshold
 from evomarker.evaluation.metrics import score_predictions
 from evomarker.evaluation.permutation import shuffle_outcome
-from evomarker.expression.card import values_hash
-from evomarker.expression.inputs import Input
-from evomarker.expression.model import Model
 from evomarker.learners.base import Learned
-from evomarker.learners.storage import pack_model
+from evomarker.model.card import values_hash
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.model.storage import pack_model
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.binarising import binarise
@@ -196,7 +195,7 @@ def _held_out(
     cohort, rows = plan.cohort, plan.splits[task.split].test
     follow_up = cohort.survival and cohort.survival.take(rows)
     # A site has its own pattern of follow-up. A random test set shares the whole cohort's.
-    own_censoring = plan.settings.split.kind == "site" and follow_up and reaches_horizon(follow_up)
+    own_censoring = plan.settings.split.kind == "site" and follow_up and follow_up.reaches_horizon
     weights = _weights(cohort, rows, bool(own_censoring))
     scores = model.scores(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
     risks, predicted = model.link.probabilities(scores), model.decide(scores)
@@ -222,8 +221,4 @@ def _held_out(
 
 def _weights(cohort: Cohort, rows: np.ndarray, own_censoring: bool) -> np.ndarray:
     """Censoring weights, estimated on these rows alone or on the whole cohort."""
-    if cohort.survival is None:
-        return np.ones(len(rows))
-    return censoring_weights(
-        cohort.survival.take(rows), None if own_censoring else cohort.survival
-    )
+    return cohort.outcome.take(rows).weights(None if own_censoring else cohort.outcome)

@@ -19,7 +19,6 @@ from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing
-from evomarker.evaluation.censoring import censoring_weights
 from evomarker.evaluation.metrics import COUNTS, METRICS, score_predictions
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
@@ -115,8 +114,7 @@ class Plan:
 
 
 def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
-    if cohort.survival is not None:
-        censoring_weights(cohort.survival)  # Refuses a horizon past the end of follow-up.
+    cohort.outcome.weights()  # Refuses a horizon past the end of follow-up.
     if len(cohort.classes) > 2 and (keys := settings.decision.model_dump(exclude_defaults=True)):
         raise ConfigError(
             f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."

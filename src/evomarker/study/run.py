@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from evomarker.config.schema import StudySettings
-from evomarker.data.check import check_cohort
+from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
 from evomarker.errors import EvomarkerError
@@ -56,7 +56,7 @@ def conduct(
         if not folder.fits:
             raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
         collect(folder, plan)
-        from evomarker.report.page import write_report
+        from evomarker.report.study.page import write_report
 
         write_report(folder)
         mirror.complete()
@@ -67,7 +67,7 @@ def conduct(
 
 def show(folder: StudyFolder, console: Console) -> None:
     """Print a finished study's tables, what failed, and where the report is."""
-    from evomarker.report.terminal import print_study
+    from evomarker.report.study.terminal import print_study
 
     print_study(folder, console)
     for (method, reason), count in Counter(
@@ -96,7 +96,7 @@ def _perform_stages(
             outcomes = workers.start(pending)
             # MLflow and the report take seconds to import, which is best spent as workers fit.
             mirror.connect()
-            import_module("evomarker.report.page")
+            import_module("evomarker.report.study.page")
             for task, outcome in outcomes:
                 if isinstance(outcome, Failure):
                     failures.append(outcome)

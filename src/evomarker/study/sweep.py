@@ -26,7 +26,7 @@ def run_sweep(
     overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None, console: Console
 ) -> bool:
     """Run every job, whichever fail, and compare them. Returns whether all went well."""
-    from evomarker.report.compare import compare_studies
+    from evomarker.report.study.compare import compare_studies
 
     composed, problems = _compose_jobs(overrides, flags, config_dir, console)
     path = next(iter(composed.values())).out or _default_folder(composed)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from evomarker.data.check import CohortCheck
-from evomarker.data.csv_out import write_csv
+from evomarker.data.checks.cohort_check import CohortCheck
+from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.prepared import save_cohort
 from evomarker.errors import StudyFolderError, listing
 from evomarker.files import keep_out_of_git, write_atomically

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from evomarker.data.check import CohortCheck
+from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder

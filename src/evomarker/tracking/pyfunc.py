@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from evomarker.learners.storage import load_model
+from evomarker.model.storage import load_model
 
 
 class _Served:

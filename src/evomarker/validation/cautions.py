@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from evomarker.expression.card import values_hash
-from evomarker.expression.cautions import far_from_training
-from evomarker.report import wording
-from evomarker.report.answer import censoring_caution, size_caution
-from evomarker.report.blocks import Points
+from evomarker.model.card import values_hash
+from evomarker.model.cautions import far_from_training
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Points
+from evomarker.report.study.answer import censoring_caution, size_caution
 from evomarker.validation.scoring import Validation
 
 # About 2% of values lie outside the usual range by chance. Half a deviation is a medium effect.

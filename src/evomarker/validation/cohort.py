@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from evomarker.data.checks.unit_interval import refuse_other_scale
 from evomarker.data.cohort import Cohort
-from evomarker.data.grid import Grid
+from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.marker_names import advice_on
-from evomarker.data.read import cohort_grid, cohort_of
-from evomarker.data.scale import refuse_other_scale
+from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
-from evomarker.expression.inputs import level_codes
+from evomarker.model.inputs import level_codes
 from evomarker.validation.markers import Match, marker_table, match_markers, standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
 from evomarker.validation.source import Source
@@ -53,15 +53,15 @@ def read_new_cohort(
         )
     if not source.markers:
         raise ConfigError(f"{source.name} reads no marker, so there is nothing to validate.")
-    grid = cohort_grid(settings.data, settings.clinical, settings)
-    candidates = _candidates(grid, settings)
+    raw = cohort_table(settings.data, settings.clinical, settings)
+    candidates = _candidates(raw, settings)
     matches = match_markers(source.markers, candidates, probe_map)
     columns = {column: marker for marker, one in matches.items() for column in one.columns}
     missing = {marker: _ABSENT for marker in source.markers if marker not in matches}
     advice = advice_on(list(missing), candidates, columns) if missing else ""
     if all(not missing.keys().isdisjoint(one.markers) for one in source.models if one.markers):
-        raise lacking(grid.source, missing, advice)
-    cohort = _read_columns(grid, settings, source, columns)
+        raise lacking(raw.source, missing, advice)
+    cohort = _read_columns(raw, settings, source, columns)
     matches = {
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
         for marker, one in matches.items()
@@ -73,25 +73,25 @@ def read_new_cohort(
     missing = {marker: missing[marker] for marker, _ in needs.most_common() if marker in missing}
     X = X[[marker for marker in source.markers if marker not in missing]]
     if X.columns.empty:
-        raise lacking(grid.source, missing)
+        raise lacking(raw.source, missing)
     notes = tuple(note for note in cohort.notes if "dataset.only" not in note.reason)
     units = {columns[name]: unit for name, unit in cohort.units.items()}
     cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())
-    refuse_other_scale(X.drop(columns=list(moved)), units, source.units, grid.source)
+    refuse_other_scale(X.drop(columns=list(moved)), units, source.units, raw.source)
     return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, advice, moved)
 
 
 def _read_columns(
-    grid: Grid, settings: DatasetSettings, source: Source, marker_of: dict[str, str]
+    raw: RawTable, settings: DatasetSettings, source: Source, marker_of: dict[str, str]
 ) -> Cohort:
     """The outcome, and just these columns, each read as the models read its marker."""
     assert settings.data is not None
     worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
     roles = {"only": tuple(marker_of), "categories": (*worded, *settings.categories)}
-    completed = outcome_settings(grid, settings, source).model_copy(update=roles)
+    completed = outcome_settings(raw, settings, source).model_copy(update=roles)
     named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
-    return in_model_order(cohort_of(grid, settings.data, completed), source, bool(named))
+    return in_model_order(cohort_of(raw, settings.data, completed), source, bool(named))
 
 
 def lacking(where: str, missing: dict[str, str], advice: str = "") -> DataError:
@@ -103,15 +103,15 @@ def lacking(where: str, missing: dict[str, str], advice: str = "") -> DataError:
     )
 
 
-def _candidates(grid: Grid, settings: DatasetSettings) -> Grid:
+def _candidates(raw: RawTable, settings: DatasetSettings) -> RawTable:
     """The header alone, with the columns that could be markers."""
     roles = (settings.target, settings.time, settings.id)
     taken = {
-        *(grid.match(name) for name in roles if name),
-        *grid.find_all(settings.ignore, "--ignore"),
+        *(raw.match(name) for name in roles if name),
+        *raw.find_all(settings.ignore, "--ignore"),
     }
-    names = [name for name in grid.names if name not in taken]
-    return replace(grid, names=names, columns=[])
+    names = [name for name in raw.names if name not in taken]
+    return replace(raw, names=names, columns=[])
 
 
 def _of_another_kind(X: pd.DataFrame, source: Source) -> dict[str, str]:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evomarker.data.grid import Grid, folded, tidy_text
-from evomarker.data.labels import as_text
+from evomarker.data.cells.labels import as_text
+from evomarker.data.datasets.signature70 import MARKER_OF_PROBE, PROBE_OF_MARKER
+from evomarker.data.formats.raw_table import RawTable, folded, tidy_text
+from evomarker.data.formats.sources import open_table
 from evomarker.data.marker_names import find_markers
-from evomarker.data.signature70 import MARKER_OF_PROBE, PROBE_OF_MARKER
-from evomarker.data.sources import open_grid
 from evomarker.errors import DataError, listing
 from evomarker.validation.source import Source
 
@@ -31,27 +31,29 @@ class Match:
     by: str
 
 
-def match_markers(markers: Sequence[str], grid: Grid, probe_map: Path | None) -> dict[str, Match]:
+def match_markers(
+    markers: Sequence[str], raw: RawTable, probe_map: Path | None
+) -> dict[str, Match]:
     """Through the map, or else by name, or else as a probe of the 70-gene signature."""
-    found = _mapped(markers, grid, open_grid(probe_map)) if probe_map else {}
-    named = find_markers(grid, markers)
+    found = _mapped(markers, raw, open_table(probe_map)) if probe_map else {}
+    named = find_markers(raw, markers)
     for marker in markers:
         if marker in found:
             continue
         if marker in named:
             found[marker] = Match((named[marker],), "name")
-        elif marker in _ALIASES and (column := grid.match(_ALIASES[marker])):
+        elif marker in _ALIASES and (column := raw.match(_ALIASES[marker])):
             found[marker] = Match((column,), "the 70-gene signature's list of probes")
     return {marker: found[marker] for marker in markers if marker in found}
 
 
-def _mapped(markers: Sequence[str], grid: Grid, table: Grid) -> dict[str, Match]:
+def _mapped(markers: Sequence[str], raw: RawTable, table: RawTable) -> dict[str, Match]:
     """Of the map's columns, use the two that join the most markers to the cohort's columns."""
     as_marker, as_column = defaultdict(list), defaultdict(list)
     for marker in markers:
         for spelling in {folded(marker), folded(_ALIASES.get(marker, marker))}:
             as_marker[spelling].append(marker)
-    for name in grid.names:
+    for name in raw.names:
         # A prefix often names the chip, as in A.219197_s_at.
         for spelling in {folded(name), folded(name.partition(".")[2])} - {""}:
             as_column[spelling].append(name)
@@ -74,7 +76,7 @@ def _mapped(markers: Sequence[str], grid: Grid, table: Grid) -> dict[str, Match]
     )
     if not joined:
         raise DataError(
-            f"{table.source} joins no marker of the model to a column of {grid.source}. Under a "
+            f"{table.source} joins no marker of the model to a column of {raw.source}. Under a "
             f"header, it needs a column of markers, such as {listing(markers[:1])}, and a column "
             "of the cohort's probes."
         )

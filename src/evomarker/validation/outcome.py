@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from evomarker.data.cells.labels import categories, label_key
 from evomarker.data.cohort import Cohort
-from evomarker.data.grid import Grid
-from evomarker.data.labels import categories, label_key
+from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.outcome import NO_OUTCOME
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
+from evomarker.outcomes import Classes
 from evomarker.validation.source import Source
 
 
-def outcome_settings(grid: Grid, settings: DatasetSettings, source: Source) -> DatasetSettings:
+def outcome_settings(raw: RawTable, settings: DatasetSettings, source: Source) -> DatasetSettings:
     """Complete the settings from the model: its horizon, or the label of its positive class."""
     if len(source.classes) > 2 and (settings.positive or settings.time):
         raise ConfigError(
@@ -22,9 +23,9 @@ def outcome_settings(grid: Grid, settings: DatasetSettings, source: Source) -> D
         )
     if settings.time is not None:
         return settings.model_copy(update={"horizon": settings.horizon or source.horizon})
-    if settings.target is None or (grid.stored and source.horizon):
+    if settings.target is None or (raw.stored and source.horizon):
         return settings
-    target = grid.find(settings.target, "--target")
+    target = raw.find(settings.target, "--target")
     if settings.positive is not None:
         if label_key(settings.positive) == label_key(source.classes[0]):
             raise ConfigError(
@@ -37,8 +38,8 @@ def outcome_settings(grid: Grid, settings: DatasetSettings, source: Source) -> D
             f"The model predicts an event by time {source.horizon:g}. Give the follow-up as "
             f"--time or, if {target!r} is already the state at that time, its event as --positive."
         )
-    labels = list(categories(grid[target], NO_OUTCOME).categories)
-    place = f"{grid.source}, column {target!r},"
+    labels = list(categories(raw[target], NO_OUTCOME).categories)
+    place = f"{raw.source}, column {target!r},"
     if len(source.classes) == 2:
         return settings.model_copy(update={"positive": _positive(labels, source.classes, place)})
     _refuse_unseen(labels, source.classes, place, "Correct the spelling, or remove those rows.")
@@ -85,4 +86,4 @@ def in_model_order(cohort: Cohort, source: Source, told: bool) -> Cohort:
     _refuse_unseen(list(cohort.classes), classes, place, remedy)
     position = {label_key(label): at for at, label in enumerate(classes)}
     moved = np.array([position[label_key(label)] for label in cohort.classes])
-    return replace(cohort, y=moved[cohort.y], classes=classes)
+    return replace(cohort, outcome=Classes(moved[cohort.y], classes))

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
-from evomarker.data.csv_out import write_csv
+from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.prepared import cohort_hash
 from evomarker.data.settings import DatasetSettings
-from evomarker.report import wording
-from evomarker.report.blocks import Block, Points, facts_table, section
 from evomarker.report.curves import curve_blocks
-from evomarker.report.document import write_document
-from evomarker.report.findings import Scored
 from evomarker.report.listing import model_listing
-from evomarker.report.patients import patient_blocks
-from evomarker.report.printing import print_blocks
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Points, facts_table, section
+from evomarker.report.render.document import write_document
+from evomarker.report.render.printing import print_blocks
+from evomarker.report.study.findings import Scored
+from evomarker.report.study.patients import patient_blocks
 from evomarker.results import layout
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.validation import tables, verdict

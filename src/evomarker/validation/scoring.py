@@ -6,17 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from evomarker.data.check import CohortCheck, check_cohort
-from evomarker.evaluation.censoring import censoring_weights
+from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.describe import marker_shift
 from evomarker.evaluation.external import compare_auc, fisher_p, metric_intervals, recalibrate
-from evomarker.evaluation.intervals import Estimate
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import Predictions
-from evomarker.expression.inputs import Input
-from evomarker.expression.model import Model
-from evomarker.learners.storage import load_model
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.model.storage import load_model
+from evomarker.stats.intervals import Estimate
 from evomarker.validation.cohort import NewCohort, lacking
 from evomarker.validation.source import Source
 
@@ -102,9 +101,7 @@ def estimate_in(row: pd.Series, metric: str) -> Estimate:
 
 def apply_models(source: Source, new: NewCohort) -> Validation:
     cohort = new.cohort
-    weights = (
-        np.ones(len(cohort)) if cohort.survival is None else censoring_weights(cohort.survival)
-    )
+    weights = cohort.outcome.weights()
     rows, finals, inputs = [], {}, dict[str, Input]()
     for frozen in source.models:
         absent = [marker for marker in frozen.markers if marker in new.missing]

@@ -10,9 +10,9 @@ import pandas as pd
 
 from evomarker.errors import ConfigError, StudyFolderError, suggest
 from evomarker.evaluation.decision import DecisionSettings
-from evomarker.expression.model import Model
-from evomarker.learners.storage import load_model
-from evomarker.report.findings import Findings
+from evomarker.model.model import Model
+from evomarker.model.storage import load_model
+from evomarker.report.study.findings import Findings
 from evomarker.results.folder import StudyFolder
 
 

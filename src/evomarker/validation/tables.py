@@ -7,9 +7,9 @@ import pandas as pd
 
 from evomarker.evaluation.external import LEAST_TO_RECALIBRATE, delong_applies
 from evomarker.evaluation.metrics import METRICS
-from evomarker.report import wording
-from evomarker.report.blocks import Block, Table
-from evomarker.report.standings import SIGNIFICANCE, estimates_table
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Table
+from evomarker.report.study.standings import SIGNIFICANCE, estimates_table
 from evomarker.validation.scoring import Validation, estimate_in
 
 _ROWS_SHOWN = 20

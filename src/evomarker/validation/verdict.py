@@ -5,10 +5,10 @@ from math import isfinite
 
 import numpy as np
 
-from evomarker.report import wording
-from evomarker.report.answer import patients_highlight
-from evomarker.report.blocks import Highlights
-from evomarker.report.standings import SIGNIFICANCE
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Highlights
+from evomarker.report.study.answer import patients_highlight
+from evomarker.report.study.standings import SIGNIFICANCE
 from evomarker.validation.scoring import Validation, estimate_in
 
 

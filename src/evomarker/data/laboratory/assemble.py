@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evomarker.data import limits
+from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.grid import Grid
-from evomarker.data.labels import label_key
+from evomarker.data.formats import limits
+from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.sources import Source, open_table
 from evomarker.data.laboratory.diagnoses import definitions, label_samples
 from evomarker.data.laboratory.facts import sample_facts
 from evomarker.data.laboratory.results import KEYS, Results, column, read_results
@@ -16,9 +17,8 @@ from evomarker.data.laboratory.scaling import within_ranges
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
 from evomarker.data.laboratory.windows import merge_samples
-from evomarker.data.roles import cohort_from_grid
+from evomarker.data.roles import cohort_from_table
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.sources import Source, open_grid
 from evomarker.errors import ConfigError, DataError, listing
 
 _CLASSES = np.array(["control", "case"])
@@ -40,11 +40,11 @@ def assemble(settings: DatasetSettings) -> Cohort:
         rules = rules.model_copy(
             update={"columns": rules.columns.model_copy(update={"patient": settings.id})}
         )
-    grid, diagnoses, patients = _open(settings, rules)
+    raw, diagnoses, patients = _open(settings, rules)
     wanted = [*rules.facts, *filter(None, (settings.target, settings.time))]
-    results = read_results(grid, rules, [name for typed in wanted if (name := grid.match(typed))])
+    results = read_results(raw, rules, [name for typed in wanted if (name := raw.match(typed))])
     samples, merging = _merge(results, rules)
-    notes = [*results.grid.notes, *merging]
+    notes = [*results.raw.notes, *merging]
     patient, day = results.patient[samples.first], np.floor(results.time[samples.first])
     label = np.zeros(len(day), int)
     if diagnoses is not None:
@@ -57,7 +57,7 @@ def assemble(settings: DatasetSettings) -> Cohort:
     if not len(kept) or (diagnoses is not None and len(np.unique(label[kept])) < 2):
         raise _too_few(label[kept], notes)
     facts, joining = sample_facts(results, samples.first[kept], patients, wanted, rules)
-    table = {column(grid, rules, "patient"): results.ids[patient[kept]]}
+    table = {column(raw, rules, "patient"): results.ids[patient[kept]]}
     roles = {
         "id": next(iter(table)),
         "tumour_markers": _markers_present(settings.tumour_markers, results, variables, rules),
@@ -74,8 +74,8 @@ def assemble(settings: DatasetSettings) -> Cohort:
                 )
             )
     frame = pd.concat([pd.DataFrame(table), facts, variables], axis=1)
-    assembled = replace(open_grid(frame), source="The assembled table")
-    cohort = cohort_from_grid(
+    assembled = replace(open_table(frame), source="The assembled table")
+    cohort = cohort_from_table(
         assembled.noting(*notes, *joining), settings.model_copy(update=roles), "laboratory"
     )
     cohort = replace(cohort, applied=settings.choices())
@@ -84,7 +84,7 @@ def assemble(settings: DatasetSettings) -> Cohort:
 
 def _open(
     settings: DatasetSettings, rules: LaboratorySettings
-) -> tuple[Grid, Grid | None, Grid | None]:
+) -> tuple[RawTable, RawTable | None, RawTable | None]:
     tables: tuple[Source | None, ...] = (settings.data, rules.diagnoses, rules.patients)
     if rules.synthetic and any(tables):
         raise ConfigError(f"{KEYS}.synthetic makes up its own tables. Leave it out, or the files.")
@@ -99,9 +99,9 @@ def _open(
             "a column named by --target. Give exactly one of the two."
         )
     return (
-        open_grid(results, settings.sheet, [rules.columns.patient, rules.columns.date]),
-        None if diagnoses is None else open_grid(diagnoses, expected=[rules.columns.code]),
-        None if patients is None else open_grid(patients, expected=rules.facts),
+        open_table(results, settings.sheet, [rules.columns.patient, rules.columns.date]),
+        None if diagnoses is None else open_table(diagnoses, expected=[rules.columns.code]),
+        None if patients is None else open_table(patients, expected=rules.facts),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evomarker.data.grid import folded
+from evomarker.data.formats.raw_table import folded
 from evomarker.errors import ConfigError
 
 _CODE = r"(?:[a-z]\d[0-9a-z]|\d{1,3}(?=\D|$)|\d{3})(?:\.|,(?=\d))?[0-9a-z]{0,4}"

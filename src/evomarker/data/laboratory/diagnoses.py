@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from evomarker.data.cells.labels import MISSING, distinct, loosely, patient_ids
 from evomarker.data.cohort import Note
-from evomarker.data.grid import Grid, folded
-from evomarker.data.labels import MISSING, distinct, loosely, patient_ids
+from evomarker.data.formats.raw_table import RawTable, folded
 from evomarker.data.laboratory.codes import covered
 from evomarker.data.laboratory.results import KEYS, column, read_times
 from evomarker.data.laboratory.settings import LaboratorySettings
@@ -13,31 +13,29 @@ from evomarker.data.laboratory.windows import diagnosed_within
 from evomarker.errors import DataError, listing
 
 
-def match_patients(grid: Grid, name: str, ids: pd.Index) -> np.ndarray:
+def match_patients(raw: RawTable, name: str, ids: pd.Index) -> np.ndarray:
     """Each row's position in `ids`, or -1. A near miss would turn a case into a control."""
-    own = patient_ids(grid, name)
+    own = patient_ids(raw, name)
     positions = ids.get_indexer(own)
     unseen = ids[np.bincount(positions[positions >= 0], minlength=len(ids)) == 0]
     near = (positions < 0) & loosely(own).isin(loosely(unseen)).to_numpy()
     if near.any():
         raise DataError(
-            f"{grid.place(name, np.argmax(near))}: this id differs from one among the results "
+            f"{raw.place(name, np.argmax(near))}: this id differs from one among the results "
             "only in leading zeros, letter case or a final .0. Write ids one way in all tables."
         )
     if (positions < 0).all():
-        raise DataError(
-            f"No id in {grid.source}, column {name!r}, is among the results' patients."
-        )
+        raise DataError(f"No id in {raw.source}, column {name!r}, is among the results' patients.")
     return positions
 
 
 def label_samples(
-    grid: Grid, ids: pd.Index, patient: np.ndarray, day: np.ndarray, rules: LaboratorySettings
+    raw: RawTable, ids: pd.Index, patient: np.ndarray, day: np.ndarray, rules: LaboratorySettings
 ) -> tuple[np.ndarray, list[Note]]:
     """1 for a case, 0 for a control and -1 for any other sample, and the count of each kind."""
-    owner = match_patients(grid, column(grid, rules, "diagnosis_patient", "patient"), ids)
-    when = np.floor(read_times(grid, column(grid, rules, "diagnosis_date", "date"), rules))
-    codes, distinct_texts = distinct(grid[column(grid, rules, "code")])
+    owner = match_patients(raw, column(raw, rules, "diagnosis_patient", "patient"), ids)
+    when = np.floor(read_times(raw, column(raw, rules, "diagnosis_date", "date"), rules))
+    codes, distinct_texts = distinct(raw[column(raw, rules, "code")])
     texts = distinct_texts.to_pylist()
     coded = np.array([folded(text) not in MISSING for text in texts])[codes]
     target, barring = (
@@ -46,7 +44,7 @@ def label_samples(
     )
     if not target.any():
         raise DataError(
-            f"{grid.source} has no diagnosis under {listing(rules.cases)} for any patient with "
+            f"{raw.source} has no diagnosis under {listing(rules.cases)} for any patient with "
             f"results. Check {KEYS}.cases, and the column of codes."
         )
     usable = (owner >= 0) & coded & ~np.isnan(when)

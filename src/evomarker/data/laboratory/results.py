@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from evomarker.data.cells.columns import number_block
+from evomarker.data.cells.dates import holds_dates, read_days
+from evomarker.data.cells.labels import distinct, label_key, patient_ids
 from evomarker.data.cohort import Note
-from evomarker.data.columns import number_block
-from evomarker.data.dates import holds_dates, read_days
-from evomarker.data.grid import Grid, tidy_text
-from evomarker.data.labels import distinct, label_key, patient_ids
+from evomarker.data.formats.raw_table import RawTable, tidy_text
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.units import unify_units
 from evomarker.errors import DataError, listing, suggest
@@ -22,9 +22,9 @@ _MAX_DAYS = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`patient`, `analyte` and `row` are positions in `ids`, `names` and `grid`."""
+    """`patient`, `analyte` and `row` are positions in `ids`, `names` and `raw`."""
 
-    grid: Grid
+    raw: RawTable
     ids: pd.Index
     names: list[str]
     units: dict[str, str]
@@ -35,34 +35,34 @@ class Results:
     value: np.ndarray
 
 
-def column(grid: Grid, rules: LaboratorySettings, *keys: str) -> str:
+def column(raw: RawTable, rules: LaboratorySettings, *keys: str) -> str:
     """The column that the first of these keys to be set names."""
     typed = next(name for key in keys if (name := getattr(rules.columns, key)))
-    return grid.find(typed, f"{KEYS}.columns.{keys[0]}")
+    return raw.find(typed, f"{KEYS}.columns.{keys[0]}")
 
 
-def read_times(grid: Grid, name: str, rules: LaboratorySettings) -> np.ndarray:
-    times = read_days(grid, name, rules.dates)
+def read_times(raw: RawTable, name: str, rules: LaboratorySettings) -> np.ndarray:
+    times = read_days(raw, name, rules.dates)
     if (far := np.abs(times) > _MAX_DAYS).any():
-        raise DataError(f"{grid.place(name, np.argmax(far))}: too large for a number of days.")
+        raise DataError(f"{raw.place(name, np.argmax(far))}: too large for a number of days.")
     return times
 
 
-def read_results(grid: Grid, rules: LaboratorySettings, facts: Sequence[str]) -> Results:
+def read_results(raw: RawTable, rules: LaboratorySettings, facts: Sequence[str]) -> Results:
     """The values that have a date. In a wide table, the columns in `facts` are no analytes."""
-    patient, date = column(grid, rules, "patient"), column(grid, rules, "date")
-    time = read_times(grid, date, rules)
-    grid, time = grid.keep(~np.isnan(time), "results with no date"), time[~np.isnan(time)]
+    patient, date = column(raw, rules, "patient"), column(raw, rules, "date")
+    time = read_times(raw, date, rules)
+    raw, time = raw.keep(~np.isnan(time), "results with no date"), time[~np.isnan(time)]
     if rules.layout == "long":
-        grid, wanted, names, analyte, value, units = _long(grid, rules)
-        row, time = np.arange(len(grid)), time[wanted]
+        raw, wanted, names, analyte, value, units = _long(raw, rules)
+        row, time = np.arange(len(raw)), time[wanted]
     else:
-        grid, names, row, analyte, value = _wide(grid, rules, {patient, date, *facts})
+        raw, names, row, analyte, value = _wide(raw, rules, {patient, date, *facts})
         units = {}
     if not len(value):
-        raise DataError(f"{grid.source} has no result with both a date and a number.")
-    patients, ids = pd.factorize(patient_ids(grid, patient), sort=True)
-    return Results(grid, ids, names, units, row, patients[row], time[row], analyte, value)
+        raise DataError(f"{raw.source} has no result with both a date and a number.")
+    patients, ids = pd.factorize(patient_ids(raw, patient), sort=True)
+    return Results(raw, ids, names, units, row, patients[row], time[row], analyte, value)
 
 
 def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str], np.ndarray]:
@@ -81,55 +81,55 @@ def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str
     return kept, np.array([position.get(names[label_key(text)], -1) for text in texts], np.int32)
 
 
-def _values(grid: Grid, names: list[str], rules: LaboratorySettings) -> tuple[np.ndarray, Grid]:
-    block, notes = number_block(grid, names, _WORDS, rules.words == "missing")
-    return block, grid.noting(*notes)
+def _values(
+    raw: RawTable, names: list[str], rules: LaboratorySettings
+) -> tuple[np.ndarray, RawTable]:
+    block, notes = number_block(raw, names, _WORDS, rules.words == "missing")
+    return block, raw.noting(*notes)
 
 
 def _long(
-    grid: Grid, rules: LaboratorySettings
-) -> tuple[Grid, np.ndarray, list[str], np.ndarray, np.ndarray, dict[str, str]]:
-    codes, texts = distinct(grid[column(grid, rules, "analyte")])
+    raw: RawTable, rules: LaboratorySettings
+) -> tuple[RawTable, np.ndarray, list[str], np.ndarray, np.ndarray, dict[str, str]]:
+    codes, texts = distinct(raw[column(raw, rules, "analyte")])
     names, positions = _analytes(texts.to_pylist(), rules)
     analyte = positions[codes]
     wanted = np.flatnonzero(analyte >= 0)
-    grid = grid.keep(analyte >= 0, "results of a skipped or unnamed analyte")
-    (value,), grid = _values(grid, [column(grid, rules, "value")], rules)
+    raw = raw.keep(analyte >= 0, "results of a skipped or unnamed analyte")
+    (value,), raw = _values(raw, [column(raw, rules, "value")], rules)
     measured = ~np.isnan(value)
-    grid, wanted, value = (
-        grid.keep(measured, "results with no value"),
+    raw, wanted, value = (
+        raw.keep(measured, "results with no value"),
         wanted[measured],
         value[measured],
     )
     analyte, units = analyte[wanted], dict[str, str]()
     # Units are checked wherever there is a column of them, named in the config or not.
     unit = (
-        column(grid, rules, "unit")
+        column(raw, rules, "unit")
         if rules.columns.unit
-        else grid.match("unit") or grid.match("units")
+        else raw.match("unit") or raw.match("units")
     )
     if unit:
-        factors, units = unify_units(grid, unit, analyte, names, rules)
+        factors, units = unify_units(raw, unit, analyte, names, rules)
         note = Note("values read", int((factors != 1).sum()), "converted to their analyte's unit")
         value = value * factors
     else:
         reason = f"have unchecked units: if a column holds them, set {KEYS}.columns.unit"
         note = Note("values read", len(value), reason)
-    return grid.noting(note), wanted, names, analyte, value, units
+    return raw.noting(note), wanted, names, analyte, value, units
 
 
 def _wide(
-    grid: Grid, rules: LaboratorySettings, others: set[str]
-) -> tuple[Grid, list[str], np.ndarray, np.ndarray, np.ndarray]:
-    headings = [name for name in grid.names if name not in others and name not in grid.aside]
+    raw: RawTable, rules: LaboratorySettings, others: set[str]
+) -> tuple[RawTable, list[str], np.ndarray, np.ndarray, np.ndarray]:
+    headings = [name for name in raw.names if name not in others and name not in raw.aside]
     names, positions = _analytes(headings, rules)
-    dated = np.array([holds_dates(grid[name]) for name in headings], bool)
+    dated = np.array([holds_dates(raw[name]) for name in headings], bool)
     used = np.flatnonzero((positions >= 0) & ~dated)
     unused = [headings[index] for index in np.flatnonzero((positions < 0) | dated)]
-    grid = grid.noting(
-        Note("columns removed", len(unused), f"skipped, or dates: {listing(unused)}")
-    )
-    block, grid = _values(grid, [headings[index] for index in used], rules)
+    raw = raw.noting(Note("columns removed", len(unused), f"skipped, or dates: {listing(unused)}"))
+    block, raw = _values(raw, [headings[index] for index in used], rules)
     row, index = np.nonzero(~np.isnan(block.T))
     kept, analyte = np.unique(positions[used], return_inverse=True)
-    return grid, [names[one] for one in kept], row, analyte[index], block[index, row]
+    return raw, [names[one] for one in kept], row, analyte[index], block[index, row]

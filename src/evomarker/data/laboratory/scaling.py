@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from evomarker.data.cells.labels import label_key
+from evomarker.data.checks.unit_interval import SCALED
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.labels import label_key
 from evomarker.data.laboratory.results import KEYS
 from evomarker.data.laboratory.settings import LaboratorySettings
-from evomarker.data.scale import SCALED
 from evomarker.errors import DataError, listing
 
 

@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from evomarker.data.dates import DateStyle
+from evomarker.data.cells.dates import DateStyle
+from evomarker.data.cells.labels import label_key
 from evomarker.data.fields import Label, Labels, PathText
-from evomarker.data.labels import label_key
 from evomarker.settings import Settings, Share
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evomarker.data.grid import Grid, folded, tidy_text
-from evomarker.data.labels import MISSING, distinct
+from evomarker.data.cells.labels import MISSING, distinct
+from evomarker.data.formats.raw_table import RawTable, folded, tidy_text
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.errors import DataError, listing
 
@@ -17,7 +17,11 @@ def _spelling(unit: str) -> str:
 
 
 def unify_units(
-    grid: Grid, column: str, analyte: np.ndarray, names: Sequence[str], rules: LaboratorySettings
+    raw: RawTable,
+    column: str,
+    analyte: np.ndarray,
+    names: Sequence[str],
+    rules: LaboratorySettings,
 ) -> tuple[np.ndarray, dict[str, str]]:
     """The factor that brings each result to its analyte's unit, and those units.
 
@@ -28,7 +32,7 @@ def unify_units(
     def key(unit: str) -> str:
         return same.get(_spelling(unit), _spelling(unit))
 
-    codes, texts = distinct(grid[column])
+    codes, texts = distinct(raw[column])
     pairs, first_rows, pair = np.unique(
         analyte.astype(np.int64) * len(texts) + codes, return_index=True, return_inverse=True
     )
@@ -46,13 +50,13 @@ def unify_units(
             factors[index] = known[key(unit)]
         else:
             origin = "the config" if listed and listed.unit else "earlier rows"
-            where = f"{grid.line_word} {grid.lines[first_rows[index]]}"
+            where = f"{raw.line_word} {raw.lines[first_rows[index]]}"
             clashes.setdefault(name, f"{unit!r} on {where}, but {units[name]!r} in {origin}")
     if clashes:
         shown = "".join(f"\n  {name!r}: {clash}" for name, clash in list(clashes.items())[:_SHOWN])
         rest = f"\n  and {listing(list(clashes)[_SHOWN:])}" if len(clashes) > _SHOWN else ""
         raise DataError(
-            f"{grid.source} has mixed units for one analyte:{shown}{rest}\nUnder "
+            f"{raw.source} has mixed units for one analyte:{shown}{rest}\nUnder "
             "dataset.laboratory, list units that mean the same in same_units, give a conversion "
             "in analytes.NAME.factors, or leave the analyte out with skip."
         )

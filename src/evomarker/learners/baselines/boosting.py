@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.binning import Bins
-from evomarker.learners.black_boxes.tree_ensemble import TreeEnsemble, Trees
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
-from evomarker.learners.relevance import relevance, strongest
+from evomarker.learners.meta.relevance import relevance, strongest
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.tree_ensemble import TreeEnsemble, Trees
 
 _BINS = 64
 

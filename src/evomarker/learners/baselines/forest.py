@@ -10,8 +10,8 @@ from pydantic import PositiveInt
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.baselines.random_trees import grow_trees
-from evomarker.learners.black_boxes.tree_ensemble import TreeEnsemble, Trees, sum_leaves
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.tree_ensemble import TreeEnsemble, Trees, sum_leaves
 
 _BATCH_CELLS = 2**20
 # Bounds one compiled call, which Ctrl-C must wait for.

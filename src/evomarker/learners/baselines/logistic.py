@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from pydantic import PositiveFloat
 
-from evomarker.expression.model import Link
 from evomarker.expression.nodes import Node
 from evomarker.expression.rounding import significant
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
 from evomarker.learners.linear_terms import linear_expressions
-from evomarker.learners.skew import log_shifts, logged, take_logs
 from evomarker.learners.training import Training, usual_ranges
+from evomarker.model.model import Link
+from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 
 class LogisticClassifier(Learner):

@@ -10,9 +10,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import rotate, within_range
-from evomarker.learners.black_boxes.network import Network
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.network import Network
 
 _CALIBRATION_FOLDS = 3
 _MOST_DEFAULT_UNITS = 100

@@ -7,7 +7,7 @@ import numpy as np
 from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.draws import below, stream
 from evomarker.learners.baselines.binning import MAX_BINS, Bins
-from evomarker.learners.black_boxes.tree_ensemble import Trees
+from evomarker.model.black_boxes.tree_ensemble import Trees
 
 # In nats for each unit of weight. A smaller gain is rounding error.
 _LEAST_GAIN = 1e-9

@@ -10,11 +10,11 @@ from pydantic import FiniteFloat
 
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.expression.nodes import Feature, apply
-from evomarker.expression.scorer import Expressions
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.black_boxes.correlation import Correlation
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.correlation import Correlation
+from evomarker.model.scorer import Expressions
 
 _CUTOFFS = {"pearson": 0.4, "spearman": 0.3}
 _CALIBRATION_FOLDS = 5

@@ -8,11 +8,11 @@ from pydantic import Field, PositiveFloat
 
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import rotate, within_range
-from evomarker.learners.black_boxes.kernel_machine import KernelMachine
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.fitness import class_targets
 from evomarker.learners.smo import Dual, solve
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.kernel_machine import KernelMachine
 
 _CALIBRATION_FOLDS = 3
 _BLOCK_ROWS = 256

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from evomarker.expression.model import Link
 from evomarker.expression.nodes import Constant, Feature
-from evomarker.expression.scorer import Expressions
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logistic
 from evomarker.learners.filters import FilteredClassifier
 from evomarker.learners.training import Training
+from evomarker.model.model import Link
+from evomarker.model.scorer import Expressions
 
 
 class MajorityClassifier(Learner):

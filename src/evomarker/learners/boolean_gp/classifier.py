@@ -10,12 +10,12 @@ from evomarker.errors import ConfigError
 from evomarker.evolution.bitwise import bit_table
 from evomarker.evolution.trees import Depth, Size, check_room, depths, grammar, sizes, to_node
 from evomarker.expression.printing import lisp
-from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify_rule
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.boolean_gp.conditions import learn_conditions
 from evomarker.learners.boolean_gp.search import Breeding, evolve
 from evomarker.learners.training import Training
+from evomarker.model.scorer import Expressions
 from evomarker.settings import Share
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]

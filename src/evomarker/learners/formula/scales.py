@@ -6,7 +6,7 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
-from evomarker.learners.skew import log_shifts
+from evomarker.preprocessing.logarithms import log_shifts
 
 _TAIL = 0.01
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)

@@ -14,7 +14,7 @@ from evomarker.learners.formula.evolve import TERMS_A_MARKER, Problem, evolve
 from evomarker.learners.formula.lessons import Lessons
 from evomarker.learners.formula.logistic import RIDGE, fit_slopes, risks_of
 from evomarker.learners.formula.terms import Term, Vocabulary
-from evomarker.learners.relevance import strongest
+from evomarker.learners.meta.relevance import strongest
 from evomarker.learners.training import Training
 
 _MANY_GAPS = 0.1

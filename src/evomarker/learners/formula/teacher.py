@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri
 
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.formula.boosting import boost
-from evomarker.learners.relevance import mean_ranks, strongest
+from evomarker.learners.meta.relevance import mean_ranks, strongest
 
 _PENALTIES = np.logspace(-2.5, 1.5, 9)
 _TREE_SHARE = 0.65

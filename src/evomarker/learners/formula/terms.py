@@ -8,10 +8,10 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import evaluate
 from evomarker.learners.formula.boosting import balanced
 from evomarker.learners.formula.lessons import Lessons
 from evomarker.learners.formula.scales import Scale, find_scale, standardise
+from evomarker.model.scorer import evaluate
 
 # The log likelihood that a term of each kind must earn, where outcomes are a teacher's risks.
 _PLAIN, _BENT, _STEP, _PAIRED = 0.02, 0.7, 1.0, 1.0

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from evomarker.expression.model import Link
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Expressions
 from evomarker.learners.base import Learned
 from evomarker.learners.formula.lessons import indicators, patient_weights
 from evomarker.learners.formula.logistic import fit_slopes
 from evomarker.learners.formula.search import Fit, Search
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.training import Training
+from evomarker.model.model import Link
+from evomarker.model.scorer import Expressions
 
 # A slope keeps two figures, or more where it moves the log odds by over 0.4 a standard deviation.
 _FINE_ABOVE = 0.4

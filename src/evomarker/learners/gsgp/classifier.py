@@ -11,11 +11,11 @@ from evomarker.evolution.creation import ramped_trees
 from evomarker.evolution.numeric import lay_out, outputs
 from evomarker.evolution.trees import VARIABLE, grammar, sizes
 from evomarker.learners.base import Learned
-from evomarker.learners.black_boxes.ancestry import Ancestry, squashed
 from evomarker.learners.generational import ARITHMETIC, GenerationalGP, check_outputs, standardised
 from evomarker.learners.gsgp.search import Search
 from evomarker.learners.leaves import learn_leaves
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.ancestry import Ancestry, squashed
 from evomarker.settings import Share
 
 MAX_BIRTHS = 20_000_000

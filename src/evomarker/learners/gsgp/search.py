@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evomarker.evolution.tournament import winners
-from evomarker.learners.black_boxes.ancestry import BIRTH, NO_MATE, children
+from evomarker.model.black_boxes.ancestry import BIRTH, NO_MATE, children
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evomarker.expression.explain import terms
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, apply
-from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify
 from evomarker.learners.generational import standardised
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.m3gp.clouds import FREEDOM, Classes, empty_clouds, fit_clouds
 from evomarker.learners.symbolic_gp.polish import shortened, values_of
 from evomarker.learners.training import Training
+from evomarker.model.explain import terms
+from evomarker.model.scorer import Expressions
 
 
 def short_feature(node: Node, rows: Training) -> Node:

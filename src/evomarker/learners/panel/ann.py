@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evomarker.compiled import VECTOR_MATH, kernel
-from evomarker.expression.scorer import Scorer
-from evomarker.learners.black_boxes.network import Network
-from evomarker.learners.folds import hold_out
 from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.network import Network
+from evomarker.model.scorer import Scorer
+from evomarker.stats.folds import hold_out
 
 VALIDATION_SHARE = 0.3
 DECAY = 1e-3

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evomarker.compiled import BARE, PRIVATE, aligned, kernel
-from evomarker.expression.scorer import Scorer
-from evomarker.learners.black_boxes.neighbours import Neighbours
 from evomarker.learners.panel.lanes import (
     LANES,
     add_distances,
@@ -20,6 +18,8 @@ from evomarker.learners.panel.lanes import (
 )
 from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.neighbours import Neighbours
+from evomarker.model.scorer import Scorer
 
 _MOST_NEIGHBOURS = 20
 _PAIRS_A_CALL = 2**20

@@ -3,10 +3,10 @@
 import numpy as np
 
 from evomarker.compiled import VECTOR_MATH, kernel
-from evomarker.expression.scorer import Scorer
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.panel.regressor import Blocks, Regressor
 from evomarker.learners.training import Training
+from evomarker.model.scorer import Scorer
 
 # With more features than this, covariances are worked out for each panel instead of kept for all.
 _MOST_SHARED_FEATURES = 1000

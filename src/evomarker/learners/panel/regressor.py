@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Scorer
 from evomarker.learners.baselines.columns import standard_units, within_range
 from evomarker.learners.fitness import class_targets
 from evomarker.learners.training import Training
+from evomarker.model.scorer import Scorer
 
 Blocks = Iterator[tuple[slice, np.ndarray]]
 

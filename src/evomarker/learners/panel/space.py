@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evomarker.errors import ConfigError
+from evomarker.learners.meta.relevance import marker_relevance, strongest
 from evomarker.learners.panel.regressor import Hyperparameter
-from evomarker.learners.relevance import marker_relevance, strongest
 from evomarker.learners.training import Training
 
 MAX_PANEL = 1000

@@ -4,12 +4,12 @@ import numpy as np
 
 from evomarker.compiled import BARE, aligned, kernel
 from evomarker.evolution.elementary import exp32
-from evomarker.expression.scorer import Scorer
-from evomarker.learners.black_boxes.kernel_machine import KernelMachine
 from evomarker.learners.panel.lanes import LANES, add_distances, in_blocks, store, zeros
 from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor, as_scores
 from evomarker.learners.smo import Dual, solve
 from evomarker.learners.training import Training
+from evomarker.model.black_boxes.kernel_machine import KernelMachine
+from evomarker.model.scorer import Scorer
 
 _NU = 0.5
 _TOLERANCE = 1e-3

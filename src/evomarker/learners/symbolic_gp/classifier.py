@@ -14,7 +14,6 @@ from evomarker.evolution.numeric import lay_out
 from evomarker.evolution.trees import FUNCTIONS, Depth, check_room, grammar, sizes, to_node
 from evomarker.expression.nodes import Constant, Node, apply
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Expressions
 from evomarker.expression.simplify import simplify
 from evomarker.learners.base import Learned
 from evomarker.learners.offspring_selector import OffspringSelector
@@ -24,6 +23,7 @@ from evomarker.learners.symbolic_gp.polish import pruned, shortened, values_of
 from evomarker.learners.symbolic_gp.scaling import Scaling, learn_scaling
 from evomarker.learners.symbolic_gp.search import Search, search
 from evomarker.learners.training import Training
+from evomarker.model.scorer import Expressions
 from evomarker.settings import Share
 
 # HeuristicLab's leaves: half are constants within 20 of zero, and weights are N(1, 1).

@@ -7,9 +7,9 @@ from evomarker.evolution.numeric import Rows, outputs
 from evomarker.evolution.trees import CONSTANT, sizes, splice
 from evomarker.expression.nodes import Apply, Constant, Node, walk
 from evomarker.expression.rounding import significant
-from evomarker.expression.scorer import Expressions
 from evomarker.learners.symbolic_gp.loss import Target, fit_lines
 from evomarker.learners.training import Training
+from evomarker.model.scorer import Expressions
 
 # Rounding may move the scores by this share of their standard deviation.
 _ROUNDING_ERROR = 0.02

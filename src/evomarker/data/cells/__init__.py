@@ -1,0 +1,1 @@
+"""The cells of a raw table as numbers, categories and dates."""

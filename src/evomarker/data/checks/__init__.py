@@ -1,0 +1,1 @@
+"""What is checked and counted in a cohort before any fitting."""

@@ -1,0 +1,1 @@
+"""Public cohorts and gene lists that need no download."""

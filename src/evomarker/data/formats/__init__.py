@@ -1,0 +1,1 @@
+"""Files of each format into a raw table, and tables out to CSV."""

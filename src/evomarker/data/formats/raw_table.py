@@ -1,0 +1,164 @@
+"""A table as its file holds it: named columns of cells, not yet given a meaning."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from evomarker.data.cohort import Note
+from evomarker.errors import DataError, suggest
+
+NUMBER = re.compile(r"[<>-]?[\d.,]+")
+_GENES_IN_ROWS = "A matrix with genes in rows needs a table of its samples, as --clinical."
+
+
+def tidy_text(text: str) -> str:
+    """Text as it looks: single spaces, composed accents and no invisible characters."""
+    visible = text.replace("\0", "").replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", tidy_text(text)).casefold()
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"\d+", "0", text)
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    """Every format is read into this one form.
+
+    Attributes:
+        source: What messages call the table.
+        columns: Arrow text, or numbers where the format itself tells them from text.
+        lines: Each row's place in its file, counted in `line_word`s.
+        decimal: The decimal mark of the numbers that are written as text, if they show one.
+        aside: Columns that are no inputs unless the user asks for them.
+        categories: Columns that hold categories, even if those look like numbers.
+        stored: What a prepared cohort says about itself.
+        block: The array of which the last columns are the rows, where a reader has made one.
+    """
+
+    source: str
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
+    line_word: str = "line"
+    decimal: str | None = None
+    aside: frozenset[str] = frozenset()
+    categories: frozenset[str] = frozenset()
+    notes: tuple[Note, ...] = ()
+    stored: Mapping[str, Any] = field(default_factory=dict)
+    block: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        first, *others = self._positions[name]
+        if others:
+            raise DataError(
+                f"{self.source} has {len(others) + 1} columns named {name!r} (columns "
+                f"{first + 1} and {others[0] + 1}). Give each its own name, in one header row, "
+                "or --ignore them."
+            )
+        return self.columns[first]
+
+    @cached_property
+    def repeated(self) -> set[str]:
+        """Names of several columns. They are an error only where such a column is read."""
+        return {name for name, positions in self._positions.items() if len(positions) > 1}
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.names):
+            positions[name].append(position)
+        return dict(positions)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for name in self._positions:
+            spellings[folded(name)].append(name)
+        return dict(spellings)
+
+    def match(self, typed: str) -> str | None:
+        """The column meant, whatever its letter case, unless case is all that tells two apart."""
+        if typed in self._positions:
+            return typed
+        spellings = self._spellings.get(folded(typed), [])
+        return spellings[0] if len(spellings) == 1 else None
+
+    def find(self, typed: str, purpose: str) -> str:
+        if (name := self.match(typed)) is not None:
+            return name
+        raise DataError(f"{self.source} has no column {typed!r} ({purpose}). {self.hint(typed)}")
+
+    def hint(self, typed: str) -> str:
+        """The nearest name, or else all of them, unless they may be a patient's row or ids."""
+        advice = suggest(typed, self.names)
+        if advice.startswith("Did you mean"):
+            return advice
+        if len(self.names) == 1:
+            return "It has one column only: separate the cells by commas, semicolons or tabs."
+        shapes = [_shape(name) for name in self.names]
+        below = (_shape(str(column[0])) for column in self.columns[:20])
+        like_data = any(
+            "0" in one and one == cell for one, cell in zip(shapes, below, strict=False)
+        )
+        if like_data or sum(bool(NUMBER.fullmatch(name)) for name in self.names) > 1:
+            return (
+                "Its header looks like data: check that a row of column names comes first. "
+                + _GENES_IN_ROWS
+            )
+        numbered = shapes[2:] and all("0" in shape for shape in shapes[2:])
+        like_ids = numbered and (len(shapes) > 7 or shapes[-1] == shapes[-2])
+        return _GENES_IN_ROWS if like_ids else advice
+
+    def find_all(self, entries: Iterable[str], purpose: str) -> list[str]:
+        """The columns in lists as typed. A comma separates names, unless it is part of one."""
+        found = []
+        for entry in entries:
+            parts = entry.split(",")
+            while parts:
+                joined = (",".join(parts[:end]) for end in range(len(parts), 0, -1))
+                typed = next((name for name in joined if self.match(name)), parts[0])
+                parts = parts[typed.count(",") + 1 :]
+                if typed.strip():
+                    found.append(self.find(typed, purpose))
+        return list(dict.fromkeys(found))
+
+    def place(self, name: str, row: int | np.integer) -> str:
+        return f"{self.source}, column {name!r}, {self.line_word} {self.lines[row]}"
+
+    def if_heading(self, row: int | np.integer) -> str:
+        """What to add to a message about a row that may belong to the header."""
+        return " If this is a row of units or a second header, delete it." if row == 0 else ""
+
+    def noting(self, *notes: Note) -> Self:
+        return replace(self, notes=(*self.notes, *(note for note in notes if note.count)))
+
+    def keep(self, wanted: np.ndarray, reason: str) -> Self:
+        """The rows where `wanted` is true, with a note of why the others went."""
+        if wanted.all():
+            return self
+        rows = np.flatnonzero(wanted)
+        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+            columns = [column.slice(rows[0], len(rows)) for column in self.columns]
+        else:
+            columns = pa.Table.from_arrays(self.columns, self.names).take(rows).columns
+        note = Note("rows removed", len(self) - len(rows), reason)
+        return replace(self, columns=columns, lines=self.lines[rows], block=None).noting(note)
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type)

@@ -1,0 +1,136 @@
+"""Any supported file, or a DataFrame, into a raw table. A file's content tells its format."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomarker.data.cells.numerals import decimal_mark
+from evomarker.data.formats import limits
+from evomarker.data.formats.raw_table import RawTable, tidy_text
+from evomarker.data.formats.text import read_text_table
+from evomarker.data.formats.workbook import cell_text, read_sheet
+from evomarker.errors import DataError
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+PREPARED_KEY = b"evomarker.cohort"
+PREPARED_VERSION = 1
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_table(data: Source, sheet: str | None = None, expected: Sequence[str] = ()) -> RawTable:
+    """The table in `data`. The `expected` column names help to tell its header from titles."""
+    if isinstance(data, pd.DataFrame):
+        return _from_frame(data)
+    path = Path(data).expanduser()
+    if not path.is_file():
+        problem = "is a folder" if path.is_dir() else "is not a file that exists"
+        raise DataError(f"{path} {problem}. Give the path of a table.")
+    limits.refuse_past(limits.MAX_BYTES, path.stat().st_size, "bytes", str(path))
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature in _WORKBOOK_SIGNATURES:
+        return read_sheet(path, sheet, expected)
+    if sheet is not None:
+        raise DataError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return _from_parquet(path)
+    return read_text_table(path, expected)
+
+
+def is_prepared(data: Source | None) -> bool:
+    """Whether `data` is a cohort that `evomarker prepare` wrote."""
+    if data is None or isinstance(data, pd.DataFrame) or Path(data).suffix.lower() != ".parquet":
+        return False
+    import pyarrow.parquet as parquet
+
+    try:
+        return PREPARED_KEY in (parquet.read_metadata(Path(data).expanduser()).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
+def _from_frame(frame: pd.DataFrame) -> RawTable:
+    limits.refuse_large_table(len(frame), frame.shape[1], "The table")
+    index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(index) if index else frame
+    columns = arrow_columns(frame)
+    names = [tidy_text(str(name)) for name in frame.columns.tolist()]
+    coded = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
+    categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
+    raw = _typed_table("The table", names, columns, len(frame))
+    return replace(raw, categories=categories, aside=frozenset(map(str, index)))
+
+
+def arrow_columns(frame: pd.DataFrame) -> list[pa.ChunkedArray]:
+    """Floats are taken as one block, since a Series for each of 25,000 genes costs seconds."""
+    floats = np.array([dtype == np.float64 for dtype in frame.dtypes], bool)
+    block = iter(np.ascontiguousarray(frame.loc[:, floats].to_numpy().T))
+    return [
+        pa.chunked_array(
+            pa.array(next(block)) if is_float else _arrow_column(frame.iloc[:, index])
+        )
+        for index, is_float in enumerate(floats)
+    ]
+
+
+def _arrow_column(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+    if not isinstance(column.dtype, pd.CategoricalDtype) and column.dtype != object:
+        return pa.array(column, from_pandas=True)
+    codes, cells = pd.factorize(column)
+    texts = pa.array([cell_text(cell) for cell in cells], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _from_parquet(path: Path) -> RawTable:
+    import pyarrow.parquet as parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            shape = file.metadata.num_rows, file.metadata.num_columns
+            limits.refuse_large_table(*shape, str(path))
+            table = file.read(use_threads=False)
+        return from_arrow(table, str(path))
+    except (pa.ArrowException, OSError, json.JSONDecodeError):
+        raise DataError(f"{path} is a damaged Parquet file. Copy or prepare it again.") from None
+
+
+def from_arrow(table: pa.Table, source: str) -> RawTable:
+    stored = json.loads((table.schema.metadata or {}).get(PREPARED_KEY, "{}"))
+    if stored and stored.get("version") != PREPARED_VERSION:
+        raise DataError(
+            f"{source} is a prepared cohort of format {stored.get('version')}, and this release "
+            f"reads format {PREPARED_VERSION}. Run `evomarker prepare` again."
+        )
+    names = [tidy_text(name) for name in table.column_names]
+    coded = (pa.types.is_dictionary(kind) for kind in table.schema.types)
+    categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
+    index = frozenset(name for name in names if name.startswith("__index_level_"))
+    raw = _typed_table(source, names, table.columns, len(table))
+    return replace(raw, categories=categories, aside=index, stored=stored)
+
+
+def _typed_table(
+    source: str, names: list[str], columns: list[pa.ChunkedArray], rows: int
+) -> RawTable:
+    """Numbers stay numbers. Dates, flags and categories become text, as a CSV would hold them."""
+    if not rows or not names:
+        raise DataError(f"{source} is empty.")
+    plain = []
+    for name, column in zip(names, columns, strict=True):
+        numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        try:
+            plain.append(column if numeric else pc.cast(column, pa.string()))
+        except pa.ArrowException:
+            raise DataError(
+                f"{source}, column {name!r}, holds {column.type}. Keep numbers, text and dates."
+            ) from None
+    return RawTable(source, names, plain, np.arange(rows) + 1, "row", decimal_mark(plain))

@@ -1,0 +1,132 @@
+"""What surrounds a table in its file: titles and comments above, footnotes and totals below."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evomarker.data.formats.raw_table import NUMBER, RawTable, folded
+from evomarker.errors import DataError
+
+# The header is looked for in this many rows from the top.
+HEAD_ROWS = 200
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum|summe|gesamt|mean|mittelwert|average|median|sd|std|stdev"
+    r"|min|max|minimum|maximum)\s*:?",
+    re.IGNORECASE,
+)
+
+
+def header_row(head: Sequence[Sequence[str]], expected: Iterable[str], source: str) -> int:
+    """Which of the first rows names the columns. Titles and export details fill fewer cells."""
+    wanted = {folded(name) for name in expected}
+    cells = _without_comments([[*filter(None, map(str.strip, row))] for row in head], wanted)
+    widest = max(map(len, cells), default=0)
+    if not widest:
+        raise DataError(f"{source} is empty. It needs a row of column names, then the data.")
+    wide = [index for index, row in enumerate(cells) if len(row) > widest / 2]
+    header = wide[0]
+    for index in wide[1:]:
+        corner = not head[header][0].strip() and index == header + 1
+        if any(map(NUMBER.fullmatch, cells[index])):
+            break
+        if len(cells[index]) > len(cells[header]) + corner:
+            header = index
+        elif len(cells[header]) + corner >= widest:
+            break
+    for index in [header, *wide[:4]] if wanted else []:
+        if wanted <= set(map(folded, cells[index])):
+            return index
+    return header
+
+
+def _without_comments(rows: list[list[str]], wanted: set[str]) -> list[list[str]]:
+    """The first rows that begin with # are emptied. The last of them may be the header, though."""
+    count = len(list(takewhile(lambda row: not row or row[0].startswith("#"), rows)))
+    if count == len(rows):
+        return rows
+    if count:
+        last, below = rows[count - 1], rows[count]
+        if any(map(NUMBER.fullmatch, below)) or (wanted and wanted <= set(map(folded, last))):
+            count -= 1
+    return [[] for _ in range(count)] + rows[count:]
+
+
+def is_prose(cell: str) -> bool:
+    """Whether a cell reads as a footnote, and not as a patient's id."""
+    text = cell.strip()
+    return text.startswith(("*", "†", "‡", "# ", "```")) or ": " in text or text.count(" ") > 3
+
+
+def trimmed(raw: RawTable) -> RawTable:
+    """Without what surrounds a table in a spreadsheet: empty rows, footnotes and totals."""
+    raw = _named(raw)
+    empty = np.ones(len(raw), bool)
+    for column in raw.columns:
+        empty &= _blank(column)
+        if not empty.any():
+            break
+    filled = np.flatnonzero(~empty)
+    # Empty rows below the table are not worth a mention.
+    end = filled[-1] + 1 if len(filled) else 0
+    raw = replace(raw.keep(np.arange(len(raw)) < end, ""), notes=raw.notes)
+    raw = raw.keep(~empty[:end], "empty")
+    end = len(raw)
+    while end and _is_footer(raw, end - 1):
+        end -= 1
+    # By itself, MAX is a gene or a patient.
+    if end == len(raw) - 1 and folded(_first_cells(raw, end)[0]) in ("min", "max"):
+        end += 1
+    raw = raw.keep(np.arange(len(raw)) < end, "footnotes or totals below the table")
+    if not len(raw):
+        raise DataError(f"{raw.source} has no rows of data below its header.")
+    return raw
+
+
+def _named(raw: RawTable) -> RawTable:
+    """A column with no name is dropped if empty. Otherwise it is most likely row numbers."""
+    if all(raw.names):
+        return raw
+    names, columns, unnamed = [], [], set()
+    for position, (name, column) in enumerate(zip(raw.names, raw.columns, strict=True), 1):
+        if name or not _blank(column).all():
+            if not name and position > 1 and _heads(raw, column):
+                raise DataError(
+                    f"{raw.source}, {raw.line_word} {raw.lines[0]}, looks like a second row of "
+                    "headings. Unmerge the header, and give each column its name in one row."
+                )
+            names.append(name or f"column {position}")
+            columns.append(column)
+            unnamed |= set() if name else {names[-1]}
+    return replace(raw, names=names, columns=columns, aside=raw.aside | unnamed)
+
+
+def _heads(raw: RawTable, column: pa.ChunkedArray) -> bool:
+    """Whether a column's first cell is a name above numbers, in a row with no numbers."""
+    first, *below = [(cell or "").strip() for cell in column[:10].to_pylist()]
+    row = ((other[0].as_py() or "").strip() for other in raw.columns)
+    return (
+        bool(first) and any(map(NUMBER.fullmatch, below)) and not any(map(NUMBER.fullmatch, row))
+    )
+
+
+def _is_footer(raw: RawTable, row: int) -> bool:
+    first, *others = _first_cells(raw, row)
+    if _SUMMARY.fullmatch(first):
+        return True
+    apart = row > 0 and raw.lines[row] > raw.lines[row - 1] + 1
+    alone = not others and len(raw.columns) > 1 and not NUMBER.fullmatch(first)
+    return alone and (is_prose(first) or (apart and " " in first))
+
+
+def _first_cells(raw: RawTable, row: int) -> list[str]:
+    cells = ((column[row].as_py() or "").strip() for column in raw.columns[:20])
+    return [cell for cell in cells if cell] or [""]
+
+
+def _blank(column: pa.ChunkedArray) -> np.ndarray:
+    return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()

@@ -1,0 +1,75 @@
+"""A text file, gzipped or not, into a raw table."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from evomarker.data.cohort import Note
+from evomarker.data.formats import limits
+from evomarker.data.formats.delimited import parse_delimited
+from evomarker.data.formats.geo import is_series_matrix, parse_series_matrix
+from evomarker.data.formats.raw_table import RawTable
+from evomarker.errors import DataError
+
+# A table has too few words to tell one legacy code page from another, so only one is offered.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_MARKUP = re.compile(rb"\s*(?:<(?:!doctype|\?xml|html|table)|\[\s*\{)", re.IGNORECASE)
+# The last number of a GCT 1.3 file's second line counts the rows that describe its samples.
+_GCT = re.compile(rb"#1\.3\s+\d+\t\d+\t\d+\t(\d+)")
+
+
+def read_text_table(path: Path, expected: Sequence[str]) -> RawTable:
+    text, encoding = _as_utf8(_unzipped(path))
+    if encoding is None or text.count(b"\0", 0, 100) > 5:
+        raise DataError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252 encoding. "
+            "Save it as 'CSV UTF-8', or as an Excel workbook."
+        )
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if encoding != "cp1252":
+        return _parsed(text, str(path), expected)
+    advice = "read as Windows-1252: if names or labels look wrong, save it as 'CSV UTF-8'"
+    raw = _parsed(text, f"{path} (read as Windows-1252)", expected)
+    return raw.noting(Note("file read", 1, advice))
+
+
+def _as_utf8(data: bytes) -> tuple[bytes, str | None]:
+    """The text, and the encoding that it had. A large matrix is ASCII, and needs no copy."""
+    if data.isascii():
+        return data, "ascii"
+    # With no sample to judge, the library takes the first encoding that fits every byte.
+    found = from_bytes(data, cp_isolation=_ENCODINGS, chunk_size=0).best()
+    return (str(found).encode(), found.encoding) if found else (data, None)
+
+
+def _parsed(text: bytes, source: str, expected: Sequence[str]) -> RawTable:
+    if _MARKUP.match(text):
+        raise DataError(f"{source} holds HTML, XML or JSON. Save its table as CSV or .xlsx.")
+    if is_series_matrix(text):
+        return parse_series_matrix(text, source)
+    raw = parse_delimited(text, source, expected)
+    if gct := _GCT.match(text):
+        return raw.keep(np.arange(len(raw)) >= int(gct[1]), "the samples' descriptions")
+    return raw
+
+
+def _unzipped(path: Path) -> bytes:
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            # The size in gzip's trailer wraps at 4 GiB and cannot be trusted, so count first.
+            size = file.seek(limits.MAX_BYTES + 1)
+            limits.refuse_past(limits.MAX_BYTES, size, "bytes or more unzipped", str(path))
+            file.seek(0)
+            return file.read(size)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise DataError(f"{path} is a damaged or incomplete gzip file. Copy it again.") from None

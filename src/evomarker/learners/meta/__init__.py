@@ -1,0 +1,1 @@
+"""Learners that wrap another estimator: tuning, and the choice of markers."""

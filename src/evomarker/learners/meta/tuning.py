@@ -1,0 +1,159 @@
+"""Tuning any learner's parameters with Optuna, on inner folds of the training rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from evomarker.errors import ConfigError
+from evomarker.learners.base import Learned, Learner
+from evomarker.learners.cross_fitting import complete_folds, out_of_fold
+from evomarker.learners.fitness import Measure, MeasureName
+from evomarker.learners.meta.search_space import Choices, Range, parse_space, with_settings
+from evomarker.learners.meta.wrapper import Wrapper
+from evomarker.learners.training import Training
+from evomarker.settings import OpenShare
+
+
+class TunedClassifier(Wrapper):
+    """Fit `learner` with the settings of least out-of-fold loss that a TPE search finds.
+
+    The first trial is the learner's own settings, and another must beat it to be chosen. All
+    trials share their folds and their seed.
+
+    Args:
+        space: For each parameter, `{"low": 1, "high": 9, "log": False}` or `{"choices": [...]}`.
+        fitness: The measure of the out-of-fold risks and predictions.
+        specificity: Where the `sensitivity` measure is read.
+    """
+
+    space: Mapping[str, Any]
+    trials: PositiveInt = 50
+    folds: Annotated[int, Field(ge=2)] = 5
+    fitness: MeasureName = "log_loss"
+    specificity: OpenShare = 0.95
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        parse_space(self.space, self.learner)
+
+    def expected_seconds(self, n_rows: int, n_features: int) -> float:
+        return self.trials * self.folds * self.learner.expected_seconds(n_rows, n_features)
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Learned:
+        judge = _Judge(self, training, rng)
+        sampler = _Sampler(parse_space(self.space, self.learner), rng)
+        own = self.learner.get_params()
+        tried = [{name: own[name] for name in self.space}]
+        losses = [judge.loss(tried[0])]
+        for _ in range(self.trials - 1):
+            sampler.tell(tried[-1], losses[-1])
+            tried.append(settings := sampler.ask())
+            earlier = tried.index(settings)
+            losses.append(losses[earlier] if earlier < len(losses) else judge.loss(settings))
+        best = tried[int(np.nanargmin(losses))]
+        learned = with_settings(self.learner, best).learn(training, rng)
+        table: dict[str, list[Any]] = {
+            "trial": list(range(len(tried))),
+            **{name: [_plain(one[name]) for one in tried] for name in self.space},
+            "loss": [None if np.isnan(loss) else loss for loss in losses],
+        }
+        return replace(
+            learned,
+            n_evaluations=learned.n_evaluations + judge.n_evaluations,
+            curves={
+                "best_fitness": np.fmin.accumulate(losses).tolist(),
+                **{f"final_{name}": curve for name, curve in learned.curves.items()},
+            },
+            chosen={**learned.chosen, **{name: _plain(value) for name, value in best.items()}},
+            tables={**learned.tables, "trials": table},
+        )
+
+
+class _Judge:
+    """Cross-validates settings."""
+
+    def __init__(self, tuner: TunedClassifier, training: Training, rng: np.random.Generator):
+        self.learner, self.training = tuner.learner, training
+        self.folds = list(complete_folds(training, tuner.folds, rng))
+        self.measure = Measure(tuner.fitness, training.y, training.weights, tuner.specificity)
+        self.seed = rng.integers(2**63)
+        self.n_evaluations = 0
+
+    def loss(self, settings: Mapping[str, Any]) -> float:
+        """NaN for values that are each allowed, but not together."""
+        try:
+            learner = with_settings(self.learner, settings)
+        except ConfigError:
+            return np.nan
+        predicted = np.empty(len(self.training), dtype=int)
+        rng = np.random.default_rng(self.seed)
+
+        def risks(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            found = self._learn(learner, rows := self.training.take(train), rng)
+            scores = found.score(self.training.take(test))
+            chances = found.fitted_link(rows).probabilities(scores)
+            predicted[test] = scores > found.threshold if scores.ndim == 1 else chances.argmax(1)
+            return chances[:, 1] if scores.ndim == 1 else chances
+
+        return self.measure.loss(out_of_fold(self.training, self.folds, risks), predicted)
+
+    def _learn(self, learner: Learner, rows: Training, rng: np.random.Generator) -> Learned:
+        found = learner.learn(rows, rng.spawn(1)[0])
+        self.n_evaluations += found.n_evaluations
+        return found
+
+
+class _Sampler:
+    """Optuna's TPE, in memory. Choices go to it as positions, so they may be of any type."""
+
+    def __init__(self, space: Mapping[str, Range | Choices], rng: np.random.Generator):
+        import optuna  # Slow to import, and most studies tune nothing.
+
+        self.space = space
+        self.distributions = {}
+        for name, one in space.items():
+            kinds = optuna.distributions
+            if isinstance(one, Choices):
+                self.distributions[name] = kinds.CategoricalDistribution(range(len(one.choices)))
+            else:
+                kind = kinds.IntDistribution if one.whole else kinds.FloatDistribution
+                self.distributions[name] = kind(one.low, one.high, log=one.log)
+        sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)))
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self.study = optuna.create_study(sampler=sampler, direction="minimize")
+        optuna.logging.set_verbosity(verbosity)
+        self.asked: Any = None
+
+    def ask(self) -> dict[str, Any]:
+        self.asked = self.study.ask(self.distributions)
+        drawn = self.asked.params
+        return {
+            name: one.choices[drawn[name]] if isinstance(one, Choices) else drawn[name]
+            for name, one in self.space.items()
+        }
+
+    def tell(self, settings: Mapping[str, Any], loss: float) -> None:
+        """Report on the settings last asked for or, before any, on the learner's own."""
+        if self.asked is None:
+            own = {name: _position(one, settings[name]) for name, one in self.space.items()}
+            if None in own.values():
+                return
+            self.study.enqueue_trial(own)
+            self.ask()
+        self.study.tell(self.asked, np.inf if np.isnan(loss) else loss)
+
+
+def _position(entry: Range | Choices, value: Any) -> Any:
+    """A value as the sampler knows it, or None where it lies outside the space."""
+    if isinstance(entry, Choices):
+        return entry.choices.index(value) if value in entry.choices else None
+    return value if entry.holds(value) else None
+
+
+def _plain(value: Any) -> float | str:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if type(value) in (int, float) else str(value)

@@ -1,0 +1,78 @@
+"""The model card: what a model predicts, whom it learned from, and how well it did."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomarker.expression.describe import aligned, class_names
+from evomarker.expression.printing import printable
+from evomarker.model.inputs import raw_values
+from evomarker.model.model import Model
+
+NOTICE = "For research only. This is not a medical device."
+PREVALENCE_NOTE = "Risks hold for patients like those in training, with the same class shares."
+_SPELLED = {"auc": "AUC", "brier": "Brier score"}
+_PROVENANCE = {
+    "cohort": "Cohort",
+    "study": "Study",
+    "data_hash": "Data hash",
+    "evomarker": "evomarker",
+}
+
+
+def title(model: Model) -> str:
+    outcome, names = printable(model.card.get("outcome") or ""), class_names(model)
+    risk = f"Risk of {names[1] if len(names) == 2 else f'each of {len(names)} classes'}"
+    return risk if outcome in risk else f"{risk} ({outcome})"
+
+
+def card_rows(model: Model) -> list[tuple[str, str]]:
+    """What a reader needs of the card, each fact under a heading. The file has all provenance."""
+    card, provenance = model.card, dict(_items(model.card.get("provenance")))
+    shares = zip(class_names(model), model.prevalence, strict=True)
+    rows = [
+        ("Method", card.get("method")),
+        ("Trained on", ", ".join(f"{n} {what}" for what, n in _items(card.get("training")))),
+        ("Class shares", ", ".join(f"{label}: {share:.1%}" for label, share in shares)),
+        *(
+            (
+                f"Held-out {_SPELLED.get(metric, metric.replace('_', ' '))}",
+                _estimate(dict(_items(estimate))),
+            )
+            for metric, estimate in _items(card.get("performance"))
+        ),
+        ("Validation", card.get("validation")),
+        *((heading, provenance.get(key)) for key, heading in _PROVENANCE.items()),
+    ]
+    return [(printable(heading), printable(fact)) for heading, fact in rows if fact]
+
+
+def describe_card(model: Model) -> str:
+    return "\n".join([*aligned(card_rows(model)), "", PREVALENCE_NOTE, NOTICE])
+
+
+def values_hash(model: Model, table: pd.DataFrame) -> str:
+    """A hash of all that the model reads of a cohort, whatever the order of the rows.
+
+    It tells `validate` the training cohort from another, and gives away no single patient.
+    """
+    # Text files and workbooks disagree in a number's last digits, and on the sign of zero.
+    with np.errstate(over="ignore"):
+        values = raw_values(table, model.inputs).astype("<f4") + 0
+    return sha256(np.nan_to_num(np.sort(values, axis=0), nan=np.inf).tobytes()).hexdigest()[:16]
+
+
+def _items(part: Any) -> list[tuple[str, Any]]:
+    """A card may be edited by hand, so a part of the wrong shape is passed over."""
+    return list(part.items()) if isinstance(part, Mapping) else []
+
+
+def _estimate(estimate: Mapping[str, Any]) -> str:
+    mean, low, high = (
+        f"{value:.3f}" if isinstance(value, int | float) and value == value else ""
+        for value in map(estimate.get, ("mean", "low", "high"))
+    )
+    return f"{mean} ({low} to {high})" if mean and low and high else mean

@@ -1,0 +1,89 @@
+"""The model as a LaTeX document, whose equations and table can be lifted into a paper."""
+
+import unicodedata
+
+from evomarker.expression.describe import decision, log_odds, marker_table, notes
+from evomarker.expression.nodes import Constant, Defined, apply
+from evomarker.expression.operators import OPERATORS
+from evomarker.expression.printing import Leaf, Notation, number, printable
+from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
+from evomarker.model.export.program import spellings
+from evomarker.model.export.rendering import render
+from evomarker.model.model import Model
+
+_SPECIAL = {
+    **{letter: "\\" + letter for letter in "#$%&_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*"},
+    "\\": r"\textbackslash{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r'\texttt{"}',
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+}
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+# These keep their binding, as they are still written between or before their arguments.
+_INFIX = ("mul", "and", "or", "not")
+
+
+def write(model: Model) -> str:
+    expressions = model.expressions
+    notation = _notation()
+    equations = [
+        (_text(name), notation.summands(node)) for name, node in expressions.named(model.classes)
+    ]
+    scores = [Defined(name) for name, _ in expressions.named(model.classes)]
+    scores = scores[len(expressions.definitions) :]
+    lines = [log_odds(model, score, index) for index, score in enumerate(scores)]
+    if len(lines) == 1:
+        risk = apply("div", 1, apply("add", 1, apply("exp", apply("neg", lines[0]))))
+        equations.append((_text("risk"), [notation.write(risk)]))
+    else:
+        for label, line in zip(model.classes, lines, strict=True):
+            equations.append((_text(f"odds({label})"), [notation.write(apply("exp", line))]))
+        equations.append((r"\text{risk}(k)", [r"\frac{\text{odds}(k)}{\sum_j \text{odds}(j)}"]))
+    return render(
+        "latex",
+        escaped=escaped,
+        title=title(model),
+        equations=equations,
+        sentences=[decision(model), *notes(model)],
+        markers=marker_table(model),
+        card=card_rows(model),
+        notices=[PREVALENCE_NOTE, NOTICE],
+    )
+
+
+def escaped(text: str) -> str:
+    return "".join(map(_letter, printable(text)))
+
+
+def _letter(letter: str) -> str:
+    if letter not in _GREEK:
+        return _SPECIAL.get(letter, letter)
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return rf"\ensuremath{{\{name.capitalize() if letter.isupper() else name.lower()}}}"
+
+
+def _text(name: str) -> str:
+    return rf"\text{{{escaped(name)}}}"
+
+
+def _notation() -> Notation:
+    written = dict(spellings({name: operator.latex for name, operator in OPERATORS.items()}))
+    written |= {name: (OPERATORS[name].latex, OPERATORS[name].binding) for name in _INFIX}
+    return Notation(written, _leaf, r"\left({}\right)")
+
+
+def _leaf(node: Leaf) -> str:
+    """Markers are in a sans-serif face, so that the hyphen of CA-125 is not taken for a minus."""
+    if isinstance(node, Constant):
+        digits, _, exponent = number(node.value).partition("e")
+        return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+    if isinstance(node, Defined):
+        return _text(node.name)
+    name = rf"\textsf{{{escaped(node.marker)}}}"
+    if node.missing:
+        return rf"\left[{name} \text{{ is missing}}\right]"
+    return name if node.level is None else rf"\left[{name} = {_text(node.level)}\right]"

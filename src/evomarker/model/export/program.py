@@ -1,0 +1,153 @@
+"""A model's expressions as a list of short steps, which any language can compute in order."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, walk
+from evomarker.expression.operators import OPERATORS, Binding
+from evomarker.expression.printing import Leaf, Notation, Spellings
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+
+# Well inside what parsers take: R allows 50 nested calls, and a spreadsheet 8,192 characters.
+_MOST_NESTING = 8
+_MOST_NODES = 24
+_MOST_ARGUMENTS = 8
+
+
+@dataclass
+class Program:
+    """Steps refer to features and to earlier steps as `Defined`, by plain ASCII variables.
+
+    Attributes:
+        features: The variable of each feature, and the input that it is read from.
+        scores: The variables that hold the scores, before any fallback.
+        labels: What the model itself calls each step that it names.
+    """
+
+    features: dict[Feature, tuple[str, Input]] = field(default_factory=dict)
+    steps: dict[str, Node] = field(default_factory=dict)
+    scores: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def operators(self) -> list[str]:
+        parts = (part for node in self.steps.values() for part in walk(node))
+        used = {part.operator for part in parts if isinstance(part, Apply)}
+        return [name for name in OPERATORS if name in used]
+
+
+def lay_out(model: Model, own_arguments: Collection[str] = ()) -> Program:
+    """The program of a model.
+
+    Args:
+        own_arguments: Operators whose arguments must each be a variable or a number.
+    """
+    expressions, builder = model.expressions, _Builder(own_arguments)
+    program, inputs = builder.program, {one.name: one for one in model.inputs}
+    for feature in expressions.features:
+        hint = f"x {feature.marker} {'missing' if feature.missing else feature.level or ''}"
+        builder.variables[feature] = variable = builder.fresh(hint)
+        program.features[feature] = (variable, inputs[feature.marker])
+    for index, (name, node) in enumerate(expressions.named(model.classes)):
+        is_score = index >= len(expressions.definitions)
+        step = builder.step(builder.shorten(node)[0], name if is_score else f"d {name}")
+        program.labels[step.name] = name
+        if is_score:
+            program.scores.append(step.name)
+        else:
+            builder.variables[Defined(name)] = step.name
+    return program
+
+
+def code_notation(
+    templates: Mapping[str, str], variable: Callable[[str], str] = str, exponent: str = "e"
+) -> Notation:
+    """Writes steps, with these templates as calls and the other operators as in plain text."""
+
+    def leaf(node: Leaf) -> str:
+        if isinstance(node, Constant):
+            return repr(float(node.value)).replace("e", exponent)
+        return variable(node.name)  # type: ignore[union-attr]
+
+    return Notation(spellings(templates), leaf)
+
+
+def spellings(templates: Mapping[str, str]) -> Spellings:
+    return {
+        name: (templates[name], Binding.CALL) if templates.get(name) else (one.text, one.binding)
+        for name, one in OPERATORS.items()
+    }
+
+
+def guarded_functions(names: Iterable[str], language: str) -> list[dict[str, str]]:
+    """What a script needs in order to define a function for each operator that needs a guard."""
+    functions = []
+    for operator in (OPERATORS[name] for name in names):
+        letters = "abc"[: operator.arity]
+        functions.append(
+            {
+                "operator": operator.name,
+                "parameters": ", ".join(letters),
+                "needed": ", ".join(letters[: operator.needs]),
+                "body": (getattr(operator, language) or operator.text).format(*letters),
+            }
+        )
+    return functions
+
+
+def script_parts(program: Program, language: str) -> dict[str, object]:
+    """The functions and the steps of a script, in which `div_(a, b)` is the guarded a / b."""
+    guarded = [name for name in program.operators if not OPERATORS[name].propagates]
+    slots = ["{0}", "{1}", "{2}"]
+    calls = {name: f"{name}_({', '.join(slots[: OPERATORS[name].arity])})" for name in guarded}
+    notation = code_notation(calls)
+    return {
+        "functions": guarded_functions(guarded, language),
+        "steps": {name: notation.summands(node) for name, node in program.steps.items()},
+    }
+
+
+class _Builder:
+    def __init__(self, own_arguments: Collection[str]) -> None:
+        self.program = Program()
+        self.variables: dict[Node, str] = {}
+        self._own_arguments = own_arguments
+        self._uses: dict[str, int] = {}
+
+    def fresh(self, hint: str) -> str:
+        """A variable that resembles the hint. Only a repeat has a double underscore."""
+        name = "_".join(re.findall(r"[a-z0-9]+", hint.lower()))[:40].rstrip("_")
+        self._uses[name] = count = self._uses.get(name, 0) + 1
+        if name == "t":
+            return f"t{count}"
+        return name if count == 1 and name != "x" else f"{name}__{count}"
+
+    def step(self, node: Node, hint: str = "t") -> Defined:
+        self.program.steps[name := self.fresh(hint)] = node
+        return Defined(name)
+
+    def shorten(self, node: Node) -> tuple[Node, int]:
+        """The node over variables, with its large parts moved into steps; and its nesting."""
+        if not isinstance(node, Apply):
+            return (node if isinstance(node, Constant) else Defined(self.variables[node])), 0
+        operator, alone = OPERATORS[node.operator], node.operator in self._own_arguments
+        most = _MOST_ARGUMENTS if operator.propagates else operator.arity
+        arguments: list[Node] = []
+        nesting = 0
+        for child in node.arguments:
+            if len(arguments) == most:
+                arguments, nesting = [self.step(Apply(node.operator, tuple(arguments)))], 0
+            argument, depth = self.shorten(child)
+            if depth and (alone or depth >= _MOST_NESTING or _size(argument) > _MOST_NODES):
+                argument, depth = self.step(argument), 0
+            arguments.append(argument)
+            nesting = max(nesting, depth)
+        if operator.chains and len(arguments) == 1 and operator.propagates:
+            return arguments[0], nesting
+        return Apply(node.operator, tuple(arguments)), nesting + 1
+
+
+def _size(node: Node) -> int:
+    return sum(1 for _ in walk(node))

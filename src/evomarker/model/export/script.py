@@ -1,0 +1,50 @@
+"""What the Python and R scripts share: they differ only in their literals and template."""
+
+from collections.abc import Callable
+from math import isfinite
+from typing import Any
+
+from evomarker.data.cells.labels import MISSING
+from evomarker.expression.nodes import Feature
+from evomarker.model.export.program import lay_out, script_parts
+from evomarker.model.export.rendering import render
+from evomarker.model.export.text import as_comment
+from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.model import Model
+
+
+def write_script(model: Model, language: str, literal: Callable[[Any], str]) -> str:
+    program = lay_out(model)
+    categories = [one for one in model.inputs if one.levels]
+    return render(
+        language,
+        comment=as_comment(model, "#"),
+        model=model,
+        literal=literal,
+        missing_words=sorted(MISSING),
+        levels={one.name: level_spellings(one.levels or ()) for one in categories},
+        features={
+            variable: _reading(feature, one, literal)
+            for feature, (variable, one) in program.features.items()
+        },
+        scores=program.scores,
+        fallback=float(model.expressions.fallback),
+        **script_parts(program, language),
+    )
+
+
+def _reading(feature: Feature, one: Input, literal: Callable[[Any], str]) -> str:
+    """A call that is written alike in both languages."""
+    read = f"{'category' if one.levels else 'number'}(data, {literal(one.name)})"
+    if feature.missing:
+        return f"is_missing({read})"
+    if one.levels:
+        return f"is_level({read}, {literal(feature.level)}, fill={literal(one.fill)})"
+    low, high = one.clip or (None, None)
+    given = {"fill": one.fill, "low": low, "high": high, "cut": one.cut}
+    settings = (
+        f"{key}={literal(float(value))}"
+        for key, value in given.items()
+        if value is not None and isfinite(float(value))
+    )
+    return f"prepared({read}, {', '.join(settings)})"

@@ -1,0 +1,203 @@
+"""The model as one SELECT statement. An undefined value is NULL, or infinite."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from math import isfinite
+
+from evomarker.errors import EvomarkerError
+from evomarker.expression.nodes import Apply, Defined, Feature, Node, walk
+from evomarker.expression.operators import OPERATORS
+from evomarker.model.export.program import Program, code_notation, lay_out
+from evomarker.model.export.text import as_comment
+from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.model import Model
+
+MAX_COLUMNS = 2000
+_LARGEST = 1.79e308
+_GUARDED = {name for name, operator in OPERATORS.items() if not operator.propagates}
+_NOTATION = code_notation({})
+
+Columns = Mapping[str, str]
+
+
+def write(model: Model, table: str | None = None, id_column: str | None = None) -> str:
+    """A query over `table` that gives a row for each of its rows: id, score, risk, predicted.
+
+    A row with text where a number belongs gets NULL, where a database would read the text as 0.
+    """
+    program = lay_out(model, own_arguments=_GUARDED)
+    given = {one.name: f"given{index}" for index, one in enumerate(model.inputs, 1)}
+    raw = {one.name: f"raw{index}" for index, one in enumerate(model.inputs, 1)}
+    read = {"id": f"p.{_name(id_column)}" if id_column else "ROW_NUMBER() OVER ()"}
+    read |= {column: f"p.{_name(marker)}" for marker, column in given.items()}
+    parsed = {raw[one.name]: _raw(one, given[one.name]) for one in model.inputs}
+    checks = [
+        f"CASE WHEN {raw[one.name]} IS NULL AND {_as_text(given[one.name])} NOT IN ('', 'na') "
+        "THEN 1 ELSE 0 END"
+        for one in model.inputs
+        if not one.levels
+    ]
+    features = {
+        variable: _feature(feature, one, raw[one.name])
+        for feature, (variable, one) in program.features.items()
+    }
+    features["unreadable"] = "\n      + ".join(checks) or "0"
+    stages = list(filter(None, [parsed, features, *_stages(program), *_link(model, program)]))
+    if len(read) + sum(map(len, stages)) > MAX_COLUMNS or len(checks) > MAX_COLUMNS // 4:
+        raise EvomarkerError(
+            f"This model needs more than the {MAX_COLUMNS:,} columns that a query may have, or "
+            f"reads more than {MAX_COLUMNS // 4} markers. Export it as python or r."
+        )
+    # Without MATERIALIZED a database copies each step into the next, and the query explodes.
+    parts = [
+        f"step0 AS MATERIALIZED (\n  SELECT\n    {_listed(read)}\n"
+        f"  FROM {'.'.join(map(_name, (table or 'patients').split('.')))} AS p\n)",
+        *(
+            f"step{at + 1} AS MATERIALIZED (\n  SELECT *,\n    {_listed(stage)}\n"
+            f"  FROM step{at}\n)"
+            for at, stage in enumerate(stages)
+        ),
+    ]
+    results = {
+        _name(heading): f"CASE WHEN unreadable = 0 THEN {value} END"
+        for heading, value in _results(model).items()
+    }
+    query = "WITH " + ",\n".join(parts) + f"\nSELECT id,\n    {_listed(results)}"
+    return f"{as_comment(model, '--')}\n\n{query}\nFROM step{len(stages)};\n"
+
+
+def _listed(columns: Columns) -> str:
+    return ",\n    ".join(f"{value} AS {name}" for name, value in columns.items())
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _text(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def _number(value: float | str) -> str:
+    return repr(min(max(float(value), -sys.float_info.max), sys.float_info.max))
+
+
+def _as_text(column: str) -> str:
+    return f"LOWER(TRIM(CAST({column} AS TEXT)))"
+
+
+def _is_finite(value: str) -> str:
+    return f"ABS({value}) < {_LARGEST}"
+
+
+def _raw(one: Input, column: str) -> str:
+    """The marker's number or category, or NULL."""
+    if not one.levels:
+        value = f"CAST({column} AS DOUBLE PRECISION)"
+        return f"CASE WHEN {value} = {column} AND {_is_finite(column)}\n      THEN {value} END"
+    spellings, key = level_spellings(one.levels), _as_text(column)
+    # SQLite's LOWER knows only ASCII.
+    for letter in sorted(set("".join(spellings))):
+        if not letter.isascii() and letter.upper() != letter == letter.upper().lower():
+            key = f"REPLACE({key}, {_text(letter.upper())}, {_text(letter)})"
+    cases = (f"\n      WHEN {_text(key)} THEN {_text(level)}" for key, level in spellings.items())
+    return f"CASE {key}{''.join(cases)} END"
+
+
+def _feature(feature: Feature, one: Input, raw: str) -> str:
+    if feature.missing:
+        return _one_if(f"{raw} IS NULL")
+    if one.levels:
+        return _one_if(f"COALESCE({raw}, {_text(one.fill)}) = {_text(feature.level)}")
+    value = f"COALESCE({raw}, {_number(one.fill)})"
+    cases = "".join(
+        f"WHEN {value} {sign} {_number(bound)} THEN {_number(bound)} "
+        for sign, bound in zip("<>", one.clip or (), strict=False)
+        if isfinite(bound)
+    )
+    value = f"CASE {cases}ELSE {value} END" if cases else value
+    return value if one.cut is None else _one_if(f"{value} > {_number(one.cut)}")
+
+
+def _one_if(condition: str) -> str:
+    return f"CASE WHEN {condition} THEN 1.0 ELSE 0.0 END"
+
+
+def _stages(program: Program) -> list[dict[str, str]]:
+    """The steps, grouped so that each reads only earlier groups."""
+    stages: list[dict[str, str]] = []
+    stage_of: dict[str, int] = {}
+    for name, node in program.steps.items():
+        read = (stage_of.get(part.name, -1) for part in walk(node) if isinstance(part, Defined))
+        stage_of[name] = stage = max(read, default=-1) + 1
+        if stage == len(stages):
+            stages.append({})
+        terms = _NOTATION.summands(_guarded(node, program))
+        stages[stage][name] = (" " if len(terms) < 3 else "\n      ").join(terms)
+    return stages
+
+
+def _guarded(node: Node, program: Program) -> Node:
+    """The step, with each guarded operator written out as if it were a variable."""
+    if not isinstance(node, Apply):
+        return node
+    operator = OPERATORS[node.operator]
+    if operator.propagates:
+        return replace(node, arguments=tuple(_guarded(one, program) for one in node.arguments))
+    parts = [_NOTATION.write(argument) for argument in node.arguments]
+    value = operator.sql.format(*(f"({p})" if p.startswith("-") else p for p in parts))
+    computed = dict.fromkeys(part for part in parts[: operator.needs] if part in program.steps)
+    if computed:
+        return Defined(f"CASE WHEN {' AND '.join(map(_is_finite, computed))} THEN {value} END")
+    return Defined(f"({value})")
+
+
+def _link(model: Model, program: Program) -> list[Columns]:
+    defined = " AND ".join(map(_is_finite, program.scores))
+    fallback, slope = _number(model.expressions.fallback), _number(model.link.slope)
+    scores = {
+        f"final{at}": f"CASE WHEN {defined} THEN {score} ELSE {fallback} END"
+        for at, score in enumerate(program.scores)
+    }
+    logits = {
+        f"logit{at}": f"{_number(intercept)} + {slope} * final{at}"
+        for at, intercept in enumerate(model.link.intercepts)
+    }
+    if len(scores) == 1:
+        return [scores, logits]
+    top = {"top": _at_highest(list(logits), list(logits))}
+    odds = {
+        f"odds{at}": f"CASE WHEN {logit} = top THEN 1.0 WHEN {logit} > top - 700 "
+        f"THEN EXP({logit} - top) ELSE 0.0 END"
+        for at, logit in enumerate(logits)
+    }
+    return [scores, logits, top, odds]
+
+
+def _at_highest(columns: list[str], values: list[str]) -> str:
+    """The value that goes with the first of the highest columns."""
+    cases = (
+        f"WHEN {' AND '.join(f'{column} >= {later}' for later in columns[at + 1 :])} THEN {value}"
+        for at, (column, value) in enumerate(zip(columns[:-1], values, strict=False))
+    )
+    return "CASE " + "\n      ".join(cases) + f" ELSE {values[-1]} END"
+
+
+def _results(model: Model) -> Columns:
+    labels = [_text(label) if isinstance(label, str) else str(label) for label in model.classes]
+    if len(labels) == 2:
+        return {
+            "score": "final0",
+            "risk": "CASE WHEN logit0 > 700 THEN 1.0 WHEN logit0 < -700 THEN 0.0\n"
+            "      ELSE 1 / (1 + EXP(-logit0)) END",
+            "predicted": f"CASE WHEN final0 > {_number(model.threshold)} "
+            f"THEN {labels[1]} ELSE {labels[0]} END",
+        }
+    finals = [f"final{at}" for at in range(len(labels))]
+    total = " + ".join(f"odds{at}" for at in range(len(labels)))
+    return {
+        **{f"score_{label}": finals[at] for at, label in enumerate(model.classes)},
+        **{f"risk_{label}": f"odds{at} / ({total})" for at, label in enumerate(model.classes)},
+        "predicted": _at_highest([f"logit{at}" for at in range(len(labels))], labels),
+    }

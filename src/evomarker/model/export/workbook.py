@@ -1,0 +1,230 @@
+"""The model as a workbook of live formulas. An undefined value is a spreadsheet error."""
+
+import io
+from collections.abc import Iterable, Iterator
+from math import isfinite
+from zipfile import ZipFile
+
+from openpyxl import Workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
+
+from evomarker.errors import EvomarkerError
+from evomarker.expression.nodes import Feature
+from evomarker.expression.operators import OPERATORS
+from evomarker.expression.printing import infix
+from evomarker.model.export import SIGNATURE, text
+from evomarker.model.export.program import code_notation, lay_out
+from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.model import Model
+
+ROWS = 100
+# A formula may have 8,192 characters, and one of them looks at every marker.
+MAX_MARKERS = 100
+MAX_COLUMNS = 2000
+# Stands for the row's number in a formula. No text of the user's is ever part of a formula.
+_ROW = "#"
+_HOW_TO = (
+    "On the sheet Patients, type or paste a patient a row into the yellow columns. Leave a "
+    "missing value empty. For more patients, copy the last row down."
+)
+_TEMPLATES = {name: operator.excel.replace(" ", "") for name, operator in OPERATORS.items()}
+
+
+def write(model: Model) -> bytes:
+    book = Workbook()
+    patients, about, labels = book.active, book.create_sheet("Model"), book.create_sheet("Labels")
+    patients.title = "Patients"
+    columns = _Columns(model, labels)
+    if len(model.inputs) > MAX_MARKERS or len(columns.formulas) > MAX_COLUMNS:
+        raise EvomarkerError(
+            f"A workbook takes a model of up to {MAX_MARKERS} markers and {MAX_COLUMNS:,} steps. "
+            "Export this one as python or r."
+        )
+    for column, (heading, formula) in enumerate(columns.formulas, 1):
+        _put_text(patients.cell(1, column), heading)
+        for row in range(2, ROWS + 2) if formula else ():
+            patients.cell(row, column, "=" + formula.replace(_ROW, str(row)))
+    _dress(patients, model, columns)
+    for row, line in enumerate([_HOW_TO, "", *text.write(model).splitlines()], 1):
+        _put_text(about.cell(row, 1), line).font = Font(name="Courier New")
+    book.save(stream := io.BytesIO())
+    # A spreadsheet drops this on saving, so a workbook with patients in it is never replaced.
+    with ZipFile(stream, "a") as archive:
+        archive.comment = SIGNATURE.encode()
+    return stream.getvalue()
+
+
+class _Columns:
+    """The sheet's headings and formulas: id, markers, results, and then the working."""
+
+    def __init__(self, model: Model, labels: Worksheet) -> None:
+        self.model, self._labels, self._n_lists = model, labels, 0
+        self.levels = {one.name: self._list(one.levels) for one in model.inputs if one.levels}
+        self.results = [*_result_headings(model), "note"]
+        self.formulas = [(name, "") for name in ("id", *model.markers_, *self.results)]
+        self._typed = {name: _cell(column) for column, name in enumerate(model.markers_, 2)}
+        self._codes = {one.name: self._code(one) for one in model.inputs if one.levels}
+        scores, defined = self._scores()
+        entered = f"COUNTA(A{_ROW}:{_cell(len(model.inputs) + 1)})"
+        unreadable = "+".join(self._unreadable()) or "0"
+        state = self._add("readable", f'IF({entered}=0,"",IF({unreadable}>0,"check values",1))')
+        first = len(model.inputs) + 1
+        for at, formula in enumerate([*self._results(scores), self._note(defined)]):
+            self.formulas[first + at] = (self.results[at], f"IF({state}=1,{formula},{state})")
+
+    def _add(self, heading: str, formula: str) -> str:
+        self.formulas.append((heading, formula))
+        return _cell(len(self.formulas))
+
+    def _list(self, texts: Iterable[object]) -> str:
+        """Put texts in a column of the sheet Labels, and give their range."""
+        self._n_lists += 1
+        for row, value in enumerate(texts, 1):
+            _put_text(self._labels.cell(row, self._n_lists), value)
+        letter = get_column_letter(self._n_lists)
+        return f"Labels!${letter}$1:${letter}${row}"
+
+    def _unreadable(self) -> Iterator[str]:
+        for one in self.model.inputs:
+            if not one.levels:
+                cell = self._typed[one.name]
+                yield f'IF(ISNUMBER({cell}),0,IF(OR(TRIM({cell})="",TRIM({cell})="NA"),0,1))'
+
+    def _note(self, defined: str) -> str:
+        gaps, outside = ["0"], ["0"]
+        for one in self.model.inputs:
+            cell = self._codes.get(one.name) or self._typed[one.name]
+            gaps.append(_feature(Feature(one.name, missing=True), one, cell))
+            if one.usual:
+                low, high = map(_number, one.usual)
+                beyond = f"IF(ISNUMBER({cell}),IF(OR({cell}<{low},{cell}>{high}),1,0),0)"
+                outside.append(self._add(f"unusual: {one.name}", beyond))
+        n_gaps, n_outside = (
+            self._add("filled", "+".join(gaps)),
+            self._add("unusual", "+".join(outside)),
+        )
+        return (
+            f'IF({n_gaps}>0,{n_gaps}&" filled in. ","")'
+            f'&IF({n_outside}>0,{n_outside}&" outside the usual range. ","")'
+            f'&IF({defined},"","Undefined, so the fallback score.")'
+        )
+
+    def _scores(self) -> tuple[list[str], str]:
+        """The cells of the scores, and the cell that says whether they are defined."""
+        program = lay_out(self.model)
+        cells = {
+            variable: self._add(
+                f"read: {infix(feature)}",
+                _feature(feature, one, self._codes.get(one.name) or self._typed[one.name]),
+            )
+            for feature, (variable, one) in program.features.items()
+        }
+        notation = code_notation(_TEMPLATES, cells.__getitem__, exponent="E")
+        for name, node in program.steps.items():
+            cells[name] = self._add(
+                f"step: {program.labels.get(name, name)}", notation.write(node)
+            )
+        raw = [cells[name] for name in program.scores]
+        defined = self._add("defined", f"AND({','.join(f'ISNUMBER({cell})' for cell in raw)})")
+        fallback = _number(self.model.expressions.fallback)
+        finals = [
+            self._add(f"final: {program.labels[name]}", f"IF({defined},{cells[name]},{fallback})")
+            for name in program.scores
+        ]
+        return finals, defined
+
+    def _code(self, one: Input) -> str:
+        """The category's position from 1, or 0. MATCH would take * and ? for wildcards."""
+        levels = one.levels or ()
+        spellings = level_spellings(levels)
+        texts = self._list(spellings)
+        codes = self._list(levels.index(level) + 1 for level in spellings.values())
+        matches = f"EXACT(LOWER(TRIM({self._typed[one.name]})),TRIM({texts}))"
+        return self._add(f"category: {one.name}", f"SUMPRODUCT({matches}*{codes})")
+
+    def _results(self, scores: list[str]) -> list[str]:
+        link, classes = self.model.link, self._list(self.model.classes)
+        logits = [
+            self._add("log odds", f"IFERROR({line},SIGN({score})*1E+300)")
+            for score, intercept in zip(scores, link.intercepts, strict=True)
+            for line in [f"{_number(intercept)}+{_number(link.slope)}*{score}"]
+        ]
+        if len(scores) == 1:
+            predicted = f"INDEX({classes},IF({scores[0]}>{_number(self.model.threshold)},2,1))"
+            return [scores[0], f"1/(1+EXP(MAX(MIN(-{logits[0]},700),-700)))", predicted]
+        every = f"{logits[0]}:{logits[-1]}"
+        top = f"MAX({every})"
+        odds = [self._add("odds", f"EXP(MAX(IFERROR({one}-{top},-700),-700))") for one in logits]
+        risks = [f"{one}/SUM({odds[0]}:{odds[-1]})" for one in odds]
+        return [*scores, *risks, f"INDEX({classes},MATCH({top},{every},0))"]
+
+
+def _result_headings(model: Model) -> list[str]:
+    if len(model.classes) == 2:
+        return ["score", "risk", "predicted"]
+    return [*(f"{k}_{label}" for k in ("score", "risk") for label in model.classes), "predicted"]
+
+
+def _feature(feature: Feature, one: Input, cell: str) -> str:
+    if one.levels:
+        wanted = [0] if feature.missing else [one.levels.index(str(feature.level)) + 1]
+        wanted += [0] * (feature.level == one.fill)
+        return f"IF(OR({','.join(f'{cell}={code}' for code in wanted)}),1,0)"
+    if feature.missing:
+        return f"IF(ISNUMBER({cell}),0,1)"
+    value = f"IF(ISNUMBER({cell}),{cell},{_number(one.fill)})"
+    for function, bound in zip(("MAX", "MIN"), one.clip or (), strict=False):
+        value = f"{function}({value},{_number(bound)})" if isfinite(bound) else value
+    return value if one.cut is None else f"IF({value}>{_number(one.cut)},1,0)"
+
+
+def _number(value: float | str) -> str:
+    """Within the largest number that may be typed into a formula."""
+    return repr(min(max(float(value), -9.9e307), 9.9e307)).upper()
+
+
+def _cell(column: int) -> str:
+    return get_column_letter(column) + _ROW
+
+
+def _put_text(cell: Cell, value: object) -> Cell:
+    """Store a value so that it is never taken for a formula."""
+    if isinstance(value, str):
+        cell.value = ILLEGAL_CHARACTERS_RE.sub(" ", value)
+        cell.data_type, cell.quotePrefix = "s", True
+    else:
+        cell.value = value
+    return cell
+
+
+def _dress(sheet: Worksheet, model: Model, columns: _Columns) -> None:
+    """Yellow cells to type in, bold headings, and the working folded away."""
+    n_typed = len(model.inputs) + 1
+    n_shown = n_typed + len(columns.results)
+    yellow, bold = PatternFill("solid", start_color="FFF9E0"), Font("Calibri", 11, bold=True)
+    for column, (heading, _) in enumerate(columns.formulas[:n_shown], 1):
+        top = sheet.cell(1, column)
+        side = Alignment("right") if column < n_shown else Alignment("left", indent=1)
+        top.font, top.alignment = bold, side
+        sheet.column_dimensions[top.column_letter].width = min(max(len(heading) + 3, 13), 40)
+        for row in range(2, ROWS + 2):
+            cell = sheet.cell(row, column)
+            cell.alignment = side
+            if column <= n_typed:
+                cell.fill = yellow
+            elif column < n_shown - 1:
+                cell.number_format = "0.000"
+    sheet.column_dimensions[get_column_letter(n_shown)].width = 70
+    for column, one in enumerate(model.inputs, 2):
+        hint = DataValidation(allow_blank=True, showInputMessage=bool(one.unit), prompt=one.unit)
+        if one.levels:
+            hint.type, hint.formula1 = "list", columns.levels[one.name]
+        hint.add(f"{get_column_letter(column)}2:{get_column_letter(column)}{ROWS + 1}")
+        sheet.add_data_validation(hint)
+    working = map(get_column_letter, (n_shown + 1, len(columns.formulas)))
+    sheet.column_dimensions.group(*working, hidden=True)
+    sheet.freeze_panes = "B2"

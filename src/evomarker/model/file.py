@@ -1,0 +1,259 @@
+"""A model as a versioned JSON document. Reading one builds only plain data, never code."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from hashlib import sha256
+from math import inf, isfinite
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic_core import to_json
+
+from evomarker.errors import ModelFileError
+from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node
+from evomarker.expression.operators import OPERATORS
+from evomarker.model.check_cases import check_cases, passes_checks
+from evomarker.model.inputs import Input
+from evomarker.model.model import Link, Model
+from evomarker.model.scorer import Expressions, Scorer
+
+FORMAT = "evomarker model"
+VERSION = 1
+MAX_DEPTH = 200
+# Nobody reads a formula or a list of more markers, and laying them out is slow.
+_MOST_TO_READ = 500
+_LARGEST = sys.float_info.max
+
+Document = dict[str, Any]
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, default=lambda one: one.tolist()
+).encode
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class _Input(_Part):
+    name: str
+    fill: FiniteFloat | str
+    levels: tuple[str, ...] | None = None
+    clip: tuple[FiniteFloat | None, FiniteFloat | None] | None = None
+    cut: FiniteFloat | None = None
+    usual: tuple[FiniteFloat, FiniteFloat] | None = None
+    unit: str | None = None
+
+
+class _Link(_Part):
+    slope: FiniteFloat
+    intercepts: tuple[FiniteFloat, ...]
+
+
+class _Document(_Part):
+    format: str
+    version: int
+    formula: list[str] = []
+    classes: Annotated[tuple[str | bool | int | FiniteFloat, ...], Field(min_length=2)]
+    prevalence: tuple[FiniteFloat, ...]
+    link: _Link
+    threshold: FiniteFloat
+    inputs: list[_Input]
+    scorer: dict[str, Any]
+    checks: list[dict[str, Any]]
+    card: dict[str, Any]
+    checksum: str
+
+
+def model_json(model: Model, scorer: Document) -> bytes:
+    """The whole document, given the part that describes the scorer."""
+    printed = model.readable and len(model.inputs) <= _MOST_TO_READ
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        **({"formula": model.formula_.split("\n")} if printed else {}),
+        "classes": model.classes,
+        "prevalence": model.prevalence,
+        "link": {"slope": model.link.slope, "intercepts": model.link.intercepts},
+        "threshold": min(max(model.threshold, -_LARGEST), _LARGEST),
+        "inputs": [_input_part(one) for one in model.inputs],
+        "scorer": scorer,
+        "checks": check_cases(model),
+    }
+    # A measure that is undefined becomes null, as JSON has no NaN.
+    card = to_json(dict(model.card), inf_nan_mode="null", fallback=lambda one: one.tolist())
+    document |= {"card": json.loads(card), "checksum": checksum(document)}
+    lines = (f'  "{key}": {_laid_out(value)}' for key, value in document.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> Model:
+    """The model in a document. Errors are phrased to follow the file's name."""
+    document = _parsed(data)
+    try:
+        parts = _Document.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None
+    if parts.checksum != checksum(document):
+        raise damaged("it was changed after it was saved")
+    model = Model(
+        tuple(map(_input, parts.inputs)),
+        build_scorer(parts.scorer),
+        Link(parts.link.slope, parts.link.intercepts),
+        parts.classes,
+        parts.threshold,
+        parts.prevalence,
+        parts.card,
+    )
+    _check_consistent(model)
+    if not passes_checks(model, parts.checks):
+        raise damaged("its check cases do not give the recorded results")
+    return model
+
+
+def damaged(reason: str) -> ModelFileError:
+    return ModelFileError(f"is damaged ({reason}). Get a fresh copy from its study folder.")
+
+
+def checksum(document: Mapping[str, Any]) -> str:
+    """Covers all but the card, whatever the spacing and the order of keys."""
+    covered = {key: value for key, value in document.items() if key not in ("card", "checksum")}
+    text = json.dumps(covered, sort_keys=True, default=lambda one: one.tolist())
+    return sha256(text.encode()).hexdigest()
+
+
+def expressions_part(scorer: Expressions) -> Document:
+    definitions = [[name, node_part(node)] for name, node in scorer.definitions]
+    scores = [node_part(node) for node in scorer.scores]
+    return {"definitions": definitions, "scores": scores, "fallback": scorer.fallback}
+
+
+def expressions_from(part: Document) -> Expressions:
+    definitions: dict[str, Node] = {}
+    for name, tree in part["definitions"]:
+        if not (isinstance(name, str) and name.isidentifier()) or name in definitions:
+            raise damaged("a definition has no proper name")
+        definitions[name] = node_from(tree, definitions)
+    scores = tuple(node_from(tree, definitions) for tree in part["scores"])
+    return Expressions(scores, tuple(definitions.items()), _number(part["fallback"]))
+
+
+def node_part(node: Node, depth: int = 0) -> Any:
+    """A list is an operator and its arguments, a string a marker, and a number itself."""
+    if isinstance(node, Apply):
+        _check_depth(depth)
+        return [node.operator, *[node_part(child, depth + 1) for child in node.arguments]]
+    if isinstance(node, Constant):
+        return float(node.value)
+    if isinstance(node, Defined):
+        return {"defined": node.name}
+    if node.missing:
+        return {"missing": node.marker}
+    return node.marker if node.level is None else {"marker": node.marker, "is": node.level}
+
+
+def node_from(part: Any, defined: Mapping[str, Node], depth: int = 0) -> Node:
+    match part:
+        case str():
+            return Feature(part)
+        case [str(name), *arguments] if name in OPERATORS:
+            _check_depth(depth)
+            operator = OPERATORS[name]
+            if len(arguments) != operator.arity and not (operator.chains and arguments):
+                raise damaged(f"{name} has {len(arguments)} arguments")
+            return Apply(name, tuple([node_from(one, defined, depth + 1) for one in arguments]))
+        case list():
+            raise damaged("an operator is unknown")
+        case {"marker": str(marker), "is": str(level)}:
+            return Feature(marker, level)
+        case {"missing": str(marker)}:
+            return Feature(marker, missing=True)
+        case {"defined": str(name)} if name in defined:
+            return Defined(name)
+    return Constant(_number(part))
+
+
+def _check_depth(depth: int) -> None:
+    if depth >= MAX_DEPTH:
+        raise ModelFileError(
+            f"holds an expression more than {MAX_DEPTH} operators deep, which is the limit. "
+            "Fit the model again with a smaller depth or size."
+        )
+
+
+def _number(part: Any) -> float:
+    if type(part) not in (int, float) or not isfinite(part):
+        raise damaged("part of an expression is not understood")
+    return float(part)
+
+
+def _input_part(one: Input) -> Document:
+    part: Document = {"name": one.name, "fill": one.fill}
+    for key in ("unit", "levels", "cut", "usual"):
+        if (value := getattr(one, key)) is not None:
+            part[key] = value
+    if one.clip is not None:
+        part["clip"] = [bound if isfinite(bound) else None for bound in one.clip]
+    return part
+
+
+def _input(part: _Input) -> Input:
+    if isinstance(part.fill, str) if part.levels is None else part.fill not in part.levels:
+        raise damaged(f"the fill of {part.name!r} does not suit it")
+    clip = None
+    if part.clip is not None:
+        low, high = part.clip
+        clip = (-inf if low is None else low, inf if high is None else high)
+    return Input(part.name, part.fill, part.levels, clip, part.cut, part.usual, part.unit)
+
+
+def _laid_out(value: Any) -> str:
+    """An item a line, so that a person can read the file and compare two of them."""
+    if isinstance(value, list) and 0 < len(value) <= _MOST_TO_READ:
+        return "[\n    " + ",\n    ".join(map(_encode, value)) + "\n  ]"
+    if isinstance(value, dict) and value:
+        lines = (f"{_encode(key)}: {_encode(item)}" for key, item in value.items())
+        return "{\n    " + ",\n    ".join(lines) + "\n  }"
+    return _encode(value)
+
+
+def _parsed(data: bytes) -> Document:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        if FORMAT.encode() in data[:200]:
+            raise damaged("it is cut short, or is no longer JSON") from None
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ModelFileError(
+            "is not an evomarker model file. A study keeps its models in models/METHOD.json."
+        )
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise damaged("it has no version")
+    if version > VERSION:
+        raise ModelFileError(
+            f"has format version {version}, from a newer release; this one reads up to version "
+            f"{VERSION}. Upgrade evomarker."
+        )
+    return document
+
+
+def _check_consistent(model: Model) -> None:
+    n_classes = len(model.classes)
+    n_scores = 1 if n_classes == 2 else n_classes
+    if (
+        len(model.link.intercepts) != n_scores
+        or not len(model.prevalence) == len(set(model.classes)) == n_classes
+        or (isinstance(model.scorer, Expressions) and len(model.scorer.scores) != n_scores)
+    ):
+        raise damaged("its parts disagree on the number of classes")
+    levels = {one.name: one.levels for one in model.inputs}
+    if len(levels) < len(model.inputs):
+        raise damaged("an input is listed twice")
+    for feature in model.scorer.features:
+        allowed = levels.get(feature.marker) or (None,)
+        if feature.marker not in levels or not (feature.missing or feature.level in allowed):
+            raise damaged(f"it does not say how to read {feature.marker!r}")

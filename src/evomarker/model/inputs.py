@@ -1,0 +1,114 @@
+"""From a table of raw, named markers to the matrix of features that a scorer reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cells.labels import label_key
+from evomarker.errors import DataError, listing
+from evomarker.expression.nodes import Feature
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """How a model reads one marker: fill, then clip, then cut.
+
+    Attributes:
+        fill: What stands in for a missing value, and for a category that training never saw.
+        levels: The categories seen in training, or None for a number.
+        clip: Bounds that the value is held within.
+        cut: Where set, the marker counts as 1 above this value and as 0 otherwise.
+        usual: The rounded 1st and 99th percentiles in training.
+    """
+
+    name: str
+    fill: float | str
+    levels: tuple[str, ...] | None = None
+    clip: tuple[float, float] | None = None
+    cut: float | None = None
+    usual: tuple[float, float] | None = None
+    unit: str | None = None
+
+
+def level_key(label: object) -> str:
+    """Categories match whatever their letter case and outer spaces, and 2.0 matches "2"."""
+    return label_key(str(label))
+
+
+def level_spellings(levels: Sequence[str]) -> dict[str, str]:
+    """The trimmed, lower-case texts by which an export knows each category."""
+    spellings: dict[str, str] = {}
+    for level in levels:
+        key = level_key(level)
+        whole = [f"{key}.0"] if key.removeprefix("-").isdecimal() else []
+        spellings |= dict.fromkeys([level.strip().lower(), key, *whole], level)
+    return spellings
+
+
+def level_codes(column: pd.Series, levels: Sequence[str]) -> np.ndarray:
+    """Each value's position in `levels`, with NaN where it is missing or not among them."""
+    position = {level_key(level): index for index, level in enumerate(levels)}
+    codes, labels = pd.factorize(column)
+    return np.array([*(position.get(level_key(label), np.nan) for label in labels), np.nan])[codes]
+
+
+def raw_values(table: pd.DataFrame, inputs: Sequence[Input]) -> np.ndarray:
+    """A column for each input: its number or its category's code, with NaN where missing."""
+    absent = [one.name for one in inputs if one.name not in table.columns]
+    if absent:
+        raise DataError(
+            f"The model reads {listing(absent)}, which the data lack. Add each column."
+        )
+    values = np.empty((len(table), len(inputs)), order="F")
+    numeric = [index for index, one in enumerate(inputs) if one.levels is None]
+    values[:, numeric] = numbers(table[[inputs[index].name for index in numeric]])
+    for index, one in enumerate(inputs):
+        if one.levels is not None:
+            values[:, index] = level_codes(table[one.name], one.levels)
+    return values
+
+
+def numbers(table: pd.DataFrame) -> np.ndarray:
+    """Numeric columns as float64. Errors name the column, but no patient's value."""
+    if not table.columns.is_unique:
+        repeated = table.columns[table.columns.duplicated()].unique()
+        raise DataError(f"The data have several columns named {listing(repeated)}. Keep one.")
+    try:
+        values = table.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        parsed = table.apply(pd.to_numeric, errors="coerce")
+        text = table.columns[(parsed.isna() & table.notna()).any()]
+        if len(text):
+            raise DataError(
+                f"{listing(text)} must hold numbers. Mend or empty the text."
+            ) from None
+        values = parsed.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        infinite = table.columns[np.isinf(values).any(axis=0)]
+        raise DataError(f"{listing(infinite)} holds infinity. Give a number or leave it missing.")
+    return values
+
+
+def feature_matrix(
+    raw: np.ndarray, inputs: Sequence[Input], features: Sequence[Feature]
+) -> np.ndarray:
+    """A column for each feature, from the result of `raw_values`."""
+    position = {one.name: index for index, one in enumerate(inputs)}
+    fills = [one.levels.index(str(one.fill)) if one.levels else one.fill for one in inputs]
+    missing = np.isnan(raw)
+    values = np.where(missing, np.array(fills, dtype=float), raw)
+    matrix = np.empty((len(raw), len(features)), order="F")
+    for column, feature in enumerate(features):
+        index = position[feature.marker]
+        one, value = inputs[index], values[:, index]
+        if feature.missing:
+            value = missing[:, index]
+        elif one.levels and feature.level is not None:
+            value = value == one.levels.index(feature.level)
+        else:
+            value = value if one.clip is None else np.clip(value, *one.clip)
+            value = value if one.cut is None else value > one.cut
+        matrix[:, column] = value
+    return matrix

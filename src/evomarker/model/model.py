@@ -1,0 +1,156 @@
+"""A fitted model: inputs, a scorer, a link to risk, and a decision rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomarker.errors import DataError, EvomarkerError
+from evomarker.model.explain import Flags, flag_values, named_terms
+from evomarker.model.inputs import Input, feature_matrix, raw_values
+from evomarker.model.scorer import Expressions, Scorer
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Link:
+    """Risk from score: the logistic of `intercept + slope * score`.
+
+    With more than two classes there is an intercept for each, and softmax replaces the logistic.
+    """
+
+    slope: float = 1.0
+    intercepts: tuple[float, ...] = (0.0,)
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip(self.slope * scores + np.array(self.intercepts), -1e300, 1e300)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """A column for each class."""
+        logits = self.logits(scores)
+        if logits.ndim == 1:
+            logits = np.column_stack([np.zeros_like(logits), logits])
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def score_at(self, risk: float) -> float:
+        """The score of a two-class model that gives this risk."""
+        return float((np.log(risk / (1 - risk)) - self.intercepts[0]) / self.slope)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that is needed to score a new patient from raw, named markers.
+
+    Attributes:
+        classes: The outcome's labels. Of two, the second is the positive class.
+        threshold: The score above which the positive class is predicted. With more than two
+            classes the highest risk wins.
+        prevalence: Each class's share of the training rows.
+        card: Facts for the reader, as plain JSON: method, outcome, performance, provenance.
+    """
+
+    inputs: tuple[Input, ...]
+    scorer: Scorer
+    link: Link
+    classes: tuple[Label, ...]
+    threshold: float
+    prevalence: tuple[float, ...]
+    card: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def markers_(self) -> list[str]:
+        return [one.name for one in self.inputs]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self.classes)
+
+    @property
+    def readable(self) -> bool:
+        return isinstance(self.scorer, Expressions)
+
+    @property
+    def expressions(self) -> Expressions:
+        """The scorer of a readable model."""
+        if not isinstance(self.scorer, Expressions):
+            raise EvomarkerError(
+                "This model is a black box, so it has no formula to print or export. "
+                "`evomarker predict` scores patients with it."
+            )
+        return self.scorer
+
+    @property
+    def formula_(self) -> str:
+        if not isinstance(self.scorer, Expressions):
+            raise AttributeError("This model is not readable, so it has no formula.")
+        return self.scorer.text(self.classes)
+
+    def matrix(self, table: pd.DataFrame) -> np.ndarray:
+        """The scorer's features for each row."""
+        raw = raw_values(_by_name(table), self.inputs)
+        return feature_matrix(raw, self.inputs, self.scorer.features)
+
+    def scores(self, table: pd.DataFrame) -> np.ndarray:
+        return self.scorer.score(self.matrix(table))
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """The position in `classes` that each score predicts."""
+        if scores.ndim == 1:
+            return (scores > self.threshold).astype(int)
+        return self.link.logits(scores).argmax(axis=1)
+
+    def predict(self, table: pd.DataFrame) -> np.ndarray:
+        return self.classes_[self.decide(self.scores(table))]
+
+    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
+        return self.link.probabilities(self.scores(table))
+
+    def predictions(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`score`, `risk` and `predicted`; with more classes, `score_CLASS` and `risk_CLASS`."""
+        scores = self.scores(table)
+        risks = self.link.probabilities(scores)
+        if scores.ndim == 1:
+            columns = {"score": scores, "risk": risks[:, 1]}
+        else:
+            columns = {
+                f"{kind}_{label}": values[:, index]
+                for kind, values in (("score", scores), ("risk", risks))
+                for index, label in enumerate(self.classes)
+            }
+        predicted = self.classes_[self.decide(scores)]
+        return pd.DataFrame({**columns, "predicted": predicted}, index=table.index)
+
+    def flags(self, table: pd.DataFrame) -> Flags:
+        """Which values are missing, of an unseen category, or outside the usual range."""
+        return flag_values(_by_name(table), self.inputs)
+
+    def undefined(self, table: pd.DataFrame) -> np.ndarray:
+        """True for patients who get the fallback score, as the formula has no value for them."""
+        if not isinstance(self.scorer, Expressions):
+            return np.zeros(len(table), bool)
+        return np.isnan(self.scorer.values(self.matrix(table), self.scorer.scores)).any(axis=1)
+
+    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The terms that add up to each score, and the names of the markers that are flagged.
+
+        `filled`, `unseen` and `out_of_range` are as in `Flags`. A black box has only those.
+        """
+        flags = self.flags(table)
+        kinds = ("filled", "unseen", "out_of_range")
+        flagged = pd.DataFrame({kind: flags.names(getattr(flags, kind)) for kind in kinds})
+        if isinstance(self.scorer, Expressions):
+            headings, nodes = zip(*named_terms(self.scorer, self.classes), strict=True)
+            terms = pd.DataFrame(self.scorer.values(self.matrix(table), nodes), columns=headings)
+            flagged = pd.concat([terms, flagged.assign(undefined=self.undefined(table))], axis=1)
+        return flagged.set_axis(table.index)
+
+
+def _by_name(table: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise DataError("A model finds its markers by name. Pass a pandas DataFrame.")
+    return table.rename(columns=str)

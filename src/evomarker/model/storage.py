@@ -1,0 +1,151 @@
+"""Model files: JSON for a readable model, and for a black box the same JSON beside its arrays."""
+
+import io
+import os
+import pkgutil
+import zipfile
+import zlib
+from dataclasses import fields
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from evomarker.errors import ModelFileError
+from evomarker.files import write_atomically
+from evomarker.model import black_boxes
+from evomarker.model.black_boxes.base import BlackBox
+from evomarker.model.file import (
+    Document,
+    damaged,
+    expressions_from,
+    expressions_part,
+    model_from_json,
+    model_json,
+    node_from,
+    node_part,
+)
+from evomarker.model.model import Model
+from evomarker.model.scorer import Expressions
+
+MAX_JSON_BYTES = 64 * 2**20
+MAX_ARRAY_BYTES = 2 * 2**30
+_HEADER = "model.json"
+# What parts of the wrong kind or shape raise, as they are put together or first used.
+_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
+_UNPACKING = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, MemoryError)
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> Path:
+    """Write `path` with .json or, for a black box, .npz added, and return the file written.
+
+    The same model always gives the same bytes, and a reader never sees half a file.
+    """
+    file, data = pack_model(model, path)
+    write_atomically(file, data)
+    return file
+
+
+def pack_model(model: Model, path: str | os.PathLike[str]) -> tuple[Path, bytes]:
+    """The file that `save_model` would write, and its bytes."""
+    scorer = model.scorer
+    file = Path(f"{os.fspath(path)}.{'json' if model.readable else 'npz'}")
+    try:
+        if isinstance(scorer, Expressions):
+            data = model_json(model, expressions_part(scorer))
+        elif isinstance(scorer, BlackBox):
+            data = _archive(model, scorer)
+        else:
+            raise TypeError(f"{type(scorer).__name__} is neither Expressions nor a BlackBox.")
+    except ModelFileError as error:
+        raise ModelFileError(f"The model for {file} {error}") from None
+    return file, data
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file, and verify its checksum and check cases. No code in it is ever run."""
+    file = Path(path)
+    if not file.is_file():
+        raise ModelFileError(
+            f"There is no model file at {file}. A study keeps its models in models/METHOD.json."
+        )
+    with file.open("rb") as stream:
+        is_archive = stream.read(2) == b"PK"
+        stream.seek(0)
+        try:
+            if is_archive:
+                return _from_archive(stream)
+            _check_size(file.stat().st_size, MAX_JSON_BYTES)
+            return model_from_json(stream.read(), expressions_from)
+        except ModelFileError as error:
+            raise ModelFileError(f"{file} {error}") from None
+        except _MALFORMED as error:
+            raise ModelFileError(f"{file} {damaged('its parts do not fit together')}") from error
+        except _UNPACKING as error:
+            raise ModelFileError(f"{file} {damaged('it cannot be unpacked')}") from error
+
+
+def _archive(model: Model, box: BlackBox) -> bytes:
+    kind = type(box).__module__.rpartition(".")[2]
+    if _black_box(kind) is not type(box):
+        raise TypeError(f"{type(box).__name__} must be the one black box of its module.")
+    values = {one.name: getattr(box, one.name) for one in fields(box) if one.name != "features"}
+    arrays = {name: one for name, one in values.items() if isinstance(one, np.ndarray)}
+    part = {
+        "kind": kind,
+        "holds_rows": box.holds_rows,
+        "features": [node_part(feature) for feature in box.features],
+        "parameters": {name: one for name, one in values.items() if name not in arrays},
+    }
+    members = {_HEADER: model_json(model, part)}
+    for name, array in arrays.items():
+        np.save(stored := io.BytesIO(), array, allow_pickle=False)
+        members[f"{name}.npy"] = stored.getvalue()
+    # np.savez_compressed cannot add the header, and packs at a level that is several times slower.
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return packed.getvalue()
+
+
+def _from_archive(stream: io.BufferedReader) -> Model:
+    with zipfile.ZipFile(stream) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        _check_size(sizes.get(_HEADER, 0), MAX_JSON_BYTES)
+        _check_size(sum(sizes.values()), MAX_ARRAY_BYTES)
+
+        def build(part: Document) -> BlackBox:
+            kind, arrays = _black_box(part["kind"]), {}
+            for name in sizes.keys() - {_HEADER}:
+                with archive.open(name) as member:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                arrays[name.removesuffix(".npy")] = array
+            features = tuple(node_from(one, {}) for one in part["features"])
+            return kind(features=features, **part["parameters"], **arrays)  # type: ignore[arg-type]
+
+        if _HEADER not in sizes:
+            return model_from_json(b"", build)
+        with archive.open(_HEADER) as header:
+            return model_from_json(header.read(sizes[_HEADER]), build)
+
+
+@cache
+def _black_box(kind: str) -> type[BlackBox]:
+    """A file can name only a module of the black_boxes package, so it cannot import its own."""
+    if kind in {module.name for module in pkgutil.iter_modules(black_boxes.__path__)}:
+        module = import_module(f"{black_boxes.__name__}.{kind}")
+        for box in BlackBox.__subclasses__():
+            if box.__module__ == module.__name__:
+                return box
+    raise ModelFileError(
+        f"holds a kind of model that this release does not know ({kind!r:.60}). Upgrade evomarker."
+    )
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise ModelFileError(
+            f"holds {size / 2**20:,.0f} MB, and the limit for a model is {limit / 2**20:,.0f} MB. "
+            "Check that it is a model file."
+        )

@@ -1,0 +1,51 @@
+"""What every kind of outcome can be asked."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+
+class Outcome(ABC):
+    """The outcome of each row. Any kind can be read as classes, so any classifier serves it.
+
+    Attributes:
+        y: Positions in `labels`. Rows that are not `known` hold 0, and are no controls.
+        labels: The names of the classes. Of two, the second is the positive class.
+    """
+
+    y: np.ndarray
+    labels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def binary(self) -> bool:
+        return len(self.labels) == 2
+
+    @property
+    @abstractmethod
+    def known(self) -> np.ndarray:
+        """False for rows whose class was never seen."""
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What a split shares out evenly: each class, and the rows of unknown class."""
+        return np.where(self.known, self.y, len(self.labels))
+
+    @property
+    @abstractmethod
+    def observations(self) -> tuple[np.ndarray, ...]:
+        """All that was recorded of the outcome, as arrays with an entry a row."""
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Self:
+        """The outcome of some of the rows."""
+
+    @abstractmethod
+    def weights(self, reference: Self | None = None) -> np.ndarray:
+        """How many rows each row stands for: 0 where its class is unknown.
+
+        Whatever the weights need is estimated from `reference`, or else from these rows.
+        """

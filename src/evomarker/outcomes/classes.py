@@ -1,0 +1,36 @@
+"""An outcome of two or more classes."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evomarker.outcomes.base import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Outcome):
+    """A class for each row.
+
+    Attributes:
+        row_weights: Given where known rows stand in for unknown ones, which weigh 0.
+    """
+
+    y: np.ndarray
+    labels: tuple[str, ...]
+    row_weights: np.ndarray | None = None
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.weights() > 0
+
+    @property
+    def observations(self) -> tuple[np.ndarray, ...]:
+        return (self.y,)
+
+    def take(self, rows: np.ndarray) -> Self:
+        weights = None if self.row_weights is None else self.row_weights[rows]
+        return replace(self, y=self.y[rows], row_weights=weights)
+
+    def weights(self, reference: Self | None = None) -> np.ndarray:
+        return np.ones(len(self)) if self.row_weights is None else self.row_weights

@@ -1,0 +1,98 @@
+"""An outcome that is the time to an event, with censoring."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from evomarker.errors import DataError
+from evomarker.outcomes.base import Outcome
+from evomarker.outcomes.classes import Classes
+from evomarker.outcomes.life_table import life_table
+
+
+@dataclass(frozen=True, eq=False)
+class TimeToEvent(Outcome):
+    """Follow-up of each row. As classes, it is whether the event came by the first horizon.
+
+    Attributes:
+        cause: What ended the follow-up: 0 for censoring, and 1 for the event.
+        horizons: The times at which risk is judged. Decisions refer to the first.
+        unit: That of `time` and `horizons`, where it is known.
+    """
+
+    time: np.ndarray
+    cause: np.ndarray
+    horizons: tuple[float, ...]
+    unit: str | None = None
+
+    @property
+    def horizon(self) -> float:
+        return self.horizons[0]
+
+    @cached_property
+    def event(self) -> np.ndarray:
+        return self.cause == 1
+
+    @cached_property
+    def event_by_horizon(self) -> np.ndarray:
+        return self.event & (self.time <= self.horizon)
+
+    @cached_property
+    def y(self) -> np.ndarray:  # type: ignore[override]
+        return self.event_by_horizon.astype(np.int64)
+
+    @property
+    def labels(self) -> tuple[str, ...]:  # type: ignore[override]
+        return f"no event by {self.horizon:g}", f"event by {self.horizon:g}"
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.event_by_horizon | (self.time >= self.horizon)
+
+    @property
+    def observations(self) -> tuple[np.ndarray, ...]:
+        return self.time, self.cause
+
+    @property
+    def reaches_horizon(self) -> bool:
+        """Whether anyone was followed long enough for these rows to be their own reference."""
+        return bool((self.time >= self.horizon).any())
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, time=self.time[rows], cause=self.cause[rows])
+
+    def at(self, horizon: float) -> Classes:
+        """Whether the event came by `horizon`, with censoring weights."""
+        judged = replace(self, horizons=(horizon,))
+        return Classes(judged.y, judged.labels, judged.weights())
+
+    def weights(self, reference: Self | None = None) -> np.ndarray:
+        """Inverse-probability-of-censoring weights: 0 where the class is unknown, else 1 or more.
+
+        A known row weighs 1 / G, where G is the reverse Kaplan-Meier chance of still being
+        followed just before its event or the horizon. At a tied time events come before censoring,
+        so the weighted share of events is exactly the Kaplan-Meier risk. Censoring is assumed to
+        be independent of the outcome and the markers.
+
+        G is estimated from `reference`, or else from the rows themselves:
+
+        - Training rows take no reference, so that nothing about the test rows reaches a model.
+        - Test rows of a random split take the whole cohort. That serves scoring alone, is steadier
+          than a small test set, and gives a patient the same weight in every split.
+        - An external cohort takes no reference, as its follow-up is its own. Nor does a held-out
+          site, unless it has no control (`reaches_horizon`); then it takes the whole cohort.
+        """
+        reference = self if reference is None else reference
+        if not reference.reaches_horizon:
+            raise DataError(
+                f"No patient was followed to the horizon of {self.horizon:g}: the longest "
+                f"follow-up is {reference.time.max(initial=0):g}. Choose an earlier horizon, in "
+                "the unit of the time column."
+            )
+        table = life_table(reference.time, reference.event)
+        staying = 1 - table.censored / np.maximum(table.at_risk - table.events, 1)
+        followed = np.concatenate([[1.0], np.cumprod(staying)])
+        judged_at = np.minimum(self.time, self.horizon)
+        return self.known / followed[np.searchsorted(table.times, judged_at)]

@@ -1,0 +1,1 @@
+"""What is done to markers before a learner sees them, each written once."""

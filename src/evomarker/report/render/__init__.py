@@ -1,0 +1,1 @@
+"""Blocks of a report, drawn as a page or printed in a terminal."""

@@ -1,0 +1,174 @@
+"""The look of every figure. Text stays text in the SVG, and the same figure is the same bytes."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from io import BytesIO
+from math import ceil
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure as Canvas
+
+from evomarker.expression.printing import printable
+from evomarker.report.render.blocks import Figure
+from evomarker.stats.intervals import Estimate
+
+Axes = Any
+
+INK, QUIET, LINE, PALE = "#1d2733", "#7b8794", "#dde2e8", "#a9c1dd"
+# Told apart with the common kinds of colour blindness, at least the first four.
+COLOURS = (
+    *("#1f5fa6", "#d9730d", "#2a9d8f", "#9b59b6", "#c0392b"),
+    *("#56b4e9", "#8c6d31", "#e377c2", "#6b8e23", "#566372"),
+)
+LINE_INCHES = 0.19
+# The width of an average letter. Measuring each text would take longer than drawing it.
+LETTER_INCHES = 0.072
+_NARROW_INCHES = 4.2
+_PANEL_INCHES = (1.9, 1.5)
+_LONGEST_LABEL = 42
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "evomarker",
+    "text.parse_math": False,
+    "text.color": INK,
+    "font.size": 9,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "axes.edgecolor": QUIET,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    # No axes have a title, and placing one measures every tick again.
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "grid.color": LINE,
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.6,
+    "xtick.color": QUIET,
+    "xtick.labelcolor": INK,
+    "ytick.color": QUIET,
+    "ytick.labelcolor": INK,
+}
+
+
+def label(text: object, longest: int = _LONGEST_LABEL) -> str:
+    """A name that fits a figure. The tables have it in full."""
+    text, half = printable(text), longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+
+
+def draw(
+    name: str,
+    title: str,
+    note: str,
+    paint: Callable[[Axes], None],
+    *,
+    size: tuple[float, float] = (3.4, 2.7),
+    left: float = 0.62,
+    below: float = 0.5,
+) -> Figure:
+    """Let `paint` fill axes of this `size`, with margins to the left and below, all in inches."""
+    width, height = left + size[0] + 0.18, below + size[1] + 0.1
+    box = (left / width, below / height, size[0] / width, size[1] / height)
+    svg = _svg((width, height), lambda canvas: paint(canvas.add_axes(box)))
+    return Figure(name, title, note, svg, width, narrow=width <= _NARROW_INCHES + 0.01)
+
+
+def draw_panels(
+    name: str, title: str, note: str, up: str, count: int, paint: Callable[[Axes, int], None]
+) -> Figure:
+    """Small axes, three to a row, that have one vertical scale. `paint` gets each one's number."""
+    (across, down), n_columns = _PANEL_INCHES, min(count, 3)
+    width, height = 0.5 + across * n_columns, down * ceil(count / n_columns)
+
+    def paint_all(canvas: Canvas) -> None:
+        for at in range(count):
+            row, column = divmod(at, n_columns)
+            inches = (0.6 + across * column, height - down * (row + 1) + 0.5, across - 0.42, 0.9)
+            axes = canvas.add_axes(tuple(np.divide(inches, (width, height) * 2)))
+            axes.grid(axis="y")
+            axes.tick_params(axis="y", length=0, labelleft=column == 0)
+            axes.spines["left"].set_visible(False)
+            axes.set_ylabel(up * (column == 0))
+            paint(axes, at)
+
+    return Figure(name, title, note, _svg((width, height), paint_all), width, narrow=False)
+
+
+def _svg(inches: tuple[float, float], paint: Callable[[Canvas], None]) -> bytes:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        # The user's matplotlibrc must not change the report, nor send its text through TeX.
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        # The browser draws the text, and has fonts that matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        paint(canvas := Canvas(inches))
+        unstamped = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        canvas.savefig(svg := BytesIO(), format="svg", metadata=unstamped)
+    return svg.getvalue()
+
+
+def draw_keyed(
+    name: str, title: str, note: str, paint: Callable[[Axes], None], key: Sequence[tuple[str, str]]
+) -> Figure:
+    """A figure with a line of key beneath it for each name and colour."""
+    below = 0.55 + LINE_INCHES * len(key)
+
+    def paint_all(axes: Axes) -> None:
+        paint(axes)
+        inches = axes.figure.dpi_scale_trans
+        for line, (text, colour) in enumerate(reversed(key)):
+            y = LINE_INCHES * (line + 0.5)
+            style = {"transform": inches, "clip_on": False, "scalex": False, "scaley": False}
+            axes.plot([0.62, 0.84], [y, y], color=colour, linewidth=2.5, **style)
+            axes.figure.text(0.92, y, text, va="center", transform=inches)
+
+    return draw(name, title, note, paint_all, below=below)
+
+
+def draw_rows(
+    name: str, title: str, note: str, names: Sequence[str], paint: Callable[[Axes], None]
+) -> Figure:
+    """A figure with a row for each name, from the top down."""
+    labels = list(map(label, names))
+    left = 0.25 + LETTER_INCHES * max(map(len, labels))
+
+    def paint_all(axes: Axes) -> None:
+        paint(axes)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set_ylim(len(labels) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.grid(axis="x")
+
+    size = (max(4.6 - left, 2.6), 0.24 * len(labels) + 0.1)
+    return draw(name, title, note, paint_all, size=size, left=left)
+
+
+def draw_estimates(
+    name: str,
+    title: str,
+    note: str,
+    measure: str,
+    estimates: dict[str, Estimate],
+    marked: Sequence[str] = (),
+) -> Figure:
+    """A dot and an interval for each name. The `marked` ones, or else all, are in colour."""
+
+    def paint(axes: Axes) -> None:
+        colours = [COLOURS[0] if one in marked or not marked else QUIET for one in estimates]
+        rows, found = range(len(estimates)), estimates.values()
+        axes.hlines(rows, [one.low for one in found], [one.high for one in found], colours)
+        axes.scatter([one.value for one in found], rows, 24, colours, zorder=3)
+        axes.set_xlabel(measure)
+        axes.locator_params(axis="x", nbins=6)
+
+    return draw_rows(name, title, note, list(estimates), paint)
+
+
+def unit_square(axes: Axes, across: str, up: str) -> None:
+    axes.plot([0, 1], [0, 1], color=QUIET, linewidth=0.8, linestyle=(0, (4, 3)))
+    axes.set(xlabel=across, ylabel=up, xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))

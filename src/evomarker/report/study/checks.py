@@ -1,0 +1,53 @@
+"""Two checks of a study's featured method: against the simple baselines, and against chance."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.permutation import permutation_p
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Table
+from evomarker.report.study.answer import baselines
+from evomarker.report.study.findings import Findings
+from evomarker.report.study.standings import contrast_cells
+
+
+def baselines_table(findings: Findings) -> Table | None:
+    standings, featured, simple = findings.standings, findings.featured, list(baselines(findings))
+    if featured == standings.best or findings.n_splits < 2:
+        return None
+    gaps = [{"baseline": name, **asdict(standings.contrast(featured, name))} for name in simple]
+    return Table(
+        "baselines",
+        f"{featured} against the simple baselines",
+        pd.DataFrame(gaps),
+        contrast_cells(standings, featured, simple),
+        f"Paired differences in {wording.metric_words(standings.metric)}, from the same tests.",
+        words=("Verdict",),
+        spare="95% interval",
+    )
+
+
+def permutation_table(findings: Findings) -> Table:
+    standings, metric = findings.standings, findings.standings.metric
+    higher, rows = bool(METRICS[metric].higher_is_better), []
+    for method in standings.order:
+        if metric in (shuffled := findings.folder.permuted(method)):
+            observed, values = standings.estimate(method).value, shuffled[metric].astype(float)
+            p = permutation_p(observed, values.to_numpy(), higher)
+            rows.append((standings.label(method), observed, values.mean(), values.count(), p))
+    data = pd.DataFrame(rows, columns=["method", metric, "shuffled_mean", "shuffles", "p"])
+    places = wording.places_of(metric)
+    cells = {
+        "Method": list(data["method"]),
+        METRICS[metric].label: wording.each(data[metric], places),
+        "With shuffled outcomes": wording.each(data["shuffled_mean"], places),
+        "Shuffles": wording.each(data["shuffles"], 0),
+        "p": list(map(wording.p_value, data["p"])),
+    }
+    note = (
+        "The whole procedure was run again on outcomes shuffled between patients. p is not "
+        "adjusted, and cannot be below 1 / (shuffles + 1)."
+    )
+    return Table("permutations", "Better than chance?", data, cells, note)

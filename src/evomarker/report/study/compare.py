@@ -1,0 +1,103 @@
+"""Several studies, or a sweep's jobs, in one table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from rich.console import Console
+
+from evomarker.data.formats.csv_out import write_csv
+from evomarker.errors import StudyFolderError
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Points, Table, section
+from evomarker.report.render.document import write_document
+from evomarker.report.render.printing import print_blocks
+from evomarker.report.study import answer
+from evomarker.report.study.page import ranking_figure
+from evomarker.report.study.standings import Standings, comparison_table, gaps_table
+from evomarker.results.folder import StudyFolder
+
+COMPARISON = "comparison.csv"
+
+
+def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path) -> None:
+    """Print the comparison, and write it as comparison.csv and report.html in `out`."""
+    studies = _labelled(folders)
+    cautions = [f"{name} has no finished fit." for name, one in studies.items() if not one.fits]
+    studies = {name: one for name, one in studies.items() if one.fits}
+    if not studies:
+        raise StudyFolderError("None of these studies has a finished fit. Run them first.")
+    primary = {one.config["primary_metric"] for one in studies.values()}
+    metric = primary.pop() if len(primary) == 1 else "auc"
+    if len(primary) > 1:
+        cautions.append("The studies rank by different measures, so they are compared by AUC.")
+    paired: dict[tuple[str, str], dict[str, StudyFolder]] = defaultdict(dict)
+    for name, one in studies.items():
+        paired[one.record.identity["data"], one.record.identity["splits"]][name] = one
+        cautions += [f"{name}: {words}" for words in answer.censoring_caution(one.check)]
+        if one.failures:
+            failed = wording.counted(len(one.failures), "fit")
+            cautions.append(f"{name}: {failed} failed. Its own report says why.")
+    groups = [_standings(members, metric) for members in paired.values()]
+    table = comparison_table(groups)
+    verdict = answer.leader_words(groups[0]) if len(groups) == 1 else _refusal(list(paired))
+    keep_in_mind = Points("Keep in mind", cautions, caution=True)
+    listed = _studies_table(list(paired.values()))
+    print_blocks([listed if len(groups) > 1 else None, table, verdict, keep_in_mind], console)
+
+    details = []
+    for number, group in enumerate(groups, 1):
+        suffix = f"_{number}" * (len(groups) > 1)
+        blocks = (ranking_figure(group, group.best, suffix), gaps_table(group, suffix))
+        details.append(section(f"Group {number}" if suffix else "Differences", *blocks))
+    sections = [
+        section("The answer", verdict, table, keep_in_mind),
+        *details,
+        section("Studies", listed),
+    ]
+    subtitle = wording.series(list(dict.fromkeys(one.check.name for one in studies.values())))
+    title = f"{len(studies)} studies compared" if len(studies) > 1 else "One study"
+    page = write_document(out, title, subtitle, sections)
+    write_csv(table.data, out / COMPARISON)
+    console.print(f"\nReport: {page}", soft_wrap=True, markup=False, emoji=False, highlight=False)
+
+
+def _labelled(folders: Sequence[StudyFolder]) -> dict[str, StudyFolder]:
+    """By the studies' names or, where two share one, by their folders."""
+    for labels in ([one.record.name for one in folders], [one.path.name for one in folders]):
+        if max(Counter(labels).values()) == 1:
+            return dict(zip(labels, folders, strict=True))
+    return {str(one.path): one for one in folders}
+
+
+def _standings(studies: dict[str, StudyFolder], metric: str) -> Standings:
+    tables, leaky = [], []
+    for name, folder in studies.items():
+        alone = len(folder.methods) == 1
+        labels = {method: name if alone else f"{name}: {method}" for method in folder.methods}
+        tables.append(folder.results.assign(method=folder.results["method"].map(labels)))
+        leaky += [labels[one.name] for one in folder.record.methods if one.leaky]
+    return Standings(pd.concat(tables, ignore_index=True), metric, leaky)
+
+
+def _refusal(identities: Sequence[tuple[str, str]]) -> str:
+    differing = "splits" if len({data for data, _ in identities}) == 1 else "data or splits"
+    return (
+        f"These studies fall into {len(identities)} groups with different {differing}. A paired "
+        "test needs the same patients in the same splits, so methods are ranked and tested only "
+        "within a group. To test across groups, run the methods in one study, or with the same "
+        "data, split settings and seed."
+    )
+
+
+def _studies_table(groups: Sequence[dict[str, StudyFolder]]) -> Table:
+    rows = [
+        (name, number, one.check.name, one.check.rows, len(one.record.split_labels), one.record.id)
+        for number, members in enumerate(groups, 1)
+        for name, one in members.items()
+    ]
+    data = pd.DataFrame(rows, columns=["study", "group", "cohort", "rows", "splits", "id"])
+    shown = ["study", *["group"] * (len(groups) > 1), "cohort", "rows", "splits"]
+    cells = {key.capitalize(): list(map(str, data[key])) for key in shown}
+    return Table("studies", "The studies", data, cells)

@@ -1,0 +1,75 @@
+"""What each marker does to the risk, so that nobody need work through the formula's terms."""
+
+import numpy as np
+import pandas as pd
+
+from evomarker.expression.describe import class_names
+from evomarker.model.inputs import Input, feature_matrix, raw_values
+from evomarker.model.model import Model
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Figure
+from evomarker.report.render.drawing import COLOURS, PALE, Axes, draw_panels, label
+
+_MOST_MARKERS = 12
+_MOST_BARS, _MOST_CODES = 8, 5
+_LETTERS_ACROSS = 12
+_PATIENTS, _POINTS = 300, 81
+# A range of more than this many times its low end is spread over a logarithmic axis.
+_WIDE_RANGE = 30
+
+
+def effects_figure(model: Model, cohort: pd.DataFrame) -> Figure | None:
+    """Partial dependence. None for more than two classes, or too many markers to take in."""
+    inputs = model.inputs
+    if len(model.classes) > 2 or not 0 < len(inputs) <= _MOST_MARKERS:
+        return None
+    if any(one.name not in cohort for one in inputs):
+        return None
+    raw = raw_values(cohort, inputs)
+    patients = raw[np.random.default_rng(0).permutation(len(raw))[:_PATIENTS]]
+    grids = [_grid(one, raw[:, at]) for at, one in enumerate(inputs)]
+    risks = [100 * mean_risks(model, patients, at, grid) for at, grid in enumerate(grids)]
+    highest = max(one.max(initial=0) for one in risks)
+    top = next(one for one in (1, 2, 4, 10, 20, 40, 60, 100) if one >= min(highest, 100))
+
+    def paint(axes: Axes, at: int) -> None:
+        one, grid = inputs[at], grids[at]
+        axes.set_xlabel(label(one.name + f" ({one.unit})" * bool(one.unit), longest=26))
+        axes.set(ylim=(0, 1.03 * top), yticks=[0, top / 2, top])
+        if len(grid) == _POINTS:
+            axes.plot(risks[at], color=COLOURS[0])
+            ticks = [0, _POINTS // 2, _POINTS - 1]
+            axes.set_xticks(ticks, map(wording.short, grid[ticks]))
+            return
+        names = [one.levels[int(code)] if one.levels else wording.short(code) for code in grid]
+        axes.bar(range(len(grid)), risks[at], 0.7, color=PALE)
+        if sum(map(len, names)) <= _LETTERS_ACROSS:
+            axes.set_xticks(range(len(grid)), names)
+            return
+        axes.set_xticks([])
+        for place, name in enumerate(names):
+            axes.text(place, top / 25, label(name, 12), rotation=90, ha="center", size=8)
+
+    note = (
+        f"The mean risk of {class_names(model)[1]} that the model would give these patients, if "
+        "one marker had each of its usual values and the others stayed as measured. Wide ranges "
+        "are on a logarithmic scale. This describes the model, and not cause and effect."
+    )
+    return draw_panels("effects", "What each marker does", note, "Risk (%)", len(inputs), paint)
+
+
+def mean_risks(model: Model, patients: np.ndarray, marker: int, grid: np.ndarray) -> np.ndarray:
+    """The patients' mean risk with each of these values in the `marker`th raw column."""
+    raw = np.tile(patients, (len(grid), 1))
+    raw[:, marker] = np.repeat(grid, len(patients))
+    scores = model.scorer.score(feature_matrix(raw, model.inputs, model.scorer.features))
+    return model.link.probabilities(scores)[:, 1].reshape(-1, len(patients)).mean(axis=1)
+
+
+def _grid(one: Input, values: np.ndarray) -> np.ndarray:
+    """The commonest categories or codes, or else `_POINTS` steps through the usual range."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if one.usual is None or one.usual[0] == one.usual[1] or len(distinct) <= _MOST_CODES:
+        return np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_BARS]])
+    low, high = one.usual
+    return (np.geomspace if 0 < low < high / _WIDE_RANGE else np.linspace)(low, high, _POINTS)

@@ -1,0 +1,80 @@
+"""The front of size against performance, from which the user chooses a panel."""
+
+import re
+from dataclasses import astuple
+
+import pandas as pd
+
+from evomarker.evaluation.metrics import METRICS
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Listing, Table
+from evomarker.report.render.drawing import draw_estimates
+from evomarker.report.study.findings import Findings
+from evomarker.report.study.standings import Standings
+from evomarker.results import layout
+from evomarker.results.records import FrontPoint
+
+_WIDTH = 92
+
+
+def front_blocks(findings: Findings) -> list[Block]:
+    method, metric = findings.featured, findings.standings.metric
+    refit = findings.folder.fit(method, None)
+    if refit is None or len(refit.front) < 2:
+        return []
+    metric = "auc" if metric == "n_markers" else metric
+    held_out = Standings(findings.folder.front_results, metric)
+    points = {layout.front_name(method, at): point for at, point in enumerate(refit.front)}
+    estimates = {
+        f"{name} ({wording.counted(len(point.markers), 'marker')})": held_out.estimate(name)
+        for name, point in points.items()
+    }
+    measure = f"Held-out {wording.metric_words(metric)}"
+    formulas = [_wrapped(f"{name}: score = {point.formula}") for name, point in points.items()]
+    # With more classes a formula has a line for each, which is too much to list.
+    binary = findings.folder.check.positive is not None
+    return [
+        "Fewer markers are cheaper to measure. These are the best formulas at each size.",
+        draw_estimates("front", "Size against performance", "", measure, estimates),
+        _table(points, held_out),
+        Listing("The formulas", "\n\n".join(formulas) * binary),
+    ]
+
+
+def _wrapped(formula: str) -> str:
+    """With lines broken only before a + or -, so that most terms stay whole."""
+    lines = [""]
+    for part in re.split(r"(?= [+-] [\d.e-]+ \*)", formula):
+        if lines[-1] and len(lines[-1] + part) > _WIDTH:
+            lines.append("   ")
+        lines[-1] += part
+    return "\n".join(lines)
+
+
+def _table(points: dict[str, FrontPoint], held_out: Standings) -> Table:
+    metric = held_out.metric
+    rows = [
+        (
+            f"{layout.MODELS}/{name}.json",
+            len(point.markers),
+            point.chosen.get("cost"),
+            *astuple(held_out.estimate(name)),
+            ", ".join(point.markers),
+            point.formula,
+        )
+        for name, point in points.items()
+    ]
+    columns = ["file", "markers", "cost", metric, "low", "high", "panel", "formula"]
+    data = pd.DataFrame(rows, columns=columns).astype({"cost": float})
+    cells = {"Model": list(points)}
+    if data["cost"].notna().any():
+        cells["Cost"] = [f"{cost:,.10g}" for cost in data["cost"]]
+    cells[METRICS[metric].label] = wording.each(data[metric], wording.places_of(metric))
+    cells["95% interval"] = wording.spans(data["low"], data["high"], wording.places_of(metric))
+    cells["Markers"] = list(data["panel"])
+    note = (
+        f"Each was fitted on all patients. Its file in {layout.MODELS}/ also says how to fill and "
+        "clip. Its figure is the mean of the formulas of that size in the splits, on their "
+        "held-out patients. Choosing a size by these figures adds a little optimism."
+    )
+    return Table("front", "The model at each size", data, cells, note, ("Markers",))

@@ -1,0 +1,184 @@
+"""The methods paragraph, made from the study's settings, and where the results came from."""
+
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.splits import SplitSettings
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Table, facts_table
+from evomarker.report.study.findings import Findings
+from evomarker.results.records import MethodRecord
+
+_MODELS = {
+    "formula": "a logistic risk over a few evolved terms",
+    "boolean_gp": "genetic programming of a Boolean rule",
+    "symbolic_gp": "genetic programming of a numeric expression, with offspring selection",
+    "panel_linear": "a search for a panel of markers, scored by linear regression",
+    "panel_knn": "a search for a panel of markers, scored by nearest neighbours",
+    "panel_ann": "a search for a panel of markers, scored by a neural network",
+    "panel_svm": "a search for a panel of markers, scored by a radial support vector machine",
+    "m3gp": "evolved features, with classes assigned by Mahalanobis distance",
+    "gsgp": "geometric semantic genetic programming",
+    "svm_k1": "a linear support vector machine",
+    "svm_k2": "a support vector machine with a quadratic kernel",
+    "svm_k3": "a support vector machine with a cubic kernel",
+    "mlp": "a multilayer perceptron",
+    "forest": "a random forest",
+    "linear": "linear regression",
+    "logistic": "penalised logistic regression",
+    "boosting": "gradient-boosted trees",
+    "signature_score": "a signature score",
+    "best_marker": "the best single marker",
+    "missingness": "a model of which values are missing",
+    "majority": "the commonest class for everyone",
+}
+_INPUTS = {
+    "covariates": "on the clinical covariates alone",
+    "no_tumour_markers": "without the tumour markers",
+}
+_LIMITS = {
+    "max_markers": "with at most {} markers",
+    "max_size": "with at most {} nodes",
+    "alpha": "with alpha {}",
+    "max_evaluations": "within {} evaluations",
+}
+_PROVENANCE = {
+    "data_hash": "Data hash",
+    "split_hash": "Split hash",
+    "config_hash": "Settings hash",
+    "git_commit": "Git commit",
+    "dvc_md5": "MD5 of the data file",
+}
+
+
+def methods_blocks(findings: Findings) -> list[Block]:
+    facts = {
+        findings.standings.label(name): _method_words(method)
+        for name, method in findings.methods.items()
+    }
+    note = "config.yaml, beside this page, has every parameter."
+    table = facts_table("methods", "The methods", facts, note, ("Method", "What it is"))
+    return [_design(findings), _analysis(findings), table]
+
+
+def _design(findings: Findings) -> str:
+    check, config = findings.folder.check, findings.folder.config
+    outcome = f"{check.target}, with {check.positive!r} as the positive class"
+    if check.horizon is not None:
+        outcome = f"an event ({check.target}) by time {check.horizon:g}"
+    elif check.positive is None:
+        outcome = f"{check.target}, in {len(check.classes)} classes"
+    who = wording.counted(check.rows, "patient")
+    if several_rows := check.patients not in (None, check.rows):
+        who = f"{check.rows:,} samples from {check.patients:,} patients"
+    words = [
+        f"We analysed {who}, with {wording.counted(check.inputs, 'candidate predictor')}.",
+        f"The outcome was {outcome}.",
+        _split_words(SplitSettings(**config["split"]), findings.n_splits, config["seed"]),
+        "All samples of a patient stayed on one side of each split." * several_rows,
+        "Every method saw the same splits." * (len(findings.methods) > 1),
+        "Filling of missing values, scaling, selection of markers, tuning and calibration used "
+        "the training part of each split alone"
+        + (", except in the methods marked leaky." if findings.standings.leaky else "."),
+        _threshold_words(findings.decision),
+    ]
+    if check.censored:
+        words.append(
+            f"The {check.censored:,} patients censored before the horizon were allowed for by "
+            "inverse-probability-of-censoring weights, in fitting and in scoring. This assumes "
+            "that censoring is independent of the outcome and the markers."
+        )
+    elif check.horizon is not None and config["dataset"].get("censored") == "drop":
+        words.append("Patients censored before the horizon were excluded.")
+    return " ".join(filter(None, words))
+
+
+def _split_words(split: SplitSettings, n_splits: int, seed: int) -> str:
+    if split.kind == "site":
+        return f"Each of {n_splits} sites was held out in turn (seed {seed})."
+    how = f"{'stratified' if split.stratified else 'unstratified'}, seed {seed}"
+    if split.kind == "kfold":
+        repeated = f", repeated {split.repeats} times" * (split.repeats > 1)
+        return (
+            f"Performance was estimated by {split.folds}-fold cross-validation{repeated} ({how})."
+        )
+    return (
+        f"Performance was estimated on {wording.counted(n_splits, 'random hold-out')} of "
+        f"{split.test_share:.0%} of the patients ({how})."
+    )
+
+
+def _threshold_words(decision: DecisionSettings) -> str:
+    value = f"{decision.value or 0:g}"
+    words = {
+        "own": "Each method set its own decision rule, on training rows.",
+        "risk": f"A patient was called positive above a risk of {value}.",
+        "cost": f"The threshold took a false negative to cost {value} false positives.",
+    }.get(
+        decision.rule, f"The threshold was set on training rows for a {decision.rule} of {value}."
+    )
+    if decision.prevalence is None:
+        return words
+    prevalence = f"{decision.prevalence:g}"
+    return f"{words} Predictive values and net benefit assume a prevalence of {prevalence}."
+
+
+def _analysis(findings: Findings) -> str:
+    folder = findings.folder
+    words = [f"The primary measure was {wording.metric_words(findings.standings.metric)}."]
+    if folder.check.positive is None:
+        words.append(
+            "AUC, precision, recall and F1 were averaged over the classes, each against the rest."
+        )
+    if findings.n_splits == 1:
+        words.append(
+            f"Intervals for {findings.featured} came from Wilson's method or from resampling the "
+            "test patients. They describe that one fitted model."
+        )
+    else:
+        words.append(
+            "Means over the splits were given 95% intervals with the variance correction of "
+            "Nadeau and Bengio (2003). They describe the procedure, not one fitted model."
+        )
+        if len(findings.standings.ranks) > 1:
+            words.append(
+                "All pairs of methods were compared by the corrected resampled t-test, two-sided, "
+                "with Holm's adjustment at the 5% level. A difference was claimed only where it "
+                "also held with the test-to-training ratio r raised to 2r / (1 + r²)."
+            )
+    if shuffles := folder.config.get("permutations"):
+        words.append(
+            f"The procedure was rerun on {wording.counted(shuffles, 'shuffle')} of the outcome."
+        )
+    if findings.model:
+        words.append("The final model was refitted on all patients.")
+    words.append(f"The software was evomarker {folder.record.provenance.get('evomarker', '')}.")
+    return " ".join(words)
+
+
+def _method_words(method: MethodRecord) -> str:
+    settings = method.settings
+    parts = [_MODELS.get(method.model) or settings.get("learner", method.model)]
+    parts.append(_INPUTS.get(settings.get("inputs", ""), ""))
+    if cut := settings.get("binarise"):
+        parts.append(f"on markers binarised at {'zero' if cut == 'zero' else 'their median'}")
+    if screen := settings.get("filter"):
+        measure = screen["measure"].replace("_", " ")
+        parts.append(f"after univariable screening to {screen['keep']} markers by {measure}")
+    if top := settings.get("top_markers"):
+        where = "over all splits, which leaks" if method.leaky else "inside each training set"
+        parts.append(f"on the {top['keep']} markers that {top['of']} used most {where}")
+    given = settings.get("parameters", {})
+    parts += [words.format(given[key]) for key, words in _LIMITS.items() if given.get(key)]
+    if settings.get("tuning"):
+        parts.append("tuned by Optuna inside each split")
+    return wording.sentence(", ".join(filter(None, parts)))
+
+
+def provenance_table(findings: Findings) -> Table:
+    record = findings.folder.record
+    known = record.provenance
+    facts = {"Study": f"{record.name} ({record.id})", "Started": record.created}
+    facts |= {heading: known[key] for key, heading in _PROVENANCE.items() if key in known}
+    versions = (
+        f"{key} {value}" for key, value in known.items() if key not in {*_PROVENANCE, "cohort"}
+    )
+    return facts_table("provenance", "Provenance", facts | {"Software": ", ".join(versions)})

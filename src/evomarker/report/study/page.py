@@ -1,0 +1,140 @@
+"""A study's report.html: the answer first, then the evidence for it."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.stability import selection_frequency
+from evomarker.evaluation.subgroups import subgroup_metrics, subgroup_metrics_over_splits
+from evomarker.model.card import PREVALENCE_NOTE
+from evomarker.report.curves import MOST_CURVES, curve_blocks
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Points, Section, Table, section
+from evomarker.report.render.document import write_document
+from evomarker.report.render.drawing import draw_estimates
+from evomarker.report.study import answer
+from evomarker.report.study.checks import baselines_table, permutation_table
+from evomarker.report.study.effects import effects_figure
+from evomarker.report.study.findings import YARDSTICKS, Findings, findings_of
+from evomarker.report.study.front import front_blocks
+from evomarker.report.study.methods import methods_blocks, provenance_table
+from evomarker.report.study.papers import paper_section
+from evomarker.report.study.patients import patient_blocks, subgroup_table
+from evomarker.report.study.search import convergence_blocks, stability_blocks
+from evomarker.report.study.standings import (
+    Standings,
+    comparison_table,
+    estimates_table,
+    gaps_table,
+    measures_table,
+)
+from evomarker.report.tree import tree_figure
+from evomarker.results import layout
+from evomarker.results.folder import StudyFolder
+
+
+def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
+    """Write report.html, figures/ and tables/ in `out`, or else in the study's folder."""
+    findings, check = findings_of(folder), folder.check
+    standings, model = findings.standings, findings.model
+    usage = selection_frequency([fit.markers for fit in findings.fits[findings.featured]])
+    first_markers = [*(model.markers_ if model else ()), *usage["marker"]]
+    sections = [
+        _answer(findings),
+        section("Patients", *patient_blocks(folder.cohort, check, first_markers)),
+        section(
+            "Comparison",
+            comparison_table([standings]),
+            ranking_figure(standings, findings.featured),
+            gaps_table(standings),
+            baselines_table(findings),
+            permutation_table(findings),
+            measures_table(standings),
+        ),
+        paper_section(findings),
+        section("Performance", *_curves(findings), _performance(findings), _subgroups(findings)),
+        section("Smaller panels", *front_blocks(findings)),
+        section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
+        section("Search", *convergence_blocks(findings)),
+        section(
+            "Methods",
+            *methods_blocks(findings),
+            Points("Remarks", folder.record.remarks),
+            provenance_table(findings),
+        ),
+    ]
+    subtitle = (
+        f"{folder.record.name} · {wording.counted(len(folder.methods), 'method')} · "
+        f"{wording.counted(findings.n_splits, 'split')} · {folder.record.created[:10]}"
+    )
+    by = "" if check.horizon is None else f" by time {check.horizon:g}"
+    return write_document(
+        out or folder.path, f"Predicting {check.target}{by} in {check.name}", subtitle, sections
+    )
+
+
+def _answer(findings: Findings) -> Section:
+    file = f"{layout.MODELS}/{findings.featured}.json"
+    handing_over = (
+        "The held-out results are for the procedure that made this model, on patients that it had "
+        f"not seen. {PREVALENCE_NOTE} The model is saved as {file}, for evomarker predict, "
+        "validate and export."
+    )
+    return section(
+        "The answer",
+        answer.highlights(findings),
+        answer.leader_words(findings.standings),
+        answer.featured_words(findings),
+        answer.baseline_words(findings),
+        answer.cautions(findings),
+        *answer.model_blocks(findings),
+        effects_figure(findings.model, findings.folder.cohort.X) if findings.model else None,
+        handing_over if findings.model else None,
+    )
+
+
+def ranking_figure(standings: Standings, marked: str | None, suffix: str = "") -> Block | None:
+    if len(standings.ranks) < 2:
+        return None
+    estimates = {standings.label(one): standings.estimate(one) for one in standings.order}
+    metric = METRICS[standings.metric]
+    measure = f"{metric.label} ({'higher' if metric.higher_is_better else 'lower'} is better)"
+    note = "Held-out means, with corrected 95% intervals where the splits give them."
+    return draw_estimates(
+        f"comparison{suffix}", "The ranking at a glance", note, measure, estimates, [marked or ""]
+    )
+
+
+def _curves(findings: Findings) -> list[Block | None]:
+    rivals = (
+        name for name in findings.standings.ranks if findings.methods[name].model not in YARDSTICKS
+    )
+    names = list(dict.fromkeys([findings.featured, *rivals]))[:MOST_CURVES]
+    return curve_blocks(list(map(findings.scored, names)), findings.folder.cohort.time_column)
+
+
+def _performance(findings: Findings) -> Table:
+    names = [name for name in METRICS if name in findings.standings.results]
+    data = pd.DataFrame({"metric": name, **asdict(findings.estimate(name))} for name in names)
+    title = f"Every measure of {findings.standings.label(findings.featured)}"
+    note = "Means over the splits. Counts are for the test rows of one split."
+    return estimates_table(title, data, note, findings.decision, count_places=1)
+
+
+def _subgroups(findings: Findings) -> Block | None:
+    cohort = findings.folder.cohort
+    if not (columns := [*cohort.subgroups, *filter(None, [cohort.site])]):
+        return None
+    scored = findings.scored(findings.featured)
+
+    def measure(subgroups: np.ndarray) -> pd.DataFrame:
+        own = subgroups[scored.rows]
+        # Where each subgroup lies within one split, as a held-out site does, one model scored it.
+        if pd.Series(scored.splits).groupby(own).nunique().max() == 1:
+            return subgroup_metrics(scored.predictions, own, np.random.default_rng(0))
+        return subgroup_metrics_over_splits(scored.predictions, own, scored.splits, scored.overlap)
+
+    return subgroup_table(cohort, columns, scored.name, measure)

@@ -1,0 +1,169 @@
+"""Who was studied: every row accounted for, and the cohort's markers by class."""
+
+from collections.abc import Callable, Iterable
+from math import floor, log10, nan
+from typing import Any
+
+import pandas as pd
+
+from evomarker.data.checks.cohort_check import CohortCheck
+from evomarker.data.cohort import Cohort
+from evomarker.errors import DataError
+from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
+from evomarker.evaluation.subgroups import subgroups_of
+from evomarker.expression.describe import class_words
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Points, Table
+from evomarker.stats.kaplan_meier import median_follow_up
+
+_MARKERS_SHOWN = 15
+_MARKERS_SAVED = 200
+_MOST_LEVELS = 12
+_LEAST_SPREAD_IN_PLACES = 1e-4
+_MOST_CLASSES_SHOWN = 3
+
+
+def patient_blocks(cohort: Cohort, check: CohortCheck, first: Iterable[str]) -> list[Block | None]:
+    """The cohort table begins with the markers in `first`."""
+    return [
+        _flow(check),
+        _follow_up(cohort),
+        _cohort_table(cohort, first),
+        Points("The check of the data", [line for line in check.lines() if line[0] != " "]),
+    ]
+
+
+def _flow(check: CohortCheck) -> Table:
+    removed = [note for note in check.notes if note.kind == "rows removed"]
+    steps: list[tuple[str, int, int | None]] = []
+    if removed:
+        steps.append(("Read", check.rows + sum(note.count for note in removed), None))
+        steps += [(f"Left out: {note.reason}", note.count, None) for note in removed]
+    steps.append(("Analysed", check.rows, check.patients))
+    marked = len(steps) - 1
+    steps += [
+        (f"Of them, {class_words(check.target, one.label)}", one.rows, one.patients)
+        for one in check.classes
+    ]
+    if check.censored:
+        steps.append(("Of them, censored before the horizon", check.censored, None))
+    data = pd.DataFrame(steps, columns=["step", "rows", "patients"]).astype({"patients": float})
+    cells = {"Step": list(data["step"]), "Rows": wording.each(data["rows"], 0)}
+    note = "" if removed else "No row was left out. "
+    if check.patients is None:
+        note += "No column names the patient, so each row was taken as a different patient."
+    elif check.patients == check.rows:
+        note += "Each row is a different patient."
+    else:
+        cells["Patients"] = wording.each(data["patients"], 0)
+    if check.missing:
+        shares = [check.missing, *(one.missing if one.rows else nan for one in check.classes)]
+        data["values_missing"] = pd.Series(shares, range(marked, marked + len(shares)))
+        cells["Values missing"] = [wording.percent(one, 1) for one in data["values_missing"]]
+    return Table("patient_flow", "Patient flow", data, cells, note, ("Step",), marked)
+
+
+def _follow_up(cohort: Cohort) -> str | None:
+    if (survival := cohort.survival) is None:
+        return None
+    median = median_follow_up(survival.time, survival.event)
+    words = (
+        f"The outcome is judged at {survival.horizon:g}, in the units of {cohort.time_column}. "
+        f"Follow-up saw {wording.counted(survival.event.sum(), 'event')} in all"
+        + ("." if pd.isna(median) else f", and its median length was {wording.short(median)}.")
+    )
+    if not survival.known.all():
+        words += (
+            " Patients censored before the horizon are in neither class. Those followed for "
+            "longer stand in for them, by inverse-probability weights."
+        )
+    return words
+
+
+def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
+    wanted = dict.fromkeys([*cohort.covariates, *first, *cohort.X.columns[:_MARKERS_SAVED]])
+    # The names of many small categories could point to patients.
+    markers = [
+        name
+        for name in list(wanted)[:_MARKERS_SAVED]
+        if name in cohort.X
+        and (cohort.X[name].dtype.kind == "f" or cohort.X[name].nunique() <= _MOST_LEVELS)
+    ]
+    found = cohort_table(cohort, markers)
+    groups = list(found.groups.itertuples(index=False))
+    shown = groups[: 1 + len(cohort.classes) * (len(cohort.classes) <= _MOST_CLASSES_SHOWN)]
+    rows = []
+    for name in markers[:_MARKERS_SHOWN]:
+        unit = f" ({cohort.units[name]})" if name in cohort.units else ""
+        for part, write in ((found.numbers, _quartiles), (found.categories, _shares)):
+            own = list(part[part["marker"] == name].itertuples(index=False))
+            for start in range(0, len(own), len(groups)):
+                everyone = own[start]
+                level = f": {everyone.level}" if part is found.categories else unit
+                missing = wording.percent(everyone.missing / len(cohort))
+                rows.append((name + level, *write(own[start : start + len(shown)]), missing))
+    headings = [
+        "Marker",
+        *(f"{class_words(cohort.target, one.group)} (n={one.rows:,})" for one in shown),
+        "Missing",
+    ]
+    cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
+    if set(cells["Missing"]) == {"0%"}:
+        del cells["Missing"]
+    note = (
+        "Median (quartiles), or count (share), unweighted. Quartiles of fewer than "
+        f"{LEAST_DESCRIBED} values are withheld."
+    )
+    if (n_shown := len(markers[:_MARKERS_SHOWN])) < cohort.X.shape[1]:
+        note += f" These are {n_shown} of {cohort.X.shape[1]:,} inputs, the model's first."
+    if len(markers) > n_shown or len(shown) < len(groups):
+        note += f" tables/cohort.csv has {len(markers):,}, for every class."
+    data = pd.concat([found.numbers, found.categories], ignore_index=True)
+    return Table("cohort", "The cohort", data, cells, note)
+
+
+def _quartiles(rows: list[Any]) -> list[str]:
+    """With as many places as show everyone's spread to two digits."""
+    figures = [(row.median, row.q1, row.q3) for row in rows]
+    spread = rows[0].q3 - rows[0].q1
+    if all(value % 1 == 0 for one in figures for value in one):
+        return [wording.estimate(*one, places=0) for one in figures]
+    if spread > _LEAST_SPREAD_IN_PLACES:
+        return [wording.estimate(*one, places=max(1 - floor(log10(spread)), 0)) for one in figures]
+    return ["{} ({} to {})".format(*map(wording.short, one)) for one in figures]
+
+
+def _shares(rows: list[Any]) -> list[str]:
+    return [f"{row.count:,} ({wording.percent(row.share)})" for row in rows]
+
+
+def subgroup_table(
+    cohort: Cohort, columns: Iterable[str], method: str, measure: Callable[..., pd.DataFrame]
+) -> Block:
+    """`measure` takes each row's subgroup, and gives a table as in `evaluation.subgroups`."""
+    assert cohort.annotations is not None
+    try:
+        tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
+    except DataError as error:
+        # The fits are done by now, and must not lose their report to this.
+        return f"There is no table of subgroups. {error}"
+    data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
+    auc = data[data["metric"] == "auc"]
+    cells = {
+        "Subgroup": [f"{one.column}: {one.subgroup}" for one in auc.itertuples()],
+        "Patients": wording.each(auc["patients"], 0),
+    }
+    others = {"accuracy": "Accuracy"}
+    if "cases" in data:
+        cells["Cases"] = wording.each(auc["cases"], 0)
+        others = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
+    cells["AUC (95% interval)"] = list(
+        map(wording.estimate, auc["value"], auc["low"], auc["high"])
+    )
+    for metric, heading in others.items():
+        cells[heading] = wording.each(data["value"][data["metric"] == metric])
+    note = (
+        "Counts are of patients with a known outcome. Small subgroups differ widely by chance, "
+        "and no difference between them was tested."
+    )
+    return Table("subgroups", f"{method} within subgroups", data, cells, note)

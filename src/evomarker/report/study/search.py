@@ -1,0 +1,146 @@
+"""What the searches found from split to split: markers, pieces of formula, and their progress."""
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation.stability import nogueira, recurring_subtrees, selection_frequency
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Figure, Table
+from evomarker.report.render.drawing import COLOURS, PALE, Axes, draw, draw_rows
+from evomarker.report.study.findings import Findings
+
+_BARS = 15
+_NAMED = 4
+_MOST_SEARCHES = 4
+_MOST_MODELS_READ = 100
+_TREE_LEARNERS = ("formula", "boolean_gp", "symbolic_gp", "m3gp")
+
+
+def stability_blocks(findings: Findings) -> list[Block | None]:
+    choosers = [
+        name
+        for name in findings.standings.order
+        if len(findings.fits[name]) > 1 and findings.selects(name)
+    ]
+    if not choosers:
+        return []
+    usage = {
+        name: selection_frequency([fit.markers for fit in findings.fits[name]])
+        for name in choosers
+    }
+    shown = findings.featured if findings.featured in usage else choosers[0]
+    return [
+        "Each split chose its markers afresh. A marker that comes back in most splits does not "
+        "hang on a few patients. One that comes and goes may be noise, or may have correlated "
+        "stand-ins.",
+        _frequency(findings, shown, usage[shown]),
+        _stability(findings, usage),
+        _pieces(findings),
+    ]
+
+
+def _frequency(findings: Findings, method: str, usage: pd.DataFrame) -> Figure:
+    top = usage.head(_BARS)
+    kept = findings.model.markers_ if findings.model and method == findings.featured else None
+
+    def paint(axes: Axes) -> None:
+        colours = [COLOURS[0] if kept is None or one in kept else PALE for one in top["marker"]]
+        axes.barh(range(len(top)), top["share"] * 100, height=0.62, color=colours)
+        axes.set(xlim=(0, 100), xlabel="Share of splits (%)")
+
+    note = (
+        f"{wording.counted(len(usage), 'marker')} came up in {len(findings.fits[method])} splits."
+    )
+    note += " The dark ones are in the model refitted on all patients." * (kept is not None)
+    title = f"How often {findings.standings.label(method)} chose each marker"
+    return draw_rows("marker_frequency", title, note, list(top["marker"]), paint)
+
+
+def _stability(findings: Findings, usage: dict[str, pd.DataFrame]) -> Table:
+    names = list(usage)
+    stability = {
+        name: nogueira([fit.markers for fit in findings.fits[name]], findings.candidates(name))
+        for name in names
+    }
+    data = pd.concat(usage, names=["method"]).reset_index("method")
+    data["nogueira_stability"] = data["method"].map(stability)
+    data["method"] = data["method"].map(findings.standings.label)
+    cells = {
+        "Method": list(map(findings.standings.label, names)),
+        "Markers": wording.each(findings.standings.means(names, "n_markers"), 1),
+        "Stability": wording.each(stability.values(), 2),
+        "Chosen most often": [
+            ", ".join(f"{one.marker} ({one.share:.0%})" for one in top.head(_NAMED).itertuples())
+            for top in usage.values()
+        ],
+    }
+    note = (
+        "Nogueira's stability is 1 where every split chooses the same panel, and about 0 for "
+        "random panels. Splits share patients, which flatters it."
+    )
+    return Table("markers", "Stability of the panels", data, cells, note, ("Chosen most often",))
+
+
+def _pieces(findings: Findings) -> Table | None:
+    found = {}
+    evolved = [
+        name for name in findings.readable if findings.methods[name].model in _TREE_LEARNERS
+    ]
+    for name in _one_of_each_model(findings, evolved):
+        fits = findings.fits[name][:_MOST_MODELS_READ]
+        models = [findings.folder.model(name, fit.split) for fit in fits]
+        trees = [[node for _, node in one.expressions.named(one.classes)] for one in models]
+        if len(pieces := recurring_subtrees(trees, most=5)):
+            found[name] = pieces
+    if not found:
+        return None
+    data = pd.concat(found, names=["method"]).reset_index("method")
+    cells = {
+        "Method": list(data["method"]),
+        "Piece": list(data["subtree"]),
+        "Models": wording.each(data["count"], 0),
+        "Share": list(map(wording.percent, data["share"])),
+    }
+    return Table("subtrees", "Pieces of formula that recur", data, cells, words=("Piece",))
+
+
+def _one_of_each_model(findings: Findings, names: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(findings.methods[name].model, name)
+    return list(first.values())[:_MOST_SEARCHES]
+
+
+def convergence_blocks(findings: Findings) -> list[Block]:
+    searches = [
+        name
+        for name in dict.fromkeys([findings.featured, *findings.standings.order])
+        if any(len(fit.curves.get("best_fitness", ())) > 1 for fit in findings.fits[name])
+    ]
+    if not searches:
+        return []
+    return [
+        "Each curve is a search's own loss or merit, on its training rows. It shows whether the "
+        "search had levelled off, and says nothing of performance on new patients.",
+        *(_convergence(findings, name) for name in _one_of_each_model(findings, searches)),
+    ]
+
+
+def _convergence(findings: Findings, method: str) -> Figure:
+    runs = pd.DataFrame(
+        [pd.Series(fit.curves.get("best_fitness"), dtype=float) for fit in findings.fits[method]]
+    )
+    # A search that has stopped keeps its best.
+    runs = runs.replace([np.inf, -np.inf], np.nan).ffill(axis=1)
+    low, middle, high = runs.quantile([0.25, 0.5, 0.75]).to_numpy()
+
+    def paint(axes: Axes) -> None:
+        axes.fill_between(runs.columns, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
+        axes.plot(runs.columns, middle, color=COLOURS[0])
+        axes.set(xlabel="Generation or trial", ylabel="Best fitness so far")
+        axes.locator_params(nbins=5)
+        axes.locator_params(axis="x", integer=True)
+
+    note = "The median and quartiles over the splits." * (len(runs) > 1)
+    title = findings.standings.label(method)
+    return draw(f"search_{method}", title, note, paint, size=(3.3, 1.7), left=0.72)

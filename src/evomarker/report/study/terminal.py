@@ -1,0 +1,29 @@
+"""A finished study, as the command line prints it."""
+
+from rich.console import Console
+
+from evomarker.report.render.blocks import Points
+from evomarker.report.render.printing import print_blocks
+from evomarker.report.study import answer
+from evomarker.report.study.checks import permutation_table
+from evomarker.report.study.findings import findings_of
+from evomarker.report.study.papers import paper_section
+from evomarker.report.study.standings import comparison_table
+from evomarker.results.folder import StudyFolder
+
+
+def print_study(folder: StudyFolder, console: Console) -> None:
+    """The paper's tables if any, the comparison, and last the readable model."""
+    findings = findings_of(folder)
+    several = len(findings.standings.order) > 1
+    blocks = [
+        *paper_section(findings).blocks,
+        comparison_table([findings.standings]),
+        permutation_table(findings),
+        answer.leader_words(findings.standings) if several else None,
+        answer.baseline_words(findings) if answer.baselines(findings) else None,
+        Points("", answer.censoring_caution(folder.check), caution=True),
+        *answer.model_blocks(findings),
+        answer.performance_words(findings),
+    ]
+    print_blocks(blocks, console)

@@ -1,0 +1,1 @@
+"""Statistics that learners and evaluation share."""

@@ -1,0 +1,85 @@
+"""How well scores order the patients. A higher score always means a higher risk."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from evomarker.learners.fitness import weighted_auc
+from evomarker.outcomes import TimeToEvent
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The weight of the cases and of the controls at each distinct score, in ascending order."""
+
+    scores: np.ndarray
+    cases: np.ndarray
+    controls: np.ndarray
+
+
+def tally(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> Tally:
+    counted = weights > 0
+    y, weights = y[counted], weights[counted]
+    distinct, position = np.unique(scores[counted], return_inverse=True)
+    cases, controls = (np.bincount(position, weights * (y == label)) for label in (1, 0))
+    return Tally(distinct, cases, controls)
+
+
+def ratio(part: float, whole: float) -> float:
+    """NaN where there is nothing to divide by."""
+    return float(part / whole) if whole > 0 else nan
+
+
+def auc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted chance that a case scores above a control, with a tie counting half."""
+    return weighted_auc(scores, y, weights) if len(y) else nan
+
+
+@dataclass(frozen=True)
+class Concordance:
+    """Harrell's C over all follow-up, and Uno's C up to the horizon."""
+
+    harrell: float
+    uno: float
+
+
+def concordance(survival: TimeToEvent, scores: np.ndarray, weights: np.ndarray) -> Concordance:
+    """The chance that, of two patients, the one whose event comes first scores higher.
+
+    Two events at one time are not compared, a patient censored at the time of an event outlived
+    it, and tied scores count half. Uno et al. (2011) weigh each pair by the square of the earlier
+    patient's censoring weight, which is what `weights` must hold.
+    """
+    if not survival.event.any():
+        return Concordance(nan, nan)
+    rank = np.unique(scores, return_inverse=True)[1]
+    turn = 2 * np.unique(survival.time, return_inverse=True)[1] + ~survival.event
+    latest_first = np.argsort(-turn)
+    outlived_by = np.searchsorted(-turn[latest_first], -turn[survival.event])
+    ordered_rightly = _count_below(rank[latest_first], outlived_by, rank[survival.event])
+    uno = (weights**2 * survival.event_by_horizon)[survival.event]
+    return Concordance(
+        harrell=ratio(ordered_rightly.sum(), outlived_by.sum()),
+        uno=ratio(uno @ ordered_rightly, uno @ outlived_by),
+    )
+
+
+def _count_below(ranks: np.ndarray, ends: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """For each end and bound, how many of `ranks[:end]` lie below the bound; equals count half.
+
+    A wavelet matrix answers all in n log n. From the highest bit down, the ranks are stably
+    partitioned, and each span narrows to those that still agree with its bound.
+    """
+    spans = np.stack([np.zeros_like(ends), ends])
+    below = np.zeros(len(ends))
+    zeros_before = np.zeros(len(ranks) + 1, dtype=int)
+    for bit in reversed(range(int(ranks.max()).bit_length())):
+        zero = ranks & (1 << bit) == 0
+        np.cumsum(zero, out=zeros_before[1:])
+        zeros = zeros_before[spans]
+        bound_has_bit = bounds & (1 << bit) != 0
+        below += bound_has_bit * (zeros[1] - zeros[0])
+        spans = np.where(bound_has_bit, zeros_before[-1] + spans - zeros, zeros)
+        ranks = np.concatenate([ranks[zero], ranks[~zero]])
+    return below + (spans[1] - spans[0]) / 2

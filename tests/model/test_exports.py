@@ -1,0 +1,310 @@
+"""Each export is run by its own interpreter, many models to a launch, and compared to predict."""
+
+import csv
+import html
+import io
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from support import system_program
+from synthetic_models import (
+    awkward_patients,
+    linear_model,
+    marker_formula,
+    model_of,
+    one_operator_models,
+    random_model,
+)
+
+from evomarker.errors import EvomarkerError
+from evomarker.expression.nodes import Constant, Feature, apply
+from evomarker.expression.operators import OPERATORS
+from evomarker.model.export import export_model, workbook
+from evomarker.model.inputs import Input
+from evomarker.model.scorer import Expressions
+
+PATIENTS = awkward_patients(24)
+
+
+def edge_models():
+    deep = Feature("lambda")
+    for level in range(65):
+        deep = apply("sub", level, apply("mean", apply("neg", deep), Feature("CA 15-3")))
+    wide = apply("add", *(apply("mul", at / 7, Feature("Lymph%")) for at in range(-300, 400)))
+    rule = apply("or", Feature("N"), apply("not", Feature("1007_s_at")), Feature("lambda"))
+    angles = [apply("sin", apply("mul", size, Feature("lambda"))) for size in (100, -101)]
+    on_threshold = model_of(Expressions((Feature("CA 15-3"),)), threshold=2.0)
+    return [
+        *(model_of(Expressions((node,))) for node in (deep, wide, rule, *angles, Constant(0.25))),
+        model_of(Expressions((Constant(1.0),) * 2 + (Feature("CA 15-3"),))),
+        replace(on_threshold, classes=(-1, 1)),
+        replace(on_threshold, threshold=-np.inf),
+    ]
+
+
+def models(n_random):
+    randoms = (random_model(seed, depth=2 + seed % 4) for seed in range(n_random))
+    return [*one_operator_models(), *edge_models(), *randoms]
+
+
+def steady_rows(model, wanted):
+    """False where the last bit of a step decides the result, as in sin(exp(18))."""
+    steady = np.ones(len(PATIENTS), bool)
+    for error in (1 + 2e-15, 1 - 2e-15):
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("exp", "log", "sin", "cos", "tan"):
+                one = OPERATORS[name]
+                blurred = replace(one, function=lambda a, f=one.function, e=error: f(a * e))
+                patch.setitem(OPERATORS, name, blurred)
+            got = model.predictions(PATIENTS)
+        steady &= close(got.iloc[:, :-1], wanted.iloc[:, :-1], 1e-10).all(axis=1)
+        steady &= (got.predicted == wanted.predicted).to_numpy()
+    return steady
+
+
+def close(got, wanted, tolerance):
+    got, wanted = np.asarray(got, float), np.asarray(wanted, float)
+    return np.isclose(got, wanted, rtol=tolerance, atol=tolerance)
+
+
+def assert_agree(models, tables):
+    compared = []
+    for model, got in zip(models, tables, strict=True):
+        wanted = model.predictions(PATIENTS)
+        assert list(got.columns) == list(wanted.columns)
+        same = close(got.iloc[:, :-1], wanted.iloc[:, :-1], 1e-9).all(axis=1)
+        same &= got.predicted.astype(str).to_numpy() == wanted.predicted.astype(str).to_numpy()
+        excused = ~same if same.all() else ~same & ~steady_rows(model, wanted)
+        wrong = ~same & ~excused
+        assert not wrong.any(), "\n".join(
+            map(
+                str, (model.formula_, PATIENTS[wrong][model.markers_].T, got[wrong], wanted[wrong])
+            )
+        )
+        compared.append(same)
+    assert np.mean(compared) > 0.998
+
+
+def text_of(model, format, **options):
+    return export_model(model, format, **options).decode()
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def python_predict(model):
+    exec(text_of(model, "python"), module := {"__name__": "exported"})
+    return module["predict"]
+
+
+def test_python_agrees():
+    rows, batch = PATIENTS.to_dict("records"), models(250)
+    assert_agree(batch, (pd.DataFrame(map(python_predict(model), rows)) for model in batch))
+
+
+def test_python_scores_a_csv_with_no_library_and_refuses_text(tmp_path):
+    model = random_model(4)
+    (tmp_path / "model.py").write_bytes(export_model(model, "python"))
+    PATIENTS.to_csv(tmp_path / "patients.csv", index=False)
+    out = run(sys.executable, "-I", "-S", "model.py", "patients.csv", cwd=tmp_path)
+    got = pd.read_csv(io.StringIO(out), index_col="id")
+    assert not got.predicted.str.startswith("=").any() and "'=type 2" in set(got.predicted)
+    assert_agree([model], [got.assign(predicted=got.predicted.str.removeprefix("'"))])
+    patient = {"CA-125": "<0.5", "HE4": 1, "CEA": 1, "Age": 1, "Menopause": "no"}
+    with pytest.raises(ValueError, match="'CA-125' must hold a finite number"):
+        python_predict(marker_formula())(patient)
+    with pytest.raises(ValueError, match="lack"):
+        python_predict(marker_formula())({})
+
+
+def test_r_agrees(tmp_path):
+    batch = models(100)
+    for index, model in enumerate(batch):
+        (tmp_path / f"{index}.R").write_bytes(export_model(model, "r"))
+    PATIENTS.to_csv(tmp_path / "patients.csv", index=False)
+    (tmp_path / "run.R").write_text(f"""
+        options(warn = 2); invisible(compiler::enableJIT(0))
+        patients <- read.csv("patients.csv", check.names = FALSE, encoding = "UTF-8")
+        for (index in 0:{len(batch) - 1}) {{
+          source(paste0(index, ".R"))
+          write.csv(predict_risk(patients), paste0(index, ".csv"), row.names = FALSE)
+          stopifnot(all.equal(predict_risk(patients[2, ]), predict_risk(patients)[2, ],
+                              check.attributes = FALSE))
+        }}
+        source("0.R"); patients[] <- "<0.5"
+        stopifnot(grepl("must hold finite", try(predict_risk(patients), silent = TRUE)))
+    """)
+    run(system_program("Rscript"), "run.R", cwd=tmp_path, env=os.environ | {"LC_ALL": "C.UTF-8"})
+    assert_agree(batch, (pd.read_csv(tmp_path / f"{index}.csv") for index in range(len(batch))))
+
+
+def test_r_knows_a_column_of_women(tmp_path):
+    sex = Input("sex", "M", ("F", "M"))
+    model = replace(marker_formula(), inputs=(sex,), scorer=Expressions((Feature("sex", "M"),)))
+    (tmp_path / "model.R").write_bytes(export_model(model, "r"))
+    script = 'source("model.R"); cat(predict_risk(read.csv(text = c("sex", "F")))$score)'
+    assert run(system_program("Rscript"), "-e", script, cwd=tmp_path) == "0"
+
+
+def test_python_refuses_a_row_shifted_by_a_decimal_comma(tmp_path):
+    (tmp_path / "model.py").write_bytes(export_model(marker_formula(), "python"))
+    (tmp_path / "new.csv").write_text("Menopause,CA-125,HE4,CEA,Age\nno,35,5,70,2,61\n")
+    words = [sys.executable, "-I", "-S", "model.py", "new.csv"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (1, "") and "Row 1" in done.stderr
+
+
+def test_sql_agrees():
+    batch = models(250)
+    with closing(sqlite3.connect(":memory:")) as database:
+        PATIENTS.to_sql("patients", database, index=False)
+        queries = (text_of(model, "sql") for model in batch)
+        assert_agree(batch, (pd.read_sql(query, database, index_col="id") for query in queries))
+
+
+def test_sql_reads_imported_text_and_never_takes_a_word_for_zero():
+    model = marker_formula()
+    rows = [["007", "35", "70", "2", "61", "Yes"], ["8", "", "NA", "2", "40", ""]]
+    table = pd.DataFrame([*rows, ["9", "<0.5", "70", "2", "61", "no"]])
+    table.columns = ['the "id"', *model.markers_]
+    query = text_of(model, "sql", table="lab results", id_column='the "id"')
+    with closing(sqlite3.connect(":memory:")) as database:
+        table.to_sql("lab results", database, index=False)
+        got = pd.read_sql(query, database)
+        database.execute('ALTER TABLE "lab results" DROP COLUMN HE4')
+        with pytest.raises(sqlite3.OperationalError, match=r"no such column: p\.HE4"):
+            database.execute(query)
+    assert list(got.id) == ["007", "8", "9"]
+    wanted = model.predictions(table[:2].replace(["", "NA"], None))
+    np.testing.assert_allclose(got.risk, [*wanted.risk, np.nan], atol=1e-12)
+
+
+def filled_workbook(model, patients, path):
+    book = openpyxl.load_workbook(io.BytesIO(export_model(model, "xlsx")))
+    for row, values in enumerate(patients[model.markers_].itertuples(), 2):
+        for column, value in enumerate(values, 1):
+            cell = book["Patients"].cell(row, column, None if pd.isna(value) else value)
+            cell.data_type = "s" if isinstance(value, str) else cell.data_type
+    book.save(path)
+    return path
+
+
+def test_workbook_agrees_in_libreoffice(tmp_path, monkeypatch):
+    program = system_program("soffice", "libreoffice")
+    monkeypatch.setattr(workbook, "ROWS", len(PATIENTS) + 1)
+    batch = models(12)
+    files = [filled_workbook(m, PATIENTS, tmp_path / f"{at}.xlsx") for at, m in enumerate(batch)]
+    mistyped = PATIENTS.assign(**{"CA 15-3": "<0.5"})
+    files.append(filled_workbook(edge_models()[-1], mistyped, tmp_path / "mistyped.xlsx"))
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    # The filter's ninth field asks for each number in full, not as its cell shows it.
+    as_csv = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false"
+    run(program, profile, "--headless", "--convert-to", as_csv, "--outdir", tmp_path, *files)
+    tables = []
+    for model, file in zip(batch, files, strict=False):
+        with file.with_suffix(".csv").open(encoding="utf-8", newline="") as stream:
+            heading, *rows, empty = csv.reader(stream)
+        first = len(model.inputs) + 1
+        results = slice(
+            first, first + (3 if len(model.classes) == 2 else 2 * len(model.classes) + 1)
+        )
+        assert heading[1:first] == model.markers_ and not any(empty[results])
+        tables.append(pd.DataFrame([row[results] for row in rows], columns=heading[results]))
+        flags, notes = model.flags(PATIENTS), pd.Series([row[results.stop] for row in rows])
+        gaps, unusual = (flags.filled | flags.unseen).any(axis=1), flags.out_of_range.any(axis=1)
+        assert (notes.str.contains("filled") == gaps).all()
+        assert (notes.str.contains("outside") == unusual).all()
+        assert notes[model.undefined(PATIENTS)].str.contains("fallback").all()
+    assert_agree(batch, tables)
+    assert set(pd.read_csv(tmp_path / "mistyped.csv").risk.dropna()) == {"check values"}
+
+
+def in_chromium(tmp_path, page):
+    (tmp_path / "page.html").write_text(page, encoding="utf-8")
+    dom = run(
+        system_program("chromium", "chromium-browser", "google-chrome"),
+        *("--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--dump-dom",
+        (tmp_path / "page.html").as_uri(),
+    )
+    return json.loads(html.unescape(re.search('<pre id="found">(.*?)</pre>', dom, re.S)[1]))
+
+
+DRIVER = """<pre id="found"></pre><script>
+const [pages, patients] = %s;
+function type(page, values) {
+  values.forEach((value, at) => (page.getElementById("marker" + at).value = value));
+  page.getElementById("patient").dispatchEvent(new Event("input"));
+  return page.querySelector("main").innerText;
+}
+function open(page) {
+  const own = document.body.appendChild(document.createElement("iframe"));
+  own.contentDocument.write(page);
+  own.contentDocument.close();
+  return own;
+}
+const found = pages.map((page) => {
+  const own = open(page), results = patients.map(own.contentWindow.predict);
+  own.remove();
+  return results;
+});
+const form = open(%s).contentDocument;
+found.push([["35", "7000", "", "61", "yes"], ["1,5"]].map((values) => type(form, values)));
+document.getElementById("found").textContent = JSON.stringify(found);
+</script>"""
+
+
+def test_calculator_agrees_in_chromium(tmp_path):
+    batch, formula = models(40), marker_formula()
+    rows = PATIENTS.astype(object).where(PATIENTS.notna(), None).to_dict("records")
+    parts = [[text_of(model, "html") for model in batch], rows], text_of(formula, "html")
+    page = DRIVER % tuple(json.dumps(part).replace("<", r"\u003c") for part in parts)
+    *found, (shown, mistyped) = in_chromium(tmp_path, page)
+    tables = []
+    for model, results in zip(batch, found, strict=True):
+        cells = [[*r["scores"], *r["risks"][-len(r["scores"]) :], r["predicted"]] for r in results]
+        tables.append(pd.DataFrame(cells, columns=model.predictions(PATIENTS[:1]).columns))
+    assert_agree(batch, tables)
+    patient = pd.DataFrame([[35, 7000, None, 61, "yes"]], columns=formula.markers_)
+    assert f"{formula.predict_proba(patient)[0, 1]:.1%}" in shown
+    assert "Outside the usual 28 to 950" in shown and "the model uses 1.3" in shown
+    assert "0.912 (0.871 to 0.944)" in shown
+    assert "Type a number" in mistyped and "Risk of" not in mistyped
+
+
+def test_calculator_keeps_names_as_text_and_loads_nothing():
+    attack = "</script><img src=x onerror=alert(1)>"
+    page = text_of(replace(random_model(4, 5), card={"outcome": attack, "method": attack}), "html")
+    assert page.count("<script") == page.count("</script") == 1 and "<img" not in page
+    assert "default-src 'none'" in page and not re.search("https?:", page)
+
+
+def test_latex_is_balanced_and_escapes_names():
+    for model in models(30):
+        source = re.sub(r"\\[{}%&#$_\\]", "", text_of(model, "latex").partition("\n")[2])
+        assert source.count("{") == source.count("}")
+        assert source.count(r"\left") == source.count(r"\right")
+        assert not re.search("[%#$γ]", source)
+    source = text_of(marker_formula(), "latex")
+    assert r"+ 1.07 \cdot \ln\left(\frac{\textsf{HE4}}{\textsf{CEA}}\right)" in source
+    assert r"\text{risk} &= \frac{1}{1 + \exp\left(-\text{score}\right)}" in source
+
+
+@pytest.mark.parametrize("format", ["sql", "xlsx"])
+def test_a_model_too_wide_for_the_format_is_refused(format):
+    with pytest.raises(EvomarkerError, match="as python or r"):
+        export_model(linear_model(600), format)
