@@ -1,7 +1,16 @@
-"""Writing a file so that a reader, or a crash, never finds half of it."""
+"""Writing files: never half of one, and never over the user's own work.
 
+A command replaces a file only if that command wrote it and nobody has changed it since. To tell,
+each folder with such files has a hidden list of their hashes.
+"""
+
+import hashlib
 from pathlib import Path
 from secrets import token_hex
+
+from evomarker.errors import ConfigError
+
+HASHES = ".evomarker-hashes"
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -13,6 +22,58 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path, data: bytes, command: str) -> None:
+    """Write one of a command's results, unless that would lose something of the user's."""
+    unchanged = path.is_file() and path.read_bytes() == data
+    if not unchanged:
+        check_output(path, command)
+    # The hash goes first, so that a crash cannot leave a result that looks like the user's.
+    record_output(path, data, command)
+    if not unchanged:
+        write_atomically(path, data)
+
+
+def check_output(path: Path, command: str, *inputs: Path) -> None:
+    """Refuse a path that `command` may not write. Call it before any long work."""
+    if path.exists() and not path.is_file():
+        raise ConfigError(f"{path} is a folder or a device. Give the name of a file.")
+    if path.exists() and any(one.exists() and path.samefile(one) for one in inputs):
+        raise ConfigError(f"{path} is also an input, which would be lost. Give another name.")
+    if not is_replaceable(path, command):
+        raise ConfigError(
+            f"{path} was edited, or is not an earlier result of this command, and would be "
+            "lost. Give another name, or move or delete that file."
+        )
+
+
+def is_replaceable(path: Path, command: str) -> bool:
+    """Whether the file is absent, empty, or just as `command` wrote it."""
+    if not path.is_file():
+        return not path.exists()
+    data = path.read_bytes()
+    return not data or _entry(path, data, command) in _entries(path.parent)
+
+
+def record_output(path: Path, data: bytes, command: str) -> None:
+    """Note that `command` may replace this file for as long as it holds these bytes."""
+    if (entry := _entry(path, data, command)) not in _entries(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Appending is safe where several commands write to one folder at once.
+        with (path.parent / HASHES).open("ab") as hashes:
+            hashes.write(entry + b"\n")
+
+
+def _entry(path: Path, data: bytes, command: str) -> bytes:
+    """The name is hashed too: a result that the user has renamed is one they mean to keep."""
+    digest = hashlib.sha256(f"{command}\0{path.name!a}\0".encode())
+    digest.update(data)
+    return digest.hexdigest().encode()
+
+
+def _entries(folder: Path) -> list[bytes]:
+    return (folder / HASHES).read_bytes().split() if (folder / HASHES).is_file() else []
 
 
 def keep_out_of_git(folder: Path, patterns: str) -> None:

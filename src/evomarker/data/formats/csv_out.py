@@ -15,7 +15,11 @@ _NEEDS_QUOTES = r'[",\r\n]'
 
 
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
-    """Write UTF-8 in one step, without the index. Numbers keep every digit; missing is empty.
+    write_atomically(Path(path), csv_bytes(frame))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """UTF-8, without the index. Numbers keep every digit; missing is empty.
 
     Text that a spreadsheet would run as a formula, such as =1+1, gets an apostrophe before it.
     """
@@ -30,7 +34,7 @@ def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
             include_header=False, quoting_style="needed" if quoted else "none"
         )
         arrow_csv.write_csv(pa.table(block, names=names.to_pylist()), sink, options)
-    write_atomically(Path(path), sink.getvalue().to_pybytes())
+    return bytes(sink.getvalue().to_pybytes())
 
 
 def _cells(column: pd.Series) -> pa.Array:
