@@ -19,17 +19,18 @@ TABLE = pd.DataFrame(
     }
 )
 COHORT = replace(cohort_of(Y, (PATIENT // 2).astype(str), TIED), X=TABLE)
+CONTROL, CASE = COHORT.classes
 
 
 def test_numbers_by_class_match_pandas():
     table = cohort_table(COHORT)
-    assert list(table.groups["group"]) == [EVERYONE, "a", "b", CENSORED]
+    assert list(table.groups["group"]) == [EVERYONE, CONTROL, CASE, CENSORED]
     assert list(table.groups.iloc[0, 1:]) == [80, 40]
     found = table.numbers.set_index(["marker", "group"])
     for marker in ("score", "risk"):
         for group, rows in {
-            "a": TIED.known & (Y == 0),
-            "b": Y == 1,
+            CONTROL: TIED.known & (Y == 0),
+            CASE: Y == 1,
             CENSORED: ~TIED.known,
         }.items():
             expected = TABLE[marker][rows].describe().drop(["min", "max"])
