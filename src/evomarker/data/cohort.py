@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from evomarker.outcomes import Outcome, TimeToEvent
+from evomarker.outcomes import Outcome, OutcomeDefinition, TimeToEvent
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,10 @@ class Cohort:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.outcome.labels
+
+    @property
+    def definition(self) -> OutcomeDefinition:
+        return self.outcome.definition(self.target)
 
     @property
     def survival(self) -> TimeToEvent | None:

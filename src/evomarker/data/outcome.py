@@ -1,5 +1,6 @@
 """The outcome: classes, or survival judged at a horizon. The positive class is never guessed."""
 
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -19,9 +20,10 @@ from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
-from evomarker.outcomes import Classes, Outcome, TimeToEvent
+from evomarker.outcomes import Classes, Coding, Outcome, TimeToEvent
 
 MAX_CLASSES = 30
+_MIN_ROWS_TO_NAME = 5
 NO_OUTCOME = MISSING | NOT_KNOWN | SHEET_ERRORS | {"pending"}
 _PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
 
@@ -68,9 +70,15 @@ def read_outcome(
     if len(others) > 1:
         reason = f"of {target!r} read as not {positive!r}: {listing(others, MAX_CLASSES)}"
         raw = raw.noting(Note("values read", int((y == 0).sum()), reason))
+    counts = labels.value_counts()
+    common = tuple(label for label in others if counts[label] >= _MIN_ROWS_TO_NAME)
+    coding = Coding(tuple(cases), common, against_rest=len(others) > 1)
     if time is None or settings.horizon is None:
-        return raw, Classes(y, (others[0] if len(others) == 1 else f"not {positive}", positive))
-    return _survival(raw, time, y == 1, settings.horizon, f"{target!r} is {positive!r}", settings)
+        negative = f"not {positive}" if coding.against_rest else others[0]
+        return raw, Classes(y, (negative, positive), coding=coding)
+    meaning = f"{target!r} is {positive!r}"
+    raw, survival = _survival(raw, time, y == 1, settings.horizon, meaning, settings)
+    return raw, replace(survival, coding=coding)
 
 
 def _without_coded(
@@ -165,7 +173,7 @@ def _survival(
     horizon: float,
     meaning: str,
     settings: DatasetSettings,
-) -> tuple[RawTable, Outcome]:
+) -> tuple[RawTable, TimeToEvent]:
     block, notes = number_block(raw, [name])
     table, blanked = without_codes(pd.DataFrame(block.T, columns=[name]), raw, settings)
     time = table[name].to_numpy()

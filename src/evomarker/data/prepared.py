@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from evomarker.data.roles import CENSORED, cohort_from_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
+from evomarker.outcomes import Coding, OutcomeDefinition
 
 
 def save_cohort(cohort: Cohort, path: Path | str) -> None:
@@ -38,14 +41,12 @@ def _table(cohort: Cohort) -> pa.Table:
     if cohort.ids is not None:
         roles["id"] = name = cohort.id_column or "patient id"
         columns[name] = pa.array(cohort.ids, pa.string())
-    if cohort.survival is None:
-        columns[cohort.target] = pa.array(cohort.classes).take(cohort.y)
-        roles["positive"] = cohort.classes[1] if len(cohort.classes) == 2 else None
+    definition, time = cohort.definition, cohort.time_column or "follow-up time"
+    columns |= cohort.outcome.columns(cohort.target, time)
+    if definition.horizons:
+        roles |= {"time": time, "horizon": definition.horizon}
     else:
-        roles["time"] = name = cohort.time_column or "follow-up time"
-        roles["horizon"] = cohort.survival.horizon
-        columns[cohort.target] = cohort.survival.event.astype(np.int8)
-        columns[name] = cohort.survival.time
+        roles["positive"] = definition.labels[1] if definition.binary else None
     annotations = pd.DataFrame() if cohort.annotations is None else cohort.annotations
     aside = [name for name in annotations if name not in cohort.X and name not in columns]
     for frame in (annotations[aside], cohort.X):
@@ -60,6 +61,7 @@ def _table(cohort: Cohort) -> pa.Table:
     stored = {
         "version": PREPARED_VERSION,
         "roles": roles,
+        "outcome": definition.as_json(),
         "applied": dict(cohort.applied),
         "aside": aside,
         "units": dict(cohort.units),
@@ -104,12 +106,24 @@ def reopened(raw: RawTable, settings: DatasetSettings) -> Cohort:
     if settings.id is not None and saved.id is not None:
         raw = replace(raw, aside=raw.aside | {saved.id})
     cohort = cohort_from_table(raw, DatasetSettings(**saved.choices() | given), "")
+    if not given.keys() & {"target", "positive", "negative"}:
+        cohort = _with_stored_coding(cohort, raw.stored.get("outcome"))
     return replace(
         cohort,
         applied=applied | given,
         units={name: unit for name, unit in units.items() if name in cohort.X},
         ranges={name: bounds for name, bounds in ranges.items() if name in cohort.X},
     )
+
+
+def _with_stored_coding(cohort: Cohort, stored: Mapping[str, Any] | None) -> Cohort:
+    """The prepared column holds the pooled classes, so the values behind them are kept apart."""
+    if stored is None:
+        first = OutcomeDefinition.from_version_1(cohort.target, cohort.classes)
+    else:
+        first = OutcomeDefinition.from_json(stored)
+    coding = Coding(first.positive, first.negative, first.against_rest)
+    return replace(cohort, outcome=cohort.outcome.coded(coding))
 
 
 def dvc_hash(path: Path | str) -> str:
@@ -133,8 +147,8 @@ def cohort_hash(cohort: Cohort) -> str:
 
     add(cohort.y, *map(label_key, cohort.classes))
     add(cohort.groups)
-    if cohort.survival is not None:
-        add([cohort.survival.time, cohort.survival.event], repr(float(cohort.survival.horizon)))
+    if horizons := cohort.definition.horizons:
+        add(cohort.outcome.observations, *map(repr, horizons))
     tables = [cohort.X]
     grouping = [name for name in (cohort.site, *cohort.subgroups) if name]
     if grouping and cohort.annotations is not None:

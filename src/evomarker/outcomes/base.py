@@ -1,9 +1,21 @@
 """What every kind of outcome can be asked."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+
+from evomarker.outcomes.definition import OutcomeDefinition
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Which values of the target column were read as what. See `OutcomeDefinition`."""
+
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    against_rest: bool = False
 
 
 class Outcome(ABC):
@@ -16,6 +28,7 @@ class Outcome(ABC):
 
     y: np.ndarray
     labels: tuple[str, ...]
+    coding: Coding
 
     def __len__(self) -> int:
         return len(self.y)
@@ -38,6 +51,17 @@ class Outcome(ABC):
     @abstractmethod
     def observations(self) -> tuple[np.ndarray, ...]:
         """All that was recorded of the outcome, as arrays with an entry a row."""
+
+    @abstractmethod
+    def definition(self, target: str) -> OutcomeDefinition:
+        """What the outcome in the column `target` means, without its rows."""
+
+    def coded(self, coding: Coding) -> Self:
+        return replace(self, coding=coding)  # type: ignore[type-var]
+
+    @abstractmethod
+    def columns(self, target: str, time: str) -> dict[str, np.ndarray]:
+        """The columns of a table that the outcome can be read back from, under these names."""
 
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:

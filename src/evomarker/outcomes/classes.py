@@ -1,11 +1,12 @@
 """An outcome of two or more classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from evomarker.outcomes.base import Outcome
+from evomarker.outcomes.base import Coding, Outcome
+from evomarker.outcomes.definition import OutcomeDefinition
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Classes(Outcome):
     y: np.ndarray
     labels: tuple[str, ...]
     row_weights: np.ndarray | None = None
+    coding: Coding = field(default=Coding(), kw_only=True)
 
     @property
     def known(self) -> np.ndarray:
@@ -27,6 +29,15 @@ class Classes(Outcome):
     @property
     def observations(self) -> tuple[np.ndarray, ...]:
         return (self.y,)
+
+    def definition(self, target: str) -> OutcomeDefinition:
+        coding = self.coding
+        if self.binary and not coding.positive:
+            coding = Coding(self.labels[1:], self.labels[:1])
+        return OutcomeDefinition("classes", target, self.labels, **asdict(coding))
+
+    def columns(self, target: str, time: str) -> dict[str, np.ndarray]:
+        return {target: np.array(self.labels, object)[self.y]}
 
     def take(self, rows: np.ndarray) -> Self:
         weights = None if self.row_weights is None else self.row_weights[rows]

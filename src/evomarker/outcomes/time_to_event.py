@@ -1,14 +1,15 @@
 """An outcome that is the time to an event, with censoring."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from evomarker.errors import DataError
-from evomarker.outcomes.base import Outcome
+from evomarker.outcomes.base import Coding, Outcome
 from evomarker.outcomes.classes import Classes
+from evomarker.outcomes.definition import OutcomeDefinition
 from evomarker.outcomes.life_table import life_table
 
 
@@ -26,6 +27,7 @@ class TimeToEvent(Outcome):
     cause: np.ndarray
     horizons: tuple[float, ...]
     unit: str | None = None
+    coding: Coding = field(default=Coding(), kw_only=True)
 
     @property
     def horizon(self) -> float:
@@ -59,6 +61,15 @@ class TimeToEvent(Outcome):
     def reaches_horizon(self) -> bool:
         """Whether anyone was followed long enough for these rows to be their own reference."""
         return bool((self.time >= self.horizon).any())
+
+    def definition(self, target: str) -> OutcomeDefinition:
+        timing: dict[str, Any] = {"horizons": tuple(map(float, self.horizons)), "unit": self.unit}
+        return OutcomeDefinition(
+            "time_to_event", target, self.labels, **asdict(self.coding) | timing
+        )
+
+    def columns(self, target: str, time: str) -> dict[str, np.ndarray]:
+        return {target: self.cause.astype(np.int8), time: self.time}
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, time=self.time[rows], cause=self.cause[rows])

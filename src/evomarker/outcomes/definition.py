@@ -1,0 +1,69 @@
+"""What an outcome means, without its rows. Model files and prepared cohorts store this."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+
+@dataclass(frozen=True)
+class OutcomeDefinition:
+    """How a cohort's column became an outcome, so that another cohort's can be read alike.
+
+    Attributes:
+        target: The name of the column.
+        labels: The names of the classes, for people to read. Of two, the second is positive.
+        positive: The column's values that were read as the positive class, or as the event.
+        negative: The values read as the other class, or as censoring. Those that only a few
+            patients have are left out, as a definition travels with the model.
+        against_rest: Whether the negative class is "anything else", pooled from several values.
+        horizons: The times at which risk is judged. Decisions refer to the first.
+        unit: That of the horizons, where it is known.
+    """
+
+    kind: Literal["classes", "time_to_event"]
+    target: str
+    labels: tuple[str, ...]
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    against_rest: bool = False
+    horizons: tuple[float, ...] = ()
+    unit: str | None = None
+
+    @property
+    def binary(self) -> bool:
+        return len(self.labels) == 2
+
+    @property
+    def horizon(self) -> float | None:
+        return self.horizons[0] if self.horizons else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in asdict(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in stored.items()
+        }
+        return cls(**fields)
+
+    @classmethod
+    def from_version_1(cls, target: str, labels: Sequence[str]) -> Self:
+        """For migrations alone: files of version 1 kept these facts only in the labels."""
+        labels = tuple(labels)
+        if len(labels) != 2:
+            return cls("classes", target, labels)
+        negative, positive = labels
+        timed = re.fullmatch(r"event by ([\d.]+(?:e[+-]\d+)?)", positive)
+        if timed and negative == f"no {positive}":
+            return cls("time_to_event", target, labels, horizons=(float(timed[1]),))
+        # "A or B" may be one value of the column, or two that were pooled.
+        values = tuple(dict.fromkeys([positive, *positive.split(" or ")]))
+        against_rest = negative == f"not {positive}"
+        others = () if against_rest else (negative,)
+        return cls("classes", target, labels, values, others, against_rest)
