@@ -16,9 +16,11 @@ import pandas as pd
 from scipy.special import expit
 
 from evomarker.evaluation.metrics import net_benefit
-from evomarker.stats.calibration import fit_logistic, log_odds
+from evomarker.stats.calibration import log_odds
 from evomarker.stats.discrimination import tally
 from evomarker.stats.intervals import corrected_mean, weighted_share
+from evomarker.stats.losses import Logistic
+from evomarker.stats.newton import minimise
 
 _GRID = np.arange(101) / 100
 _PATIENTS_A_BIN = 20
@@ -121,14 +123,14 @@ def smooth_calibration(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) ->
     )
     if len(set(knots)) < len(knots):
         return nothing
-    coefficients = fit_logistic(
-        _spline(np.tile(found.scores, 2), *knots),
-        np.repeat([0, 1], len(found.scores)),
-        np.concatenate([found.controls, found.cases]),
-    )
+    totals = found.cases + found.controls
+    loss = Logistic(found.cases / totals, totals / totals.mean())
+    fit = minimise(loss, _spline(found.scores, *knots).T)
+    if not fit.converged:
+        return nothing
     grid = low + _GRID * (high - low)
-    observed = expit(_spline(grid, *knots) @ coefficients)
-    return pd.DataFrame({"risk": expit(grid), "observed": observed}).dropna()
+    observed = expit(_spline(grid, *knots) @ fit.coefficients)
+    return pd.DataFrame({"risk": expit(grid), "observed": observed})
 
 
 def _spline(x: np.ndarray, first: float, middle: float, last: float) -> np.ndarray:

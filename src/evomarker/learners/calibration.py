@@ -6,6 +6,8 @@ import numpy as np
 
 from evomarker.expression.rounding import significant
 from evomarker.model.model import Link
+from evomarker.stats.losses import ConditionalLogit, Logistic, Loss, Softmax
+from evomarker.stats.newton import minimise
 
 # In standard deviations of the score. A useless score gives flat risks, never reversed ones.
 _LEAST_SLOPE = 1e-3
@@ -27,7 +29,8 @@ def fit_link(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Link:
     centre = columns.mean(axis=0)
     spread = float(columns.std(axis=0).max()) or 1.0
     targets = _soft_targets(y, columns.shape[1])
-    slope, intercepts = _newton((columns - centre) / spread, targets, weights / weights.mean())
+    standard = (columns - centre) / spread
+    slope, intercepts = _slope_and_intercepts(standard, targets, weights / weights.mean())
     return _rounded(slope / spread, intercepts, centre, binary)
 
 
@@ -67,36 +70,19 @@ def _rounded(slope: float, at_centre: np.ndarray, centre: np.ndarray, binary: bo
     return Link(slope, intercepts[1:] if binary else intercepts)
 
 
-def _newton(
+def _slope_and_intercepts(
     columns: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The slope and intercepts of a softmax, the first intercept held at zero."""
+    """Of a softmax with one slope for all classes, and the first intercept held at zero."""
     n_rows, n_classes = columns.shape
-    # design[row, class] holds the derivatives of that logit by the slope and the intercepts.
-    indicators = np.broadcast_to(np.eye(n_classes)[:, 1:], (n_rows, n_classes, n_classes - 1))
-    design = np.concatenate([columns[:, :, None], indicators], axis=2)
-    weighted = weights[:, None] * targets
-
-    def log_risks(theta: np.ndarray) -> np.ndarray:
-        logits = design @ theta
-        return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-
-    totals = weighted.sum(axis=0)
-    flat = theta = np.array([_LEAST_SLOPE, *np.log(totals[1:] / totals[0])])
-    for _ in range(50):
-        current = log_risks(theta)
-        risks = np.exp(current)
-        centred = design - np.einsum("rc,rcp->rp", risks, design)[:, None]
-        gradient = np.einsum("rc,rcp->p", weighted, centred)
-        rows = (np.sqrt(weights[:, None] * risks)[:, :, None] * centred).reshape(-1, n_classes)
-        step = np.linalg.solve(rows.T @ rows + 1e-9 * np.eye(n_classes), gradient)
-        while (
-            np.abs(step).max() > 1e-7
-            and (weighted * (log_risks(theta + step) - current)).sum() < 0
-        ):
-            step /= 2
-        theta = theta + step
-        if np.abs(step).max() <= 1e-7:
-            break
-    theta = theta if theta[0] > _LEAST_SLOPE else flat
-    return float(theta[0]), np.array([0.0, *theta[1:]])
+    totals = weights @ targets
+    flat = np.array([_LEAST_SLOPE, *np.log(totals[1:] / totals[0])])
+    loss: Loss
+    if n_classes == 2:
+        loss, design = Logistic(targets[:, 1], weights), np.array([columns[:, 1], np.ones(n_rows)])
+    else:
+        loss = ConditionalLogit(Softmax(targets.T, weights))
+        design = np.vstack([columns.T.ravel(), np.eye(n_classes)[1:].repeat(n_rows, axis=1)])
+    fitted = minimise(loss, design, start=flat).coefficients
+    slope, *intercepts = fitted if fitted[0] > _LEAST_SLOPE else flat
+    return float(slope), np.array([0.0, *intercepts])

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from math import nan
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from evomarker.stats.discrimination import ratio
+from evomarker.stats.losses import Logistic
+from evomarker.stats.newton import minimise
 
 # A risk of 0 or 1 has no finite log-odds.
 _LEAST_RISK = 1e-8
-# Newton's last step is taken too, which leaves an error near the square of this.
-_TOLERANCE = 1e-5
 # Log-odds that vary less than this are as good as flat, and give slopes in the hundreds.
 _LEAST_SPREAD = 0.01
 
@@ -42,44 +42,12 @@ def calibration(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> Calibr
     observed_over_expected = ratio(weights @ y, weights @ risks)
     if y.all() or not y.any():
         return Calibration(nan, nan, observed_over_expected)
-    x = log_odds(risks)
-    intercept = fit_logistic(np.ones((len(y), 1)), y, weights, offset=x)[0]
+    x, loss = log_odds(risks), Logistic(y, weights / weights.mean())
+    intercept = minimise(loss, np.ones((1, len(y))), offset=x).coefficients[0]
     cases, controls = x[y == 1], x[y == 0]
     spread = x.std()
     if spread < _LEAST_SPREAD or cases.min() >= controls.max() or cases.max() <= controls.min():
         return Calibration(nan, float(intercept), observed_over_expected)
-    design = np.column_stack([np.ones(len(y)), (x - x.mean()) / spread])
-    slope = fit_logistic(design, y, weights)[1] / spread
+    fit = minimise(loss, np.array([np.ones(len(y)), (x - x.mean()) / spread]))
+    slope = fit.coefficients[1] / spread if fit.converged else nan
     return Calibration(float(slope), float(intercept), observed_over_expected)
-
-
-def fit_logistic(
-    design: np.ndarray, y: np.ndarray, weights: np.ndarray, offset: np.ndarray | float = 0.0
-) -> np.ndarray:
-    """Maximum-likelihood coefficients by damped Newton steps, or NaN where there are none."""
-    coefficients = np.zeros(design.shape[1])
-    logits = design @ coefficients + offset
-    against = 1.0 - 2.0 * y
-    for _ in range(100):
-        risks = expit(logits)
-        information = (design.T * (weights * risks * (1 - risks))) @ design
-        try:
-            step = np.linalg.solve(information, (weights * (y - risks)) @ design)
-        except np.linalg.LinAlgError:
-            break
-        move = design @ step
-        largest = np.abs(move).max()
-        if largest < _TOLERANCE:
-            return coefficients + step
-        # The curvature changes by less than a factor of e over a move of under 1, so that such
-        # a step cannot raise the loss. Only longer ones are checked.
-        length = 1.0
-        if largest > 1:
-            loss = weights @ np.logaddexp(0, against * logits)
-            while (
-                length * largest > 1
-                and weights @ np.logaddexp(0, against * (logits + length * move)) > loss
-            ):
-                length /= 2
-        coefficients, logits = coefficients + length * step, logits + length * move
-    return np.full(design.shape[1], nan)

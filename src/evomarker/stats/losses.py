@@ -1,0 +1,101 @@
+"""Negative log likelihoods of scores, each with its gradient and curvature.
+
+Patients lie along the last axis of every array. Targets may be risks rather than labels.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit
+
+
+class Loss(Protocol):
+    """A convex function of the scores `coefficients @ design`. It need not be a sum over rows."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the scores: (rows,), or (scores, rows) where each has its own coefficients."""
+
+    def value(self, scores: np.ndarray) -> float: ...
+
+    def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient by the scores, and the curvature (Hessian) by the flattened coefficients.
+
+        `design` has a row a term. The loss forms the curvature itself, so that one which couples
+        rows, as a partial likelihood does, never needs a matrix of rows by rows.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class _CrossEntropy:
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.targets.shape
+
+
+class Logistic(_CrossEntropy):
+    """Scores are log odds. `targets` holds each row's chance of the positive class."""
+
+    def risks(self, scores: np.ndarray) -> np.ndarray:
+        return expit(scores)
+
+    def value(self, scores: np.ndarray) -> float:
+        losses = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - self.targets * scores
+        return float(losses.ravel() @ self.weights)
+
+    def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        risks = self.risks(scores)
+        curvature = (design * (self.weights * risks * (1 - risks))) @ design.T
+        return self.weights * (risks - self.targets), curvature
+
+
+class Softmax(_CrossEntropy):
+    """Scores and `targets` have a row a class. Only a penalty makes the coefficients unique."""
+
+    def risks(self, scores: np.ndarray) -> np.ndarray:
+        odds = np.exp(scores - scores.max(axis=0))
+        return odds / odds.sum(axis=0)
+
+    def value(self, scores: np.ndarray) -> float:
+        scores = scores - scores.max(axis=0)
+        losses = np.log(np.exp(scores).sum(axis=0)) - (self.targets * scores).sum(axis=0)
+        return float(losses @ self.weights)
+
+    def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        risks, size = self.risks(scores), len(design)
+        stacked = ((risks * np.sqrt(self.weights))[:, None] * design).reshape(-1, design.shape[1])
+        curvature = -(stacked @ stacked.T)
+        for index, risk in enumerate(risks):
+            block = slice(index * size, (index + 1) * size)
+            curvature[block, block] += (design * (self.weights * risk)) @ design.T
+        return self.weights * (risks - self.targets), curvature
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionalLogit:
+    """A softmax whose classes share coefficients. The design's columns run class by class."""
+
+    softmax: Softmax
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.softmax.targets.size,)
+
+    def value(self, scores: np.ndarray) -> float:
+        return self.softmax.value(scores.reshape(self.softmax.shape))
+
+    def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss = self.softmax
+        risks, terms = loss.risks(scores.reshape(loss.shape)), design.reshape(-1, *loss.shape)
+        centred = terms - np.einsum("cr,tcr->tr", risks, terms)[:, None]
+        scaled = (centred * np.sqrt(loss.weights * risks)).reshape(design.shape)
+        return (loss.weights * (risks - loss.targets)).ravel(), scaled @ scaled.T
+
+
+def class_loss(targets: np.ndarray, weights: np.ndarray) -> Logistic | Softmax:
+    """The loss for `targets` with a row a score: one row for two classes, else one a class."""
+    return Logistic(targets, weights) if len(targets) == 1 else Softmax(targets, weights)
