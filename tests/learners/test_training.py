@@ -1,7 +1,11 @@
 import numpy as np
+import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evomarker.data.privacy import OTHER
+from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.training import usual_ranges
 
 
@@ -11,3 +15,45 @@ def test_the_usual_range_holds_the_values_at_a_detection_limit(limit, width):
     ((low, high),) = usual_ranges(values[:, None])
     assert low <= limit and values.max() <= high
     assert high - low <= 1.25 * width
+
+
+def fitted_on(text, y, **keys):
+    X = pd.DataFrame({"a": np.random.default_rng(0).normal(size=len(y)), "text": text})
+    return LogisticClassifier().fit(X, y, **keys), X
+
+
+def test_rare_categories_are_pooled_and_scored_as_the_pool():
+    text = ["never"] * 60 + ["former"] * 40 + [f"note {row}" for row in range(20)]
+    fitted, _ = fitted_on(text, np.r_[np.arange(100) % 10 == 0, np.arange(20) > 0])
+    assert fitted.model_.inputs[1].levels == (OTHER, "former", "never")
+    assert OTHER not in fitted.formula_
+    new = pd.DataFrame({"a": 0.0, "text": ["note 3", "unheard of", OTHER, "never", None]})
+    risks = fitted.predict_proba(new)[:, 1]
+    assert risks[0] == risks[1] == risks[2] > 0.5 > risks[3] == risks[4]
+    assert fitted.model_.flags(new).unseen[:, 1].tolist() == [True, True, False, False, False]
+
+
+def test_patients_are_counted_among_the_rows_that_have_weight():
+    text, rows = ["f", "m"] * 40 + ["Ann Lee"] * 20, np.arange(100)
+    for keys in ({"groups": np.minimum(rows, 83)}, {"sample_weight": rows < 84}):
+        fitted, _ = fitted_on(text, rows % 3 == 0, **keys)
+        assert fitted.model_.inputs[1].levels == (OTHER, "f", "m")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        [f"code {row}" for row in range(300)],
+        [f"name {row // 10}" for row in range(300)],
+        ["rang back", "moved away", *[None] * 298],
+        ["rang back", "moved away", *["no remark"] * 298],
+    ],
+)
+def test_a_marker_with_only_patients_own_text_is_not_read(text):
+    fitted, X = fitted_on(text, np.arange(300) < 150)
+    assert fitted.markers_ == ["a"] and np.isfinite(fitted.predict_proba(X)).all()
+
+
+def test_text_that_training_rows_lack_does_not_fail_new_rows():
+    fitted, X = fitted_on(pd.Categorical([None] * 40, ["rang back"]), np.arange(40) % 2)
+    assert np.isfinite(fitted.predict_proba(X.assign(text="rang back"))).all()

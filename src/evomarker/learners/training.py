@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from math import floor, log10
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from evomarker.data.privacy import LEAST_PATIENTS, MAX_CATEGORIES, OTHER, count_patients
 from evomarker.errors import ConfigError, DataError, listing, suggest
 from evomarker.expression.nodes import Feature
 from evomarker.expression.rounding import significant
@@ -16,7 +18,8 @@ from evomarker.model.inputs import Input, level_codes, level_key, numbers
 from evomarker.stats.folds import deal_folds, hold_out
 
 Filling = Literal["median", "mean", "midrange"]
-MAX_LEVELS = 200
+# So many categories, each of one class, are patients' names and no marker.
+_LEAST_NAMES = 10
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
 LARGEST = 1e140
 _CELLS_AT_A_TIME = 2**18
@@ -38,7 +41,9 @@ class Markers:
             raise DataError(f"{listing(unfit)} must be real numbers or categories. Convert each.")
         names = tuple(map(str, table.columns.tolist()))
         text = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "fiub"]
-        levels = {names[i]: found for i in text if (found := _levels(table.iloc[:, i]))}
+        levels = {
+            names[i]: found for i in text if (found := _levels(table.iloc[:, i])) is not None
+        }
         if levels:
             table = table.copy(deep=False)
             for i in text:
@@ -46,25 +51,68 @@ class Markers:
                     table.isetitem(i, level_codes(table.iloc[:, i], levels[names[i]]))
         return cls(names, numbers(table), levels)
 
+    def without_rare_categories(self, y: np.ndarray, patients: np.ndarray) -> Self:
+        """Pool the categories that few patients have, and drop a marker that has no others."""
+        if not self.levels:
+            return self
+        values, levels, kept = self.values, dict(self.levels), np.ones(len(self.names), bool)
+        for index, name in enumerate(self.names):
+            if name not in levels:
+                continue
+            codes, own = self.values[:, index], levels[name]
+            common = _common_levels(codes, own, y, patients)
+            pooled = (codes >= 0) & ~np.isin(codes, common)
+            # A term for the one common category would be a term for the few other patients.
+            few_others = 0 < len(np.unique(patients[pooled])) < LEAST_PATIENTS
+            if not len(common) or (len(common) == 1 and few_others):
+                kept[index] = False
+                del levels[name]
+            elif len(common) < len(own):
+                values = values.copy(order="K") if values is self.values else values
+                pool = (OTHER,) if pooled.any() else ()
+                levels[name] = (*pool, *(own[code] for code in common))
+                values[:, index] = np.where(
+                    np.isnan(codes), np.nan, np.searchsorted(common, codes) + len(pool)
+                )
+                values[pooled, index] = 0
+        if not kept.any():
+            raise DataError(
+                f"No input is left: {listing(self.names)} has too few categories that "
+                f"{LEAST_PATIENTS} or more patients share. Merge categories, or add inputs."
+            )
+        names = tuple(compress(self.names, kept))
+        return type(self)(names, values if kept.all() else values[:, kept], levels)
 
-def _levels(column: pd.Series) -> tuple[str, ...]:
-    """The categories of a column, or none where it is numbers held as objects."""
+
+def _common_levels(
+    codes: np.ndarray, levels: Sequence[str], y: np.ndarray, patients: np.ndarray
+) -> np.ndarray:
+    """The codes of the categories that may be named, in order: the commonest, if many."""
+    counts = count_patients(codes, patients, len(levels))
+    counts[[level_key(level) == OTHER for level in levels]] = 0
+    commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+    common = np.sort(commonest[counts[commonest] >= LEAST_PATIENTS])
+    if len(common) >= _LEAST_NAMES and len(np.unique(patients)) == len(patients):
+        # Where no groups were given, a patient's rows count as several patients.
+        n_classes = count_patients(codes, y, len(levels))
+        if n_classes.max() == 1 and np.ptp(y[codes >= 0]):
+            return common[:0]
+    return common
+
+
+def _levels(column: pd.Series) -> tuple[str, ...] | None:
+    """The categories of a column, or None where it is numbers held as objects."""
     labels = column.dropna().unique()
-    if column.dtype != "category":
+    if column.dtype != "category" and (len(labels) or column.dtype == object):
         numeric = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").notna()
         if numeric.all():
-            return ()
+            return None
         if numeric.sum() > 10 and numeric.mean() > 0.5:
             raise DataError(
                 f"Column {column.name!r} mixes numbers and text. Mend it, or read the file with "
                 "read_cohort, which names the line."
             )
     levels = {level_key(label): str(label).strip() for label in sorted(labels, key=str)}
-    if len(levels) > MAX_LEVELS:
-        raise DataError(
-            f"Column {column.name!r} has {len(levels):,} categories, and the limit is "
-            f"{MAX_LEVELS}. Leave it out, or merge its categories."
-        )
     return tuple(levels.values())
 
 
@@ -75,6 +123,7 @@ class Training:
     Attributes:
         X: A filled float64 column for each of `features`. It may be the caller's own array, so
             never write to it. A category has an indicator a level, or just one for two levels.
+            `OTHER`, the pool of rare categories, has none: its rows are 0 in all of them.
         marker_of: Each feature's position in `markers`.
         fills: For each marker, the value or category code that stands in where it is missing.
             It is NaN for a marker without gaps, whose fill is worked out only if a model reads it.
@@ -103,6 +152,7 @@ class Training:
         groups: np.ndarray,
         filling: Filling = "median",
     ) -> Self:
+        markers = markers.without_rare_categories(y, groups)
         X, fills = markers.values, np.full(len(markers.names), np.nan)
         # One pass finds both the columns with gaps and those out of range.
         squares = np.einsum("rc,rc->c", X, X)
@@ -272,7 +322,8 @@ def _code_categories(
     features, marker_of, codes = [], [], []
     for index, name in enumerate(markers.names):
         levels = markers.levels.get(name)
-        for code in range(len(levels) == 2, len(levels)) if levels else [-1]:
+        first = 1 if levels and (len(levels) == 2 or levels[0] == OTHER) else 0
+        for code in range(first, len(levels)) if levels else [-1]:
             features.append(Feature(name, levels[code] if levels else None))
             marker_of.append(index)
             codes.append(code)

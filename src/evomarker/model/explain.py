@@ -8,7 +8,7 @@ import pandas as pd
 
 from evomarker.expression.nodes import Apply, Node, apply
 from evomarker.expression.printing import infix
-from evomarker.model.inputs import Input, raw_values
+from evomarker.model.inputs import Input, raw_values, unlisted
 from evomarker.model.scorer import Expressions
 
 
@@ -18,7 +18,7 @@ class Flags:
 
     Attributes:
         filled: The value was missing, so the model's fill stood in.
-        unseen: Training never saw the category, so the fill stood in.
+        unseen: The model does not list the category.
         out_of_range: The value lies outside the 1st to 99th percentile of training.
     """
 
@@ -44,7 +44,7 @@ def flag_values(table: pd.DataFrame, inputs: Sequence[Input]) -> Flags:
     gaps, unseen = np.isnan(raw), np.zeros(raw.shape, bool)
     for column, one in enumerate(inputs):
         if one.levels:
-            unseen[:, column] = gaps[:, column] & table[one.name].notna().to_numpy()
+            unseen[:, column] = unlisted(table[one.name], one.levels)
     low, high = np.array([one.usual or (np.nan, np.nan) for one in inputs]).reshape(-1, 2).T
     outside = (raw < low) | (raw > high)
     return Flags(tuple(one.name for one in inputs), gaps & ~unseen, unseen, outside)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cells.labels import label_key
+from evomarker.data.privacy import OTHER
 from evomarker.errors import DataError, listing
 from evomarker.expression.nodes import Feature
 
@@ -16,8 +17,10 @@ class Input:
     """How a model reads one marker: fill, then clip, then cut.
 
     Attributes:
-        fill: What stands in for a missing value, and for a category that training never saw.
-        levels: The categories seen in training, or None for a number.
+        fill: What stands in for a missing value.
+        levels: The categories seen in training, or None for a number. Those of only a few
+            patients are pooled as `OTHER`. A category that is not listed is scored as `OTHER`
+            where there is that pool, and else as missing.
         clip: Bounds that the value is held within.
         cut: Where set, the marker counts as 1 above this value and as 0 otherwise.
         usual: The rounded 1st and 99th percentiles in training.
@@ -54,6 +57,11 @@ def level_codes(column: pd.Series, levels: Sequence[str]) -> np.ndarray:
     return np.array([*(position.get(level_key(label), np.nan) for label in labels), np.nan])[codes]
 
 
+def unlisted(column: pd.Series, levels: Sequence[str]) -> np.ndarray:
+    """True for each value that is given, and is not among `levels`."""
+    return np.isnan(level_codes(column, levels)) & column.notna().to_numpy()
+
+
 def raw_values(table: pd.DataFrame, inputs: Sequence[Input]) -> np.ndarray:
     """A column for each input: its number or its category's code, with NaN where missing."""
     absent = [one.name for one in inputs if one.name not in table.columns]
@@ -67,6 +75,8 @@ def raw_values(table: pd.DataFrame, inputs: Sequence[Input]) -> np.ndarray:
     for index, one in enumerate(inputs):
         if one.levels is not None:
             values[:, index] = level_codes(table[one.name], one.levels)
+            if OTHER in one.levels:
+                values[unlisted(table[one.name], one.levels), index] = one.levels.index(OTHER)
     return values
 
 
