@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from evomarker.errors import ConfigError, DataError
+from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.training import LARGEST, Filling, Markers, Training
 from evomarker.model.inputs import feature_matrix
@@ -97,6 +98,8 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
     rule, which need not fall where the calibrated risk of `predict_proba` is one half.
 
     Attributes:
+        about: Its plain name, its role and the outcomes that it learns from.
+        multiclass: Whether it takes more than two classes.
         model_: The fitted `Model`, which needs only the markers that it reads.
         markers_: The names of those markers. Columns without text names are x0, x1 and so on.
         n_evaluations_: Candidates that the search scored.
@@ -105,6 +108,7 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     random_state: Any = field(default=None, kw_only=True)
 
+    about: ClassVar[About] = About("own learner", "A learner of the user's own.")
     multiclass: ClassVar[bool] = False
     filling: ClassVar[Filling] = "median"
     # With metadata routing, the groups that a splitter gets reach the inner folds too.

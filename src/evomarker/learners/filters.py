@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.meta.relevance import Relevance, marker_relevance, strongest
@@ -25,6 +26,10 @@ class FilteredClassifier(Wrapper):
 
     measure: Relevance = "correlation"
     keep: PositiveInt = 10
+
+    @property
+    def about(self) -> About:  # type: ignore[override]
+        return replace(self.learner.about, selects_markers=True)
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         if self.keep >= len(training.markers.names):
@@ -58,6 +63,10 @@ class RecurringMarkersClassifier(Wrapper):
     keep: PositiveInt = 10
     repeats: PositiveInt = 50
     share: OpenShare = 0.7
+
+    @property
+    def about(self) -> About:  # type: ignore[override]
+        return replace(self.learner.about, selects_markers=True)
 
     @property
     def multiclass(self) -> bool:  # type: ignore[override]

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
@@ -39,6 +40,7 @@ class BoostingClassifier(Learner):
     boosters: Annotated[int, Field(ge=2)] = 5
     max_columns: PositiveInt = 500
 
+    about = About("gradient boosting", "A sum of many small decision trees.")
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

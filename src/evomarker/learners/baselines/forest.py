@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.baselines.random_trees import grow_trees
@@ -35,6 +36,7 @@ class ForestClassifier(Learner):
     features_per_split: PositiveInt | Literal["log2", "sqrt"] = 1
     max_rows: PositiveInt = 5000
 
+    about = About("random forest", "A vote of many decision trees.")
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import rotate, standard_units
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
@@ -19,6 +20,9 @@ class LinearClassifier(Learner):
     taken. With more than two classes, each class's indicator is regressed and the highest wins.
     """
 
+    about = About(
+        "linear regression", "A weighted sum of every marker, by least squares.", role="readable"
+    )
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 
 from evomarker.expression.nodes import Node
 from evomarker.expression.rounding import significant
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
 from evomarker.learners.linear_terms import linear_expressions
@@ -29,6 +30,11 @@ class LogisticClassifier(Learner):
     penalty: PositiveFloat | None = None
     temper: bool = True
 
+    about = About(
+        "logistic regression",
+        "A weighted sum of every marker, with a ridge penalty.",
+        role="readable",
+    )
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
@@ -40,6 +41,7 @@ class MLPClassifier(Learner):
     epochs: PositiveInt = 500
     max_updates: PositiveInt = 2_000_000
 
+    about = About("neural network", "A network with one hidden layer, on every marker.")
     multiclass = True
     filling = "midrange"
 

@@ -10,6 +10,7 @@ from pydantic import FiniteFloat
 
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.expression.nodes import Feature, apply
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.training import Training
@@ -40,6 +41,8 @@ class SignatureClassifier(Learner):
     cutoff: FiniteFloat | None = None
     column: str | None = None
     high_is: Literal["good", "poor"] = "good"
+
+    about = About("signature score", "The correlation with a good-prognosis template.")
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
@@ -34,6 +35,11 @@ class SVMClassifier(Learner):
 
     multiclass = True
     filling = "mean"
+
+    @property
+    def about(self) -> About:  # type: ignore[override]
+        name = "linear SVM" if self.degree == 1 else f"SVM of degree {self.degree}"
+        return About(name, "A support vector machine on every marker.")
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         offset, scale = within_range(training.X)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evomarker.expression.nodes import Constant, Feature
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logistic
 from evomarker.learners.filters import FilteredClassifier
@@ -14,6 +15,7 @@ from evomarker.model.scorer import Expressions
 class MajorityClassifier(Learner):
     """Give everyone the commonest class, and the training prevalence as their risk."""
 
+    about = About("commonest class", "Everyone gets the same risk.", role="null")
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
@@ -29,6 +31,12 @@ class BestMarkerClassifier(Learner):
     For two classes and a marker without ties, that is the marker of highest AUC.
     """
 
+    about = About(
+        "best single marker",
+        "The one marker that best ranks the training patients.",
+        role="readable",
+        selects_markers=True,
+    )
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
@@ -45,6 +53,11 @@ class MissingnessClassifier(Learner):
     Where it predicts well, the ordering of tests gives the outcome away.
     """
 
+    about = About(
+        "missing values alone",
+        "Reads which markers were measured, and none of their values.",
+        role="null",
+    )
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:

@@ -11,6 +11,7 @@ from evomarker.evolution.bitwise import bit_table
 from evomarker.evolution.trees import Depth, Size, check_room, depths, grammar, sizes, to_node
 from evomarker.expression.printing import lisp
 from evomarker.expression.simplify import simplify_rule
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.boolean_gp.conditions import learn_conditions
 from evomarker.learners.boolean_gp.search import Breeding, evolve
@@ -58,6 +59,13 @@ class BooleanGPClassifier(Learner):
     elitism: bool = False
     false_negative_cost: Cost = 1.0
     false_positive_cost: Cost = 1.0
+
+    about = About(
+        "Boolean rule",
+        "A rule of AND, OR and NOT, found by genetic programming.",
+        role="readable",
+        selects_markers=True,
+    )
 
     def check_parameters(self) -> None:
         super().check_parameters()

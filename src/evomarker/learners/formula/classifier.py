@@ -9,6 +9,7 @@ from pydantic import Field
 
 from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.formula.fronts import budget_ladder, cost_front, size_front
 from evomarker.learners.formula.lessons import MOST_ROWS, prepare_lessons
@@ -40,6 +41,12 @@ class FormulaClassifier(Learner):
     costs: Mapping[str, Cost] | None = None
     missing_terms: bool = False
 
+    about = About(
+        "formula",
+        "A risk that adds up a few terms in a few markers.",
+        role="readable",
+        selects_markers=True,
+    )
     multiclass = True
 
     def check_parameters(self) -> None:

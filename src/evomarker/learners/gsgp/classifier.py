@@ -10,6 +10,7 @@ from evomarker.errors import ConfigError
 from evomarker.evolution.creation import ramped_trees
 from evomarker.evolution.numeric import lay_out, outputs
 from evomarker.evolution.trees import VARIABLE, grammar, sizes
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.generational import ARITHMETIC, GenerationalGP, check_outputs, standardised
 from evomarker.learners.gsgp.search import Search
@@ -44,6 +45,10 @@ class GSGPClassifier(GenerationalGP):
     mutation_step: Annotated[float, Field(gt=0, le=100)] = 1.0
     random_trees: Annotated[int, Field(ge=2, le=20_000)] = 500
     tree_depth: Annotated[int, Field(ge=1, le=10)] = 3
+
+    about = About(
+        "geometric semantic GP", "A blend of many random expressions, found by evolution."
+    )
 
     def check_parameters(self) -> None:
         super().check_parameters()

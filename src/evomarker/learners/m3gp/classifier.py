@@ -13,6 +13,7 @@ from evomarker.errors import DataError
 from evomarker.evolution.numeric import lay_out
 from evomarker.evolution.trees import Depth, Size, check_room, grammar, sizes, to_node
 from evomarker.expression.nodes import Defined
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.fitness import Measure
 from evomarker.learners.generational import ARITHMETIC, GenerationalGP, check_outputs
@@ -59,6 +60,13 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
     parsimony: Amount = 0.25
     shrinkage: Amount = 10.0
     priors: bool = True
+
+    about = About(
+        "M3GP",
+        "A few evolved features, among which a patient goes to the nearest class.",
+        role="readable",
+        selects_markers=True,
+    )
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -2,6 +2,7 @@
 
 from pydantic import InstanceOf
 
+from evomarker.learners.about import About
 from evomarker.learners.base import Learner
 from evomarker.learners.training import Filling
 
@@ -10,6 +11,10 @@ class Wrapper(Learner):
     """Takes the data that `learner` takes. The wrapper's `random_state` seeds both."""
 
     learner: InstanceOf[Learner]
+
+    @property
+    def about(self) -> About:  # type: ignore[override]
+        return self.learner.about
 
     @property
     def multiclass(self) -> bool:  # type: ignore[override]

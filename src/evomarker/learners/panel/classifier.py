@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Table
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.fitness import Measure, MeasureName, cut_at_specificity
@@ -27,6 +28,12 @@ REGRESSORS: dict[str, type[Regressor]] = {
     "knn": NearestNeighbours,
     "ann": NeuralNetwork,
     "svm": SupportVectors,
+}
+_PLAIN_NAMES = {
+    "linear": "linear",
+    "knn": "nearest-neighbour",
+    "ann": "neural network",
+    "svm": "kernel SVM",
 }
 _DEFAULT_TRIALS = 1000
 _USUAL_EVALUATIONS = 3000
@@ -76,6 +83,16 @@ class PanelClassifier(OffspringSelector):
     mutation_rate: Share = 0.3
 
     multiclass = True
+
+    @property
+    def about(self) -> About:  # type: ignore[override]
+        kind = _PLAIN_NAMES[self.learner]
+        return About(
+            f"{kind} panel",
+            f"The markers with which a {kind} model does best, found by a search.",
+            role="readable" if self.learner == "linear" else "black box",
+            selects_markers=True,
+        )
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -15,6 +15,7 @@ from evomarker.evolution.trees import FUNCTIONS, Depth, check_room, grammar, siz
 from evomarker.expression.nodes import Constant, Node, apply
 from evomarker.expression.rounding import significant
 from evomarker.expression.simplify import simplify
+from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.offspring_selector import OffspringSelector
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
@@ -62,6 +63,13 @@ class SymbolicGPClassifier(OffspringSelector):
     validation_share: Annotated[float, Field(ge=0, lt=1)] = 0.3
     linear_scaling: bool = True
     pruning: Share | None = 0.02
+
+    about = About(
+        "free-form formula",
+        "An expression of any shape, found by genetic programming.",
+        role="readable",
+        selects_markers=True,
+    )
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -1,0 +1,28 @@
+"""What a learner declares of itself, so that no study or report keeps a list of methods."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evomarker.outcomes import Classes, Outcome
+
+Role = Literal["readable", "black box", "null"]
+
+
+@dataclass(frozen=True)
+class About:
+    """A learner in plain words.
+
+    Attributes:
+        name: As it reads within a sentence.
+        description: One sentence for a reader who is no statistician.
+        role: A readable model can be printed. A null baseline reads no marker's value, so it is
+            a level to beat and never the model to hand over.
+        selects_markers: Whether the markers that a model reads were chosen as a panel.
+        outcomes: The kinds that it learns from. Any other kind is given to it as classes.
+    """
+
+    name: str
+    description: str
+    role: Role = "black box"
+    selects_markers: bool = False
+    outcomes: tuple[type[Outcome], ...] = (Classes,)
