@@ -214,11 +214,13 @@ def test_an_outcome_copy_stops_the_study(tmp_path):
         )
 
 
-def test_hours_of_work_are_announced():
-    cohort = synthetic_cohort()
-    assert not make_plan(compose_study(), cohort).long_methods(2)
-    plan = make_plan(compose_study(["model=symbolic_gp", "permutations=100000"]), cohort)
-    assert "hours" in plan.long_methods(2)[0]
+def test_hours_of_work_are_announced_once_from_the_first_fit(tmp_path, monkeypatch, capsys):
+    words = ["split=kfold", "split.folds=2", "tracking=none"]
+    for limit, n_warnings in ((1800, 0), (0, 1)):
+        monkeypatch.setattr("evomarker.study.run.LONG_SECONDS", limit)
+        out = tmp_path / str(limit)
+        run_study(synthetic_cohort(), model="linear", overrides=words, out=out, jobs=1)
+        assert capsys.readouterr().out.count("by its first fit, linear") == n_warnings
 
 
 def test_a_newer_folder_is_refused(tmp_path, study):

@@ -23,8 +23,6 @@ from evomarker.evaluation.metrics import COUNTS, METRICS, score_predictions
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
 
-_LONG_SECONDS = 1800
-
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -95,22 +93,6 @@ class Plan:
     @property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:8]
-
-    def long_methods(self, n_workers: int) -> list[str]:
-        """A warning for each method that may take half an hour or more."""
-        warnings = []
-        for method in self.settings.methods:
-            learner = build_learner(method, self.settings.methods)
-            one_fit = learner.expected_seconds(
-                len(self.splits[0].train), len(self.columns(method))
-            )
-            n_fits = len(self.splits) * (1 + self.settings.permutations)
-            if (seconds := one_fit * np.ceil(n_fits / n_workers)) > _LONG_SECONDS:
-                warnings.append(
-                    f"{method.name} may take {seconds / 3600:.1f} hours for {n_fits:,} fits. "
-                    "Fewer splits, a smaller budget or filter.keep=N would shorten it."
-                )
-        return warnings
 
 
 def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from importlib import import_module
+from math import ceil
 from pathlib import Path
 
 from rich.console import Console
@@ -14,7 +15,7 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
 from evomarker.errors import EvomarkerError
 from evomarker.results.folder import StudyFolder
-from evomarker.results.records import Failure
+from evomarker.results.records import Failure, FitRecord
 from evomarker.study.collecting import collect
 from evomarker.study.plan import Plan, make_plan
 from evomarker.study.stages import stages
@@ -23,6 +24,7 @@ from evomarker.study.writing import claim_folder, save_failures, save_task, unfi
 from evomarker.tracking.mirror import Mirror, Sweep
 
 STUDIES = Path("studies")
+LONG_SECONDS = 1800
 
 
 def folder_name(text: str) -> str:
@@ -44,7 +46,7 @@ def conduct(
         sweep.checks_shown.append(check)
     check.refuse_leaks()
     plan = make_plan(settings, cohort)
-    for remark in (*plan.settings.remarks, *plan.long_methods(count_workers(plan))):
+    for remark in plan.settings.remarks:
         console.print(remark, style="yellow")
     path = settings.out or STUDIES / folder_name(f"{settings.name}-{cohort.name}-{plan.digest}")
     with (
@@ -83,6 +85,7 @@ def _perform_stages(
     plan: Plan, folder: StudyFolder, mirror: Mirror, console: Console
 ) -> list[Failure]:
     failures = []
+    timed = set()
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     with (
         open_workers(plan, folder.path) as workers,
@@ -102,7 +105,20 @@ def _perform_stages(
                     failures.append(outcome)
                 else:
                     save_task(folder.path, task, outcome)
+                    if task.method not in timed and (fit := folder.fit(task.method, task.split)):
+                        timed.add(task.method)
+                        _warn_if_long(fit, plan, console)
                     if task.split is not None:
                         mirror.add(task.method, task.split)
                 progress.advance(bar)
     return sorted(failures, key=lambda one: (one.method, one.split is None, one.split or 0))
+
+
+def _warn_if_long(first: FitRecord, plan: Plan, console: Console) -> None:
+    n_fits = len(plan.splits) * (1 + plan.settings.permutations)
+    if (seconds := first.seconds * ceil(n_fits / count_workers(plan))) > LONG_SECONDS:
+        console.print(
+            f"To judge by its first fit, {first.method} may take {seconds / 3600:.1f} hours for "
+            f"{n_fits:,} fits. Fewer splits, a smaller budget or filter.keep=N would shorten it.",
+            style="yellow",
+        )
