@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.config.compose import compose_study
     from evomarker.config.overrides import Job, expand_sweep
     from evomarker.report.render.printing import plain_console
-    from evomarker.study.run import conduct, show
+    from evomarker.study.run import run_or_resume, show
     from evomarker.study.sweep import run_sweep
 
     flags = data_flags(arguments)
@@ -46,6 +46,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.multirun:
         return 0 if run_sweep(words, flags, config_dir, console) else 1
-    folder = conduct(compose_study(words, flags, config_dir), console)
+    folder = run_or_resume(compose_study(words, flags, config_dir), console)
     show(folder, console)
     return 1 if folder.failures else 0

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from evomarker.config.library import Library, open_library
 from evomarker.config.overrides import for_hydra, parse
-from evomarker.config.schema import Choices, StudySettings
+from evomarker.config.schema import Config, StudySettings
 from evomarker.errors import ConfigError
 from evomarker.settings import explain
 
@@ -39,7 +39,7 @@ def compose_choices(
     overrides: Sequence[str] = (),
     flags: Mapping[str, Any] | None = None,
     config_dir: Path | None = None,
-) -> Choices:
+) -> Config:
     """As `compose_study`, for commands that read a cohort but fit no method."""
     with open_library(config_dir) as library:
         return _compose(overrides, flags or {}, library)[1]
@@ -47,7 +47,7 @@ def compose_choices(
 
 def _compose(
     overrides: Sequence[str], flags: Mapping[str, Any], library: Library
-) -> tuple[str, Choices]:
+) -> tuple[str, Config]:
     words = for_hydra(overrides, library)
     for key in flags.keys() & _keys(words):
         raise ConfigError(f"{key} is given twice, as a flag and as a key. Keep one.")
@@ -66,7 +66,7 @@ def _compose(
     if model := chosen.get("model"):
         _run_alone(config, model, keys)
     try:
-        return chosen.get("experiment") or model or "study", Choices(**config)
+        return chosen.get("experiment") or model or "study", Config(**config)
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
 
@@ -76,7 +76,7 @@ def _keys(words: Sequence[str]) -> list[str]:
     return [one.key_or_group for one in map(parse, words) if not one.is_delete()]
 
 
-def _idle_keys(choices: Choices, keys: Sequence[str]) -> list[str]:
+def _idle_keys(choices: Config, keys: Sequence[str]) -> list[str]:
     """Remarks, and not errors, since another job of the same sweep may read the key."""
     needs = {
         **{f"split.{key}": ("another kind of split", False) for key in choices.split.idle_keys()},

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from evomarker.config.library import Library
-from evomarker.config.schema import Choices, Method
+from evomarker.config.schema import Config, Method
 from evomarker.errors import ConfigError, first_line, listing, suggest
 from evomarker.learners.base import Learner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
@@ -20,7 +20,7 @@ from evomarker.settings import explain
 _OWN_KEYS = ("inputs", "binarise", "filter", "top_markers")
 
 
-def resolve_methods(choices: Choices, library: Library) -> tuple[list[Method], list[str]]:
+def resolve_methods(choices: Config, library: Library) -> tuple[list[Method], list[str]]:
     """The study's methods, and remarks on settings that none of them takes."""
     listed = {name: dict(entry or {}) for name, entry in choices.methods.items()}
     if not listed:
@@ -70,7 +70,7 @@ def _without_tumour_markers(methods: Sequence[Method]) -> list[Method]:
     return twins
 
 
-def _resolve(name: str, entry: dict[str, Any], choices: Choices, library: Library) -> Method:
+def _resolve(name: str, entry: dict[str, Any], choices: Config, library: Library) -> Method:
     """The model's file, then the fitness and search groups, then `model.*`, then the entry."""
     model = str(entry.pop("model", name))
     values = {} if "_target_" in entry else library.model(model)

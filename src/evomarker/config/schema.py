@@ -101,7 +101,7 @@ class Method(Settings):
         return self.top_markers is not None and self.top_markers.leaky
 
 
-class Choices(Settings):
+class Config(Settings):
     """The composed config, with each method still as it was written."""
 
     dataset: DatasetSettings
@@ -134,7 +134,7 @@ class Choices(Settings):
         return name
 
 
-class StudySettings(Choices):
+class StudySettings(Config):
     """A study, ready to run."""
 
     name: str

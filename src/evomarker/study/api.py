@@ -13,7 +13,7 @@ from evomarker.errors import ConfigError
 from evomarker.learners.base import Learner
 from evomarker.report.render.printing import plain_console
 from evomarker.results.folder import StudyFolder
-from evomarker.study.run import conduct, show
+from evomarker.study.run import run_or_resume, show
 
 
 def run_study(
@@ -50,7 +50,7 @@ def run_study(
     flags = {key: value for key, value in flags.items() if value is not None}
     settings = compose_study([*words, *overrides], flags, Path(config_dir) if config_dir else None)
     console = plain_console(quiet)
-    folder = conduct(settings, console, load_cohort(settings.dataset, cohort))
+    folder = run_or_resume(settings, console, load_cohort(settings.dataset, cohort))
     if not quiet:
         show(folder, console)
     return folder

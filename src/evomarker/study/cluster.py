@@ -11,9 +11,9 @@ from evomarker.errors import ConfigError
 from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD
 from evomarker.results.records import Failure
-from evomarker.study.fitting import Files, Task, perform
+from evomarker.study.fitting import Files, Task, run_task
 from evomarker.study.plan import Plan
-from evomarker.study.workers import WORKER_DIED, Outcome, Workers, count_workers
+from evomarker.study.workers import WORKER_DIED, TaskResult, Workers, count_workers
 
 try:
     import distributed
@@ -29,7 +29,7 @@ LOOPBACK = {
 }
 
 
-class _Delivery(distributed.WorkerPlugin):
+class _PlanPlugin(distributed.WorkerPlugin):
     """Holds the plan on every worker, also on those that join or restart later."""
 
     def __init__(self, plan: Plan) -> None:
@@ -37,17 +37,17 @@ class _Delivery(distributed.WorkerPlugin):
 
 
 class _Cluster:
-    def __init__(self, client: Any, delivery: str) -> None:
+    def __init__(self, client: Any, plugin_name: str) -> None:
         self._client = client
-        self._delivery = delivery
+        self._plugin_name = plugin_name
 
-    def start(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
+    def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
         submit = self._client.submit
-        return self._outcomes(
-            {submit(_perform_delivered, self._delivery, task, pure=False): task for task in tasks}
+        return self._results(
+            {submit(_run_in_worker, self._plugin_name, task, pure=False): task for task in tasks}
         )
 
-    def _outcomes(self, futures: dict[Any, Task]) -> Iterator[Outcome]:
+    def _results(self, futures: dict[Any, Task]) -> Iterator[TaskResult]:
         for future in distributed.as_completed(futures, loop=self._client.loop):
             task = futures.pop(future)
             try:
@@ -69,10 +69,10 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
             raise ConfigError(
                 f"No Dask scheduler answers at {scheduler}. Start one, or drop compute.address."
             ) from None
-        delivery = f"evomarker-{uuid.uuid4().hex}"
-        client.register_plugin(_Delivery(_without_ids(plan)), name=delivery)
-        stack.callback(client.unregister_worker_plugin, delivery)
-        yield _Cluster(client, delivery)
+        plugin_name = f"evomarker-{uuid.uuid4().hex}"
+        client.register_plugin(_PlanPlugin(_without_ids(plan)), name=plugin_name)
+        stack.callback(client.unregister_worker_plugin, plugin_name)
+        yield _Cluster(client, plugin_name)
 
 
 def _local_cluster(plan: Plan) -> Any:
@@ -90,5 +90,5 @@ def _without_ids(plan: Plan) -> Plan:
     return replace(plan, cohort=replace(plan.cohort, ids=plan.cohort.groups))
 
 
-def _perform_delivered(delivery: str, task: Task) -> Files | Failure:
-    return perform(distributed.get_worker().plugins[delivery].plan, task)
+def _run_in_worker(plugin_name: str, task: Task) -> Files | Failure:
+    return run_task(distributed.get_worker().plugins[plugin_name].plan, task)

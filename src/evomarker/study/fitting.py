@@ -64,7 +64,7 @@ class _Fitted:
     seconds: float
 
 
-def perform(plan: Plan, task: Task) -> Files | Failure:
+def run_task(plan: Plan, task: Task) -> Files | Failure:
     """Never raises, so that one failing fit does not lose the others."""
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1):

@@ -149,17 +149,17 @@ def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
     suitable: list[Method] = []
     unsuitable: dict[str, list[str]] = {}
     for method in plan.settings.methods:
-        if reason := _objection(method, plan):
+        if reason := _why_unsuitable(method, plan):
             unsuitable.setdefault(reason, []).append(method.name)
         else:
             suitable.append(method)
-    objections = [f"{listing(names, most=3)}: {reason}" for reason, names in unsuitable.items()]
-    if objections and not (suitable and plan.settings.skip_unsuitable):
-        raise ConfigError(f"Cannot run {objections[0]}")
-    return suitable, [f"Left out {objection}" for objection in objections]
+    reasons = [f"{listing(names, most=3)}: {reason}" for reason, names in unsuitable.items()]
+    if reasons and not (suitable and plan.settings.skip_unsuitable):
+        raise ConfigError(f"Cannot run {reasons[0]}")
+    return suitable, [f"Left out {reason}" for reason in reasons]
 
 
-def _objection(method: Method, plan: Plan) -> str | None:
+def _why_unsuitable(method: Method, plan: Plan) -> str | None:
     n_classes = len(plan.cohort.classes)
     if n_classes > 2 and not build_learner(method, plan.settings.methods).multiclass:
         return f"binary by nature, and the outcome has {n_classes} classes. --positive names one."

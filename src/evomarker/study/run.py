@@ -20,7 +20,7 @@ from evomarker.study.collecting import collect
 from evomarker.study.plan import Plan, make_plan
 from evomarker.study.stages import stages
 from evomarker.study.workers import count_workers, open_workers
-from evomarker.study.writing import claim_folder, save_failures, save_task, unfinished
+from evomarker.study.writing import open_for_writing, save_failures, save_task, unfinished
 from evomarker.tracking.mirror import Mirror, Sweep
 
 STUDIES = Path("studies")
@@ -31,7 +31,7 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.=+-]+", "_", text)[:100]
 
 
-def conduct(
+def run_or_resume(
     settings: StudySettings,
     console: Console,
     cohort: Cohort | None = None,
@@ -50,10 +50,10 @@ def conduct(
         console.print(remark, style="yellow")
     path = settings.out or STUDIES / folder_name(f"{settings.name}-{cohort.name}-{plan.digest}")
     with (
-        claim_folder(path, plan, check) as folder,
+        open_for_writing(path, plan, check) as folder,
         Mirror(folder, settings.tracking, sweep) as mirror,
     ):
-        failures = _perform_stages(plan, folder, mirror, console)
+        failures = _run_stages(plan, folder, mirror, console)
         save_failures(path, failures)
         if not folder.fits:
             raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
@@ -81,7 +81,7 @@ def show(folder: StudyFolder, console: Console) -> None:
     console.print(f"\nReport: {folder.report}", soft_wrap=True)
 
 
-def _perform_stages(
+def _run_stages(
     plan: Plan, folder: StudyFolder, mirror: Mirror, console: Console
 ) -> list[Failure]:
     failures = []
@@ -96,15 +96,15 @@ def _perform_stages(
                 continue
             pending = unfinished(folder, tasks)
             bar = progress.add_task(title, total=len(tasks), completed=len(tasks) - len(pending))
-            outcomes = workers.start(pending)
+            results = workers.start(pending)
             # MLflow and the report take seconds to import, which is best spent as workers fit.
             mirror.connect()
             import_module("evomarker.report.study.page")
-            for task, outcome in outcomes:
-                if isinstance(outcome, Failure):
-                    failures.append(outcome)
+            for task, result in results:
+                if isinstance(result, Failure):
+                    failures.append(result)
                 else:
-                    save_task(folder.path, task, outcome)
+                    save_task(folder.path, task, result)
                     if task.method not in timed and (fit := folder.fit(task.method, task.split)):
                         timed.add(task.method)
                         _warn_if_long(fit, plan, console)

@@ -17,7 +17,7 @@ from evomarker.results import layout
 from evomarker.results.folder import read_record
 from evomarker.results.records import SweepRecord
 from evomarker.study.fitting import reason_for
-from evomarker.study.run import STUDIES, conduct, folder_name
+from evomarker.study.run import STUDIES, folder_name, run_or_resume
 from evomarker.study.writing import write_json
 from evomarker.tracking.mirror import Sweep
 
@@ -30,7 +30,7 @@ def run_sweep(
 
     composed, problems = _compose_jobs(overrides, flags, config_dir, console)
     path = next(iter(composed.values())).out or _default_folder(composed)
-    record = _enrol(path, [job.label for job in composed])
+    record = _register_jobs(path, [job.label for job in composed])
     sweep = Sweep(record.id, path.name)
     folders = []
     for count, (job, settings) in enumerate(composed.items(), start=1):
@@ -40,7 +40,7 @@ def run_sweep(
         own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
         try:
             folders.append(
-                folder := conduct(settings.model_copy(update=own), console, sweep=sweep)
+                folder := run_or_resume(settings.model_copy(update=own), console, sweep=sweep)
             )
             if folder.failures:
                 problems[name] = folder.failures[0].reason
@@ -76,7 +76,7 @@ def _default_folder(jobs: Mapping[Job, StudySettings]) -> Path:
     return STUDIES / f"sweep-{hashlib.sha256(''.join(described).encode()).hexdigest()[:8]}"
 
 
-def _enrol(path: Path, labels: Iterable[str]) -> SweepRecord:
+def _register_jobs(path: Path, labels: Iterable[str]) -> SweepRecord:
     """A job keeps its number, and so its folder, when the sweep is run again with other values."""
     if (file := path / layout.SWEEP).exists():
         record = read_record(file, SweepRecord)

@@ -16,17 +16,17 @@ from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD, tune_process
 from evomarker.results import layout
 from evomarker.results.records import Failure
-from evomarker.study.fitting import Files, Task, perform
+from evomarker.study.fitting import Files, Task, run_task
 from evomarker.study.plan import Plan
 
-Outcome = tuple[Task, Files | Failure]
+TaskResult = tuple[Task, Files | Failure]
 
 WORKER_DIED = "Its worker process died, most often for want of memory."
 
 
 class Workers(Protocol):
-    def start(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
-        """Begin at once, and give each task's outcome as it ends."""
+    def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
+        """Begin at once, and give each task's result as it ends."""
         ...
 
 
@@ -66,8 +66,8 @@ class _InProcess:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
-    def start(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
-        return ((task, perform(self._plan, task)) for task in tasks)
+    def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
+        return ((task, run_task(self._plan, task)) for task in tasks)
 
 
 class _Processes:
@@ -78,8 +78,8 @@ class _Processes:
         self._n_workers = n_workers
         self._pool: Any = None
 
-    def start(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
-        return self._outcomes(self._submit(tasks))
+    def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
+        return self._results(self._submit(tasks))
 
     def stop(self) -> None:
         if self._pool is not None:
@@ -93,7 +93,7 @@ class _Processes:
         if tasks and self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
                 self._n_workers,
-                initializer=_adopt,
+                initializer=_start_worker,
                 initargs=(self._plan_file, os.getpid()),
                 env=ONE_THREAD,
             )
@@ -102,12 +102,12 @@ class _Processes:
 
     def _future(self, task: Task) -> Any:
         try:
-            return self._pool.submit(_perform_adopted, task)
+            return self._pool.submit(_run_in_worker, task)
         except loky.BrokenProcessPool as error:
             (broken := loky.Future()).set_exception(error)
             return broken
 
-    def _outcomes(self, futures: dict[Any, Task]) -> Iterator[Outcome]:
+    def _results(self, futures: dict[Any, Task]) -> Iterator[TaskResult]:
         while futures:
             yield from self._until_broken(futures)
             # Tasks start in order, so the ones that were running are the first of those left. Each
@@ -119,7 +119,7 @@ class _Processes:
                     yield task, task.failure(WORKER_DIED)
             futures = self._submit(left[self._n_workers :])
 
-    def _until_broken(self, futures: dict[Any, Task]) -> Iterator[Outcome]:
+    def _until_broken(self, futures: dict[Any, Task]) -> Iterator[TaskResult]:
         """Remove and give the tasks that end. Those that a dead worker cost are left."""
         for future in loky.as_completed(futures):
             if not isinstance(future.exception(), loky.BrokenProcessPool):
@@ -128,15 +128,15 @@ class _Processes:
             self.stop()
 
 
-_adopted: Plan
+_worker_plan: Plan
 
 
-def _adopt(plan_file: Path, parent: int) -> None:
-    global _adopted
+def _start_worker(plan_file: Path, parent: int) -> None:
+    global _worker_plan
     tune_process()
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     with plan_file.open("rb") as file:
-        _adopted = pickle.load(file)
+        _worker_plan = pickle.load(file)
 
 
 def _exit_with(parent: int) -> None:
@@ -146,5 +146,5 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _perform_adopted(task: Task) -> Files | Failure:
-    return perform(_adopted, task)
+def _run_in_worker(task: Task) -> Files | Failure:
+    return run_task(_worker_plan, task)

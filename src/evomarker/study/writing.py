@@ -26,7 +26,7 @@ from evomarker.study.provenance import provenance
 
 
 @contextmanager
-def claim_folder(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFolder]:
+def open_for_writing(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFolder]:
     """Start this study in a folder or resume it there, as the folder's only writer."""
     if path.is_file():
         raise StudyFolderError(f"{path} is a file. A study needs a folder: choose another --out.")

@@ -126,7 +126,7 @@ class _Runs:
         self._started = int(time.time() * 1000)
         for position, method in enumerate(folder.methods):
             self._open_method(method, self._started - position)
-        self._adopt_orphans()
+        self._relink_children()
 
     def add(self, method: str, split: int) -> None:
         key = method, str(split)
@@ -192,7 +192,7 @@ class _Runs:
         if not run.data.params:
             contents.Entries(self._params[method]).log(self._client, run.info.run_id, start)
 
-    def _adopt_orphans(self) -> None:
+    def _relink_children(self) -> None:
         """A parent that was deleted has just been made again, under another id."""
         for (method, split), run in self._known.items():
             parent = self._known[method, None].info.run_id if split else self._group.get(_PARENT)
