@@ -12,7 +12,7 @@ from evomarker.data.cells.missing_codes import codes_note, find_codes
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.matrix import join_clinical
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.formats.sources import Source, is_prepared, open_table
+from evomarker.data.formats.sources import TableInput, is_prepared, open_table
 from evomarker.data.marker_names import advice_on, find_markers
 from evomarker.errors import ConfigError, DataError, listing
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_cohort(data: Source, target: str | None = None, **keys: Any) -> Cohort:
+def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Cohort:
     """Read a table of patients into a cohort.
 
     The result has float64 or categorical inputs under the names as typed, no infinity, and at
@@ -69,11 +69,13 @@ def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Coh
     return _read(settings.data, settings.clinical, settings)
 
 
-def _read(data: Source, clinical: Source | None, settings: "DatasetSettings") -> Cohort:
+def _read(data: TableInput, clinical: TableInput | None, settings: "DatasetSettings") -> Cohort:
     return cohort_of(cohort_table(data, clinical, settings), data, settings)
 
 
-def cohort_table(data: Source, clinical: Source | None, settings: "DatasetSettings") -> RawTable:
+def cohort_table(
+    data: TableInput, clinical: TableInput | None, settings: "DatasetSettings"
+) -> RawTable:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
     expected = [name for name in (settings.target, settings.id) if name]
     if (settings.sheet or clinical is not None) and is_prepared(data):
@@ -87,7 +89,7 @@ def cohort_table(data: Source, clinical: Source | None, settings: "DatasetSettin
     return join_clinical(matrix, samples)
 
 
-def cohort_of(raw: RawTable, data: Source, settings: "DatasetSettings") -> Cohort:
+def cohort_of(raw: RawTable, data: TableInput, settings: "DatasetSettings") -> Cohort:
     """The second half: the cohort in the raw table that `cohort_table` made of `data`."""
     from evomarker.data.prepared import reopened
     from evomarker.data.roles import cohort_from_table
@@ -99,10 +101,10 @@ def cohort_of(raw: RawTable, data: Source, settings: "DatasetSettings") -> Cohor
 
 
 def read_table(
-    path: Source,
+    path: TableInput,
     *,
     sheet: str | None = None,
-    clinical: Source | None = None,
+    clinical: TableInput | None = None,
     id: str | None = None,
     columns: Sequence[str] | None = None,
     text: Sequence[str] = (),

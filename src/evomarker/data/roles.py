@@ -12,8 +12,8 @@ from evomarker.data.cells.labels import MISSING, categories, label_key, patient_
 from evomarker.data.cells.missing_codes import without_codes
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.outcome import read_outcome
 from evomarker.data.settings import DatasetSettings
+from evomarker.data.target import read_outcome
 from evomarker.errors import ConfigError, DataError, listing
 
 CENSORED = "censored before the horizon"

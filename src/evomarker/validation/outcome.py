@@ -7,8 +7,8 @@ import numpy as np
 from evomarker.data.cells.labels import categories, label_key
 from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.outcome import NO_OUTCOME
 from evomarker.data.settings import DatasetSettings
+from evomarker.data.target import NO_OUTCOME
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes
 from evomarker.validation.source import Source

@@ -19,14 +19,16 @@ from evomarker.data.formats.text import read_text_table
 from evomarker.data.formats.workbook import cell_text, read_sheet
 from evomarker.errors import DataError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+TableInput: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 PREPARED_KEY = b"evomarker.cohort"
 PREPARED_VERSION = 1
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(data: Source, sheet: str | None = None, expected: Sequence[str] = ()) -> RawTable:
+def open_table(
+    data: TableInput, sheet: str | None = None, expected: Sequence[str] = ()
+) -> RawTable:
     """The table in `data`. The `expected` column names help to tell its header from titles."""
     if isinstance(data, pd.DataFrame):
         return _from_frame(data)
@@ -46,7 +48,7 @@ def open_table(data: Source, sheet: str | None = None, expected: Sequence[str] =
     return read_text_table(path, expected)
 
 
-def is_prepared(data: Source | None) -> bool:
+def is_prepared(data: TableInput | None) -> bool:
     """Whether `data` is a cohort that `evomarker prepare` wrote."""
     if data is None or isinstance(data, pd.DataFrame) or Path(data).suffix.lower() != ".parquet":
         return False

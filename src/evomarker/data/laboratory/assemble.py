@@ -9,7 +9,7 @@ from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats import limits
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.formats.sources import Source, open_table
+from evomarker.data.formats.sources import TableInput, open_table
 from evomarker.data.laboratory.diagnoses import definitions, label_samples
 from evomarker.data.laboratory.facts import sample_facts
 from evomarker.data.laboratory.results import KEYS, Results, column, read_results
@@ -85,7 +85,7 @@ def assemble(settings: DatasetSettings) -> Cohort:
 def _open(
     settings: DatasetSettings, rules: LaboratorySettings
 ) -> tuple[RawTable, RawTable | None, RawTable | None]:
-    tables: tuple[Source | None, ...] = (settings.data, rules.diagnoses, rules.patients)
+    tables: tuple[TableInput | None, ...] = (settings.data, rules.diagnoses, rules.patients)
     if rules.synthetic and any(tables):
         raise ConfigError(f"{KEYS}.synthetic makes up its own tables. Leave it out, or the files.")
     results, diagnoses, patients = synthetic_export(rules.analytes) if rules.synthetic else tables
