@@ -74,9 +74,9 @@ def test_dropped_patients_rule_out_another_horizon(tmp_path):
 def test_a_later_format_is_refused(tmp_path):
     path = tmp_path / "cohort.parquet"
     save_cohort(read_cohort(TABLE, "dead"), path)
-    later = {PREPARED_KEY: json.dumps({"version": 2})}
+    later = {PREPARED_KEY: json.dumps({"version": 99})}
     parquet.write_table(parquet.read_table(path).replace_schema_metadata(later), path)
-    with pytest.raises(DataError, match="format 2"):
+    with pytest.raises(DataError, match="format 99"):
         read_cohort(path)
 
 

@@ -10,16 +10,30 @@ import pandas as pd
 
 from evomarker.outcomes import Outcome, OutcomeDefinition, TimeToEvent
 
+_SETTINGS_OF_VERSION_1 = {"censored before the horizon": "censored", "not in dataset.only": "only"}
+
 
 @dataclass(frozen=True)
 class Note:
-    """Something that was left out or reinterpreted on the way from the file to the cohort."""
+    """Something that was left out or reinterpreted on the way from the file to the cohort.
+
+    Attributes:
+        reason: For people to read. Code goes by `kind`, `count` and `setting`.
+        setting: The key of `dataset` that asked for a removal, where other code needs to know.
+    """
 
     kind: Literal[
         "rows removed", "columns removed", "rows read", "columns read", "values read", "file read"
     ]
     count: int
     reason: str
+    setting: Literal["censored", "only"] | None = None
+
+    def __post_init__(self) -> None:
+        # Prepared cohorts and study folders of format version 1 hold the wording alone.
+        for wording, setting in _SETTINGS_OF_VERSION_1.items():
+            if self.setting is None and self.reason.startswith(wording):
+                object.__setattr__(self, "setting", setting)
 
     def __str__(self) -> str:
         things, verb = self.kind.split()
@@ -90,11 +104,15 @@ class Cohort:
     def survival(self) -> TimeToEvent | None:
         return self.outcome if isinstance(self.outcome, TimeToEvent) else None
 
-    def keep(self, wanted: np.ndarray, reason: str) -> Self:
-        """The rows where `wanted` is true, with a note of why the others went."""
+    def without_censored(self) -> Self:
+        """The rows whose class is known, with a note of how many went."""
+        wanted = self.known
         if wanted.all():
             return self
         annotations = self.annotations
+        note = Note(
+            "rows removed", int((~wanted).sum()), "censored before the horizon", "censored"
+        )
         return replace(
             self,
             X=self.X[wanted].reset_index(drop=True),
@@ -103,5 +121,5 @@ class Cohort:
             annotations=None
             if annotations is None
             else annotations[wanted].reset_index(drop=True),
-            notes=(*self.notes, Note("rows removed", int((~wanted).sum()), reason)),
+            notes=(*self.notes, note),
         )

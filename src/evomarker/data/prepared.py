@@ -21,7 +21,7 @@ from evomarker.data.formats.sources import (
     arrow_columns,
     from_arrow,
 )
-from evomarker.data.roles import CENSORED, cohort_from_table
+from evomarker.data.roles import cohort_from_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
@@ -98,7 +98,9 @@ def reopened(raw: RawTable, settings: DatasetSettings) -> Cohort:
         raw = replace(raw, aside=raw.aside | {str(saved.target), str(saved.time)})
         saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
         given, applied = settings.choices(), {}
-    elif settings.horizon not in (None, saved.horizon) and CENSORED in (n.reason for n in notes):
+    elif settings.horizon not in (None, saved.horizon) and "censored" in (
+        n.setting for n in notes
+    ):
         raise DataError(
             f"{raw.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
             "serve another horizon. Prepare it again with dataset.censored=weight."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,6 @@ from evomarker.data.settings import DatasetSettings
 from evomarker.data.target import read_outcome
 from evomarker.errors import ConfigError, DataError, listing
 
-CENSORED = "censored before the horizon"
 _DATE_HEADING = re.compile(
     # "Age at index date" and "days to surgery date" are measurements.
     r"(?!(?:age|days|months|years)[ _.])"
@@ -68,9 +68,7 @@ def cohort_from_table(raw: RawTable, settings: DatasetSettings, name: str) -> Co
         covariates=tuple(column for column in covariates if column in X),
         tumour_markers=tuple(column for column in markers if column in X),
     )
-    if settings.censored == "drop":
-        return cohort.keep(cohort.known, CENSORED)
-    return cohort
+    return cohort.without_censored() if settings.censored == "drop" else cohort
 
 
 def _without_excluded(raw: RawTable, settings: DatasetSettings) -> RawTable:
@@ -107,10 +105,11 @@ def _inputs(
     if clash := asked.intersection(fixed):
         raise ConfigError(f"{listing(clash)} is the outcome or the id, so it cannot be an input.")
     inputs = [column for column in raw.names if column not in fixed]
+    unlisted = set(inputs) - asked if only else set()
     reasons = {
         "ignored": set(raw.find_all(settings.ignore, "--ignore")),
         "a site or subgroup": set(grouping) - asked,
-        "not in dataset.only": set(inputs) - asked if only else set(),
+        "not in dataset.only": unlisted,
         "kept aside; dataset.covariates would make inputs of them": raw.aside - asked,
         "dates": {column for column in inputs if _is_dated(raw, column)} - asked,
     }
@@ -120,7 +119,8 @@ def _inputs(
         inputs = [column for column in inputs if column not in unwanted]
         # A prepared cohort's own notes already account for its annotations.
         gone = [column for column in gone if not (raw.stored and column in raw.aside)]
-        notes.append(Note("columns removed", len(gone), f"{reason}: {listing(gone)}"))
+        note = Note("columns removed", len(gone), f"{reason}: {listing(gone)}")
+        notes.append(replace(note, setting="only") if unwanted is unlisted else note)
     return inputs, notes
 
 

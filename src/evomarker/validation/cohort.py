@@ -74,7 +74,7 @@ def read_new_cohort(
     X = X[[marker for marker in source.markers if marker not in missing]]
     if X.columns.empty:
         raise lacking(raw.source, missing)
-    notes = tuple(note for note in cohort.notes if "dataset.only" not in note.reason)
+    notes = tuple(note for note in cohort.notes if note.setting != "only")
     units = {columns[name]: unit for name, unit in cohort.units.items()}
     cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())

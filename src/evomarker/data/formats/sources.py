@@ -22,7 +22,7 @@ from evomarker.errors import DataError
 TableInput: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 PREPARED_KEY = b"evomarker.cohort"
-PREPARED_VERSION = 1
+PREPARED_VERSION = 2
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -107,10 +107,10 @@ def _from_parquet(path: Path) -> RawTable:
 
 def from_arrow(table: pa.Table, source: str) -> RawTable:
     stored = json.loads((table.schema.metadata or {}).get(PREPARED_KEY, "{}"))
-    if stored and stored.get("version") != PREPARED_VERSION:
+    if stored and stored.get("version") not in range(1, PREPARED_VERSION + 1):
         raise DataError(
             f"{source} is a prepared cohort of format {stored.get('version')}, and this release "
-            f"reads format {PREPARED_VERSION}. Run `evomarker prepare` again."
+            f"reads formats up to {PREPARED_VERSION}. Run `evomarker prepare` again."
         )
     names = [tidy_text(name) for name in table.column_names]
     coded = (pa.types.is_dictionary(kind) for kind in table.schema.types)

@@ -175,11 +175,7 @@ def baseline_words(findings: Findings) -> str:
 
 
 def censoring_caution(check: CohortCheck) -> list[str]:
-    dropped = sum(
-        note.count
-        for note in check.notes
-        if note.kind == "rows removed" and note.reason.startswith("censored")
-    )
+    dropped = sum(note.count for note in check.notes if note.setting == "censored")
     words = (
         f"{wording.counted(dropped, 'patient')} whose follow-up ended before the horizon, without "
         "an event, were dropped. That overstates risk, and the figures describe only those who "
