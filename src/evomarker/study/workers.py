@@ -77,6 +77,7 @@ class _Processes:
         self._plan_file = plan_file
         self._n_workers = n_workers
         self._pool: Any = None
+        self._futures: list[Any] = []
 
     def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
         return self._results(self._submit(tasks))
@@ -84,9 +85,10 @@ class _Processes:
     def stop(self) -> None:
         if self._pool is not None:
             # As it kills its workers, loky raises a KeyError for any task still in this queue.
+            # No public call empties it, so pyproject.toml bounds joblib's version.
             with self._pool._work_ids.mutex:
                 self._pool._work_ids.queue.clear()
-            self._pool.shutdown(kill_workers=True)
+            self._pool.shutdown(kill_workers=not all(one.done() for one in self._futures))
             self._pool = None
 
     def _submit(self, tasks: Sequence[Task]) -> dict[Any, Task]:
@@ -98,7 +100,8 @@ class _Processes:
                 env=ONE_THREAD,
             )
         with ctrl_c_kept_from_children():
-            return {self._future(task): task for task in tasks}
+            self._futures = [self._future(task) for task in tasks]
+        return dict(zip(self._futures, tasks, strict=True))
 
     def _future(self, task: Task) -> Any:
         try:
