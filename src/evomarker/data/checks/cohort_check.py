@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import product
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from evomarker.data.checks.leaks import Leak, find_leaks
+from evomarker.data.checks.columns import coded, has_equal, hashes
+from evomarker.data.checks.leak import Leak
+from evomarker.data.checks.leaks import find_leaks
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.errors import DataError, listing
+from evomarker.outcomes import TimeToEvent
 from evomarker.settings import Settings
 
 _LEAKS_SHOWN = 10
-# Small enough to stay in the cache.
-_CELLS_A_TILE = 30_000
 
 
 class ClassCount(Settings):
@@ -113,18 +113,18 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
     categorical = np.array(
         [isinstance(dtype, pd.CategoricalDtype) for dtype in cohort.X.dtypes], bool
     )
-    values = _coded(cohort.X, categorical)
+    values = coded(cohort.X, categorical)
     missing = np.isnan(values)
     n_missing = missing.sum(axis=0, dtype=np.int32)
     gaps = n_missing / len(names)
     constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
-    column_hashes, row_hashes = _hashes(values)
+    column_hashes, row_hashes = hashes(values)
     alike = defaultdict(list)
     for position in np.flatnonzero(~constant):
         alike[column_hashes[position]].append(names[position])
-    groups, survival = cohort.groups, cohort.survival
+    groups, outcome = cohort.groups, cohort.outcome
     members = [cohort.known & (cohort.y == index) for index in range(len(cohort.classes))]
-    repeated = _repeats(row_hashes)
+    repeated = has_equal(row_hashes)
     # Rows with few values can agree by chance, and say nothing about repeated patients.
     telling = repeated & (gaps < 0.5)
     pairs = pd.DataFrame({"inputs": row_hashes[telling], "patient": groups[telling]})
@@ -146,8 +146,8 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
             for label, rows in zip(cohort.classes, members, strict=True)
         ),
         missing=float(gaps.mean()),
-        horizon=None if survival is None else survival.horizon,
-        events=None if survival is None else int(survival.event.sum()),
+        horizon=cohort.definition.horizon,
+        events=int(outcome.event.sum()) if isinstance(outcome, TimeToEvent) else None,
         censored=int((~cohort.known).sum()),
         constant_columns=tuple(cohort.X.columns[constant]),
         duplicate_columns=tuple(tuple(group) for group in alike.values() if len(group) > 1),
@@ -166,40 +166,3 @@ def _confirmed(cohort: Cohort, confirm: Iterable[str]) -> list[str]:
     names = dict.fromkeys(filter(None, [*cohort.X.columns, *annotations, cohort.time_column]))
     header = RawTable(f"Cohort {cohort.name}", list(names), [], cohort.y)
     return header.find_all([confirm] if isinstance(confirm, str) else confirm, "--confirm")
-
-
-def _coded(X: pd.DataFrame, categorical: np.ndarray) -> np.ndarray:
-    """A row for each input: its numbers or its categories' codes, with NaN where missing."""
-    if not categorical.any():
-        return np.ascontiguousarray(X.to_numpy(float).T)
-    values = np.empty(X.shape[::-1])
-    values[~categorical] = X.loc[:, ~categorical].to_numpy(float).T
-    for position in np.flatnonzero(categorical):
-        codes = X.iloc[:, position].cat.codes.to_numpy()
-        values[position] = np.where(codes < 0, np.nan, codes)
-    return values
-
-
-def _hashes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A 64-bit hash of each input and of each row: sums of cell hashes, weighted by position."""
-    rng = np.random.default_rng(0)
-    weights = rng.integers(2**64, size=len(values) + values.shape[1], dtype=np.uint64) | 1
-    by_input, by_row = weights[: len(values)], weights[len(values) :]
-    inputs, rows = np.zeros_like(by_input), np.zeros_like(by_row)
-    width = min(values.shape[1], _CELLS_A_TILE)
-    height = _CELLS_A_TILE // width
-    for top, left in product(range(0, len(values), height), range(0, len(rows), width)):
-        down, across = slice(top, top + height), slice(left, left + width)
-        # Adding zero makes -0.0 into 0.0, and fmin gives every NaN the bits of infinity.
-        cells = np.fmin(values[down, across] + 0.0, np.inf).view(np.uint64)
-        # A round number has zeros for its low bits, which no product would change.
-        cells ^= cells >> 32
-        inputs[down] += np.einsum("ij,j", cells, by_row[across])
-        rows[across] += np.einsum("ij,i", cells, by_input[down])
-    return inputs, rows
-
-
-def _repeats(hashes: np.ndarray) -> np.ndarray:
-    """Whether each hash has an equal. Sorting is quick, and mostly shows that none has."""
-    ordered = np.sort(hashes)
-    return np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
