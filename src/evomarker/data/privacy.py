@@ -18,3 +18,12 @@ def count_patients(codes: np.ndarray, patients: np.ndarray, n_categories: int) -
     given = codes >= 0
     pairs = pd.unique(patients[given].astype(np.int64) * n_categories + codes[given].astype(int))
     return np.bincount(pairs % max(n_categories, 1), minlength=n_categories)
+
+
+def pool_rare(column: pd.Series, patients: np.ndarray) -> pd.Series:
+    """The column as it may be shown, with `OTHER` for any text of too few patients."""
+    if column.dtype.kind in "fiub":
+        return column
+    codes, labels = pd.factorize(column)
+    rare = np.append(count_patients(codes, patients, len(labels)) < LEAST_PATIENTS, False)
+    return column.astype(object).mask(rare[codes], OTHER) if rare.any() else column
