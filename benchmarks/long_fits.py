@@ -1,4 +1,4 @@
-"""Each learner on large synthetic cohorts: the time that it announces, and the wait for Ctrl-C.
+"""Each learner on large synthetic cohorts: its CPU time, and the wait for Ctrl-C.
 
     python benchmarks/long_fits.py 100000x50 300x25000 [--models svm_k1 mlp] [--seconds 10]
 
@@ -41,15 +41,14 @@ def watched_fit(learner, X, y, most_seconds):
 
 def measure(shape, options):
     X, y = laboratory(0, *map(int, shape.split("x")))
-    print(f"\n{shape:16}   CPU s  announced  longest wait")
+    print(f"\n{shape:16}   CPU s  longest wait")
     for model in options.models:
         methods = compose_study([f"model={model}", *options.set]).methods
         learner = build_learner(methods[0], methods).set_params(random_state=0)
         watched_fit(learner, X.iloc[:40, :3], y[:40], 0.1)  # Loads the kernels.
         seconds, ended, wait = watched_fit(learner, X, y, options.seconds)
         taken = f"{'' if ended else '>'}{seconds:.2f}"
-        announced = learner.expected_seconds(*X.shape)
-        print(f"{model:16}{taken:>8}{announced:11.2f}{wait:14.2f}", flush=True)
+        print(f"{model:16}{taken:>8}{wait:14.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -113,7 +113,6 @@ def costs(learner, X, y, n_training, repeats=1):
     return {
         "accuracy": learner.score(X[n_training:], y[n_training:]),
         "cpu_seconds": seconds,
-        "expected": learner.expected_seconds(n_training, X.shape[1]),
         "peak_MB": peak / 1e6,
         "file_MB": size / 1e6,
     }

@@ -40,7 +40,7 @@ sys.tracebacklimit = 0
 learner.fit(X.iloc[:60, :5], y[:60])  # Loads the kernels.
 began = time.process_time()
 learner.fit(X, y)
-json.dump([time.process_time() - began, learner.expected_seconds(*X.shape)], open("fit.json", "w"))
+json.dump(time.process_time() - began, open("fit.json", "w"))
 """
 
 
@@ -61,11 +61,10 @@ def show(label, *arguments, folder):
     except subprocess.CalledProcessError:
         print(f"{label:24} refused", flush=True)
         return
-    seconds, expected = cost.cpu, ""
+    seconds = cost.cpu
     if arguments[0] == "-c":
-        seconds, estimate = json.loads((folder / "fit.json").read_text())
-        expected = f" (announced: {estimate:.2g} s)"
-    print(f"{label:24}{seconds:8.2f} s{cost.megabytes:7.0f} MB{expected}", flush=True)
+        seconds = json.loads((folder / "fit.json").read_text())
+    print(f"{label:24}{seconds:8.2f} s{cost.megabytes:7.0f} MB", flush=True)
 
 
 def measure(folder, models, studies):

@@ -5,10 +5,12 @@ import pytest
 
 from evomarker.evolution.tournament import winners
 from evomarker.expression.nodes import Feature
-from evomarker.learners.generational import sampled, standardised
-from evomarker.learners.leaves import learn_leaves
-from evomarker.learners.training import Markers, Training
+from evomarker.learners.markers import Markers
+from evomarker.learners.training import Training
 from evomarker.model.scorer import evaluate
+from evomarker.outcomes import Classes
+from evomarker.preprocessing.leaves import learn_leaves
+from evomarker.preprocessing.scaling import standardised
 
 
 def test_leaves_are_positive_of_unit_spread_and_equal_to_their_formulas():
@@ -32,12 +34,14 @@ def test_a_sample_keeps_small_classes_whole_and_each_classs_weight():
     rng = np.random.default_rng(0)
     y = rng.permutation(np.repeat([0, 1, 2], [900, 10, 300]))
     markers = Markers(("a",), np.arange(len(y), dtype=float)[:, None], {})
-    training = Training.build(markers, y, rng.uniform(1, 2, len(y)), np.arange(len(y)))
-    rows = sampled(training, 210, rng)
+    training = Training.build(
+        markers, Classes(y, ("a", "b", "c")), rng.uniform(1, 2, len(y)), np.arange(len(y))
+    )
+    rows = training.subsample(210, rng)
     assert rows.y.tolist() == [0] * 100 + [1] * 10 + [2] * 100
     assert len(np.unique(rows.X)) == 210
     np.testing.assert_allclose(rows.prevalence, training.prevalence)
-    assert len(sampled(training, len(y), rng)) == len(y)
+    assert len(training.subsample(len(y), rng)) == len(y)
 
 
 def test_constant_and_undefined_outputs_become_zeros():

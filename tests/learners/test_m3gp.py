@@ -1,4 +1,4 @@
-"""M3GP: its clouds against SciPy, its search's operators, and its formulas."""
+"""M3GP: its gaussians against SciPy, its search's operators, and its formulas."""
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,21 @@ from evomarker.evolution.numeric import lay_out, outputs
 from evomarker.evolution.trees import grammar
 from evomarker.expression.nodes import Feature, apply
 from evomarker.expression.printing import infix
-from evomarker.learners.generational import ARITHMETIC, standardised
-from evomarker.learners.m3gp.clouds import (
+from evomarker.learners.gp.generational import ARITHMETIC
+from evomarker.learners.m3gp.evaluator import Evaluator
+from evomarker.learners.m3gp.formulas import short_feature
+from evomarker.learners.m3gp.gaussians import (
     FREEDOM,
     RIDGE,
-    empty_clouds,
+    empty_gaussians,
     fill_losses,
     sorted_classes,
 )
-from evomarker.learners.m3gp.formulas import short_feature
-from evomarker.learners.m3gp.judge import Judge
 from evomarker.learners.m3gp.search import Search
-from evomarker.learners.training import Markers, Training
+from evomarker.learners.markers import Markers
+from evomarker.learners.training import Training
+from evomarker.outcomes import Classes
+from evomarker.preprocessing.scaling import standardised
 
 
 def small(**changes):
@@ -41,7 +44,7 @@ class TestContract(LearnerContract):
     learner = M3GPClassifier(population_size=30, generations=5, calibration_folds=2)
 
 
-def shrunk_clouds(points, y, weights, shrinkage):
+def shrunk_gaussians(points, y, weights, shrinkage):
     """Each class's centre and covariance, by NumPy."""
     members = [y == label for label in np.unique(y)]
     sizes = [weights[rows].sum() ** 2 / (weights[rows] ** 2).sum() for rows in members]
@@ -54,8 +57,8 @@ def shrunk_clouds(points, y, weights, shrinkage):
 
 
 def t_scores(points, y, weights, shrinkage):
-    clouds = shrunk_clouds(points, y, weights, shrinkage)
-    densities = [multivariate_t(*cloud, df=FREEDOM).logpdf(points) for cloud in clouds]
+    gaussians = shrunk_gaussians(points, y, weights, shrinkage)
+    densities = [multivariate_t(*gaussian, df=FREEDOM).logpdf(points) for gaussian in gaussians]
     return np.array(densities).T + np.log(np.bincount(y, weights))
 
 
@@ -75,7 +78,7 @@ def test_a_teams_losses_agree_with_scipys_t_densities(size):
         True: shares @ (scores.argmax(axis=1) != y),
     }
     for errors, value in expected.items():
-        fill_losses(values, team[None], classes, empty_clouds(classes, 9), shares, errors, loss)
+        fill_losses(values, team[None], classes, empty_gaussians(classes, 9), shares, errors, loss)
         assert loss[0] == pytest.approx(value, abs=1e-4)
 
 
@@ -94,7 +97,7 @@ def test_without_priors_the_nearest_class_scores_highest():
     points = fitted.transform(X)
     distances = [
         cdist(points, [centre], "mahalanobis", VI=np.linalg.inv(covariance))[:, 0]
-        for centre, covariance in shrunk_clouds(points, y, weights, fitted.shrinkage)
+        for centre, covariance in shrunk_gaussians(points, y, weights, fitted.shrinkage)
     ]
     assert (fitted.scores(X).argmax(axis=1) == np.argmin(distances, axis=0)).mean() > 0.995
 
@@ -115,7 +118,9 @@ def test_transform_gives_the_printed_features_in_the_markers_own_units():
 
 def test_a_feature_loses_its_shift_its_factor_and_its_constant_parts():
     markers = Markers(("a", "b"), np.random.default_rng(0).uniform(1, 9, (50, 2)), {})
-    rows = Training.build(markers, np.arange(50) % 2, np.ones(50), np.arange(50))
+    rows = Training.build(
+        markers, Classes(np.arange(50) % 2, ("a", "b")), np.ones(50), np.arange(50)
+    )
     a, b = apply("mul", 4, apply("sub", Feature("a"), 3)), apply("mul", 2.0001, Feature("b"))
     node = apply("sub", apply("mul", a, apply("div", b, b)), b)
     assert infix(short_feature(node, rows)) == "a - 0.5 * b"
@@ -185,14 +190,14 @@ def search():
     rows = lay_out(rng.normal(5, size=(120, 6)) + 2 * np.eye(6)[y])
     parts, weights = grammar(ARITHMETIC, 6, max_size=9, max_depth=4), np.ones(120)
     classes = sorted_classes(y, weights, np.ones(3), 1)
-    judge = Judge(parts, rows, classes, (80, 4), weights / 120, False, 0.0)
-    return Search(parts, judge, (80, 4), 3, 3, rng)
+    evaluator = Evaluator(parts, rows, classes, (80, 4), weights / 120, False, 0.0)
+    return Search(parts, evaluator, (80, 4), 3, 3, rng)
 
 
 def test_teams_grow_and_shrink_and_keep_their_own_trees_outputs(search):
-    judge, teams, seen = search.judge, np.full(search.shape, -1), set()
-    teams[:, 0] = judge.admit(search._new_trees(len(teams)), teams)
-    losses = judge.losses(teams)
+    evaluator, teams, seen = search.evaluator, np.full(search.shape, -1), set()
+    teams[:, 0] = evaluator.admit(search._new_trees(len(teams)), teams)
+    losses = evaluator.losses(teams)
     for _ in range(15):
         children = search._varied(teams.copy(), teams[::-1], teams)
         seen |= set((children >= 0).sum(axis=1) - (teams >= 0).sum(axis=1))
@@ -200,10 +205,10 @@ def test_teams_grow_and_shrink_and_keep_their_own_trees_outputs(search):
         teams, losses = search._next(teams, losses)
         assert losses.min() <= least
         assert (teams[:, 0] >= 0).all() and (np.diff((teams >= 0).astype(int)) <= 0).all()
-        np.testing.assert_array_equal(judge.losses(teams), losses)
+        np.testing.assert_array_equal(evaluator.losses(teams), losses)
         living = teams[teams >= 0]
-        fresh = standardised(outputs(judge.trees[living], judge._rows), typical=1)[0]
-        np.testing.assert_allclose(judge._values[living], fresh, atol=1e-5)
+        fresh = standardised(outputs(evaluator.trees[living], evaluator._rows), typical=1)[0]
+        np.testing.assert_allclose(evaluator._values[living], fresh, atol=1e-5)
     assert seen == {-1, 0, 1}
 
 
@@ -211,9 +216,9 @@ def test_pruning_drops_trees_that_add_nothing_and_keeps_the_rest(search):
     leaves = search.grammar.empty(3)
     for column in range(3):
         leaves[column, 0] = (0, 1, 1, column, float(column < 2))
-    team = np.append(search.judge.admit(leaves, np.full(1, -1)), -1)
-    search.judge._feature_price = 0.02
-    pruned, _ = search._pruned(team, search.judge.losses(team[None])[0])
+    team = np.append(search.evaluator.admit(leaves, np.full(1, -1)), -1)
+    search.evaluator._feature_price = 0.02
+    pruned, _ = search._pruned(team, search.evaluator.losses(team[None])[0])
     assert sorted(pruned) == [-1, -1, *team[:2]]
 
 

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from evomarker import PanelClassifier
 from evomarker.errors import ConfigError
-from evomarker.learners.fitness import Measure, MeasureName
-from evomarker.learners.panel import judge, knn, linear
+from evomarker.evolution.fitness import Measure, MeasureName
+from evomarker.learners.panel import evaluator, knn, linear
 from evomarker.learners.panel.space import Candidate
 
 both_searches = pytest.mark.parametrize("search", ["ga", "optuna"])
@@ -62,22 +62,22 @@ def planted(n_rows, n_markers, signal=(3, 11, 17), shift=1.2):
 @pytest.fixture
 def judged(monkeypatch):
     """Every candidate that a search proposes."""
-    candidates, fitness = [], judge.Judge.fitness
+    candidates, fitness = [], evaluator.Evaluator.fitness
 
     def spy(self, candidate, *to_beat):
         candidates.append(candidate)
         return fitness(self, candidate, *to_beat)
 
-    monkeypatch.setattr(judge.Judge, "fitness", spy)
+    monkeypatch.setattr(evaluator.Evaluator, "fitness", spy)
     return candidates
 
 
-def test_the_judge_applies_equations_1_and_5_and_returns_the_best_pick():
+def test_the_evaluator_applies_equations_1_and_5_and_returns_the_best_pick():
     X, y = planted(90, 5, signal=(0, 1), shift=0.8)
     training = PanelClassifier()._training(X, y, None, None)
     regressor = linear.Linear(training, 5, np.random.default_rng(0))
     measures = [Measure(name, regressor.y, regressor.weights) for name in ("r2", "accuracy")]
-    scorer, ranks = judge.Judge(regressor, *measures, alpha=0.2), {}
+    scorer, ranks = evaluator.Evaluator(regressor, *measures, alpha=0.2), {}
     for markers in (one for size in (1, 2, 3) for one in combinations(range(5), size)):
         estimates, penalty = regressor.out_of_fold(np.array(markers)), 0.2 * len(markers) / 5
         fitness = penalty + 0.8 * np.mean((estimates - y) ** 2) / y.var()
@@ -90,7 +90,7 @@ def test_the_judge_applies_equations_1_and_5_and_returns_the_best_pick():
 def test_the_cache_and_stopping_early_change_no_result(learner, monkeypatch):
     monkeypatch.setattr(knn, "_PAIRS_A_CALL", 1)
     X, y = synthetic_cohort(70)
-    cross_validate, finished = judge.Judge._cross_validate, []
+    cross_validate, finished = evaluator.Evaluator._cross_validate, []
 
     def watched(self, candidate, to_beat):
         finished.append((result := cross_validate(self, candidate, to_beat))[1])
@@ -100,10 +100,10 @@ def test_the_cache_and_stopping_early_change_no_result(learner, monkeypatch):
         self.n_evaluations += 1
         return cross_validate(self, candidate, np.inf)[0]
 
-    monkeypatch.setattr(judge.Judge, "_cross_validate", watched)
+    monkeypatch.setattr(evaluator.Evaluator, "_cross_validate", watched)
     quick = fit(X, y, learner=learner, max_evaluations=250, alpha=0.1)
     assert not all(finished) and len(finished) < 250
-    monkeypatch.setattr(judge.Judge, "fitness", in_full)
+    monkeypatch.setattr(evaluator.Evaluator, "fitness", in_full)
     slow = fit(X, y, learner=learner, max_evaluations=250, alpha=0.1)
     np.testing.assert_array_equal(quick.scores(X), slow.scores(X))
     assert quick.learned_.curves["mean_fitness"] == slow.learned_.curves["mean_fitness"]
@@ -233,7 +233,7 @@ def test_wide_noise_gives_a_small_panel_and_no_false_confidence():
 
 
 def test_memory_is_flat_in_generations(monkeypatch):
-    monkeypatch.setattr(judge, "_MOST_REMEMBERED", 100)
+    monkeypatch.setattr(evaluator, "_MOST_REMEMBERED", 100)
     X, y = planted(500, 40)
 
     def peak(generations):

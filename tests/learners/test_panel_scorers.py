@@ -12,8 +12,10 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import NuSVR
 
+from evomarker.learners.markers import Markers
 from evomarker.learners.panel import ann, knn, linear, svm
-from evomarker.learners.training import Markers, Training
+from evomarker.learners.training import Training
+from evomarker.outcomes import Classes
 
 PANELS = {
     "plain": [0, 1, 2, 3, 4],
@@ -30,7 +32,9 @@ each_panel = pytest.mark.parametrize("columns", [*map(np.array, PANELS.values())
 def training_of(X, y, weights=None):
     markers = Markers(tuple(f"x{index}" for index in range(X.shape[1])), X, {})
     weights = np.ones(len(y)) if weights is None else weights
-    return Training.build(markers, y, weights, np.arange(len(y)) // 2)
+    return Training.build(
+        markers, Classes(y, tuple("abcdef")[: y.max() + 1]), weights, np.arange(len(y)) // 2
+    )
 
 
 def awkward_cohort(n_rows=130, n_classes=2, weighted=False):

@@ -14,13 +14,13 @@ from sklearn.tree import DecisionTreeClassifier
 from support import shared_file
 
 from evomarker.learners.baselines import mlp
-from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.baselines.forest import ForestClassifier
 from evomarker.learners.baselines.mlp import MLPClassifier
 from evomarker.learners.baselines.random_trees import grow_trees
 from evomarker.learners.baselines.svm import SVMClassifier
 from evomarker.model.black_boxes.tree_ensemble import sum_leaves
 from evomarker.model.storage import save_model
+from evomarker.preprocessing.binning import Bins
 
 
 class TestSVM(LearnerContract):

@@ -14,7 +14,6 @@ from support import shared_file
 
 from evomarker import load_model
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.baselines.boosting import BoostingClassifier, booster_trees
 from evomarker.learners.baselines.linear import LinearClassifier
 from evomarker.learners.baselines.logistic import LogisticClassifier
@@ -26,6 +25,7 @@ from evomarker.learners.baselines.trivial import (
 )
 from evomarker.model.black_boxes.tree_ensemble import sum_leaves
 from evomarker.model.storage import save_model
+from evomarker.preprocessing.binning import Bins
 
 
 class TestLinear(LearnerContract):

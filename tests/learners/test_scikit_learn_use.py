@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 from evomarker import BooleanGPClassifier, PanelClassifier
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.baselines import columns
 from evomarker.learners.baselines.linear import LinearClassifier
+from evomarker.preprocessing import rotation
 
 X, Y = synthetic_cohort(80)
 
@@ -88,5 +88,5 @@ def test_one_wild_value_does_not_flatten_the_risks():
 
 def test_a_rotation_in_its_own_thread_gives_the_same_model(monkeypatch):
     expected = risks(X)
-    monkeypatch.setattr(columns, "_WORK_AT_A_TIME", 0)
+    monkeypatch.setattr(rotation, "_WORK_AT_A_TIME", 0)
     np.testing.assert_array_equal(risks(X), expected)

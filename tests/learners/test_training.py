@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evomarker.data.privacy import OTHER
 from evomarker.learners.baselines.logistic import LogisticClassifier
-from evomarker.learners.training import usual_ranges
+from evomarker.preprocessing.clipping import usual_ranges
 
 
 @given(st.floats(-1e9, 1e9).map(lambda limit: round(limit, 6)), st.floats(1e-3, 1e6))

@@ -17,13 +17,16 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from evomarker.errors import ConfigError, DataError
 from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
-from evomarker.learners.training import LARGEST, Filling, Markers, Training
+from evomarker.learners.markers import Markers
+from evomarker.learners.training import LARGEST, Training
 from evomarker.model.inputs import feature_matrix
 from evomarker.model.model import Link, Model
 from evomarker.model.scorer import Scorer
+from evomarker.outcomes import Classes
+from evomarker.preprocessing.filling import Filling
 from evomarker.settings import explain
 
-Table = Mapping[str, list[Any]]
+SearchTable = Mapping[str, list[Any]]
 AnyLearner = TypeVar("AnyLearner", bound="Learner")
 
 
@@ -51,7 +54,7 @@ class Learned:
     n_evaluations: int = 1
     curves: Mapping[str, list[float]] = field(default_factory=dict)
     chosen: Mapping[str, float | str] = field(default_factory=dict)
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    tables: Mapping[str, SearchTable] = field(default_factory=dict)
     front: tuple["Learned", ...] = ()
 
     def score(self, rows: Training) -> np.ndarray:
@@ -116,13 +119,6 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         raise NotImplementedError
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        """One fit's CPU time, to a factor of about three. A study warns before hours of work.
-
-        This is the part that every learner pays, to read the rows and to describe its inputs.
-        """
-        return 1e-7 * n_rows * n_features
 
     @classmethod
     def from_config(cls, parameters: Mapping[str, Any]) -> Self:
@@ -236,7 +232,8 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. {type(self).__name__} got "
                 f"{len(self.classes_)} classes: name one as positive, or choose another learner."
             )
-        return Training.build(markers, codes, weights, patients, self.filling)
+        outcome = Classes(codes, tuple(map(str, self.classes_)))
+        return Training.build(markers, outcome, weights, patients, self.filling)
 
 
 def _plain(learner: AnyLearner) -> AnyLearner:

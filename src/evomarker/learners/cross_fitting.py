@@ -1,4 +1,4 @@
-"""Scores for the training rows from fits that did not see them, for honest calibration."""
+"""Scores for the training rows from fits that did not see them, for calibration."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -7,12 +7,15 @@ import numpy as np
 
 from evomarker.learners.base import Learned
 from evomarker.learners.training import Training
+from evomarker.stats.targets import as_scores
 
 Learn = Callable[[Training, np.random.Generator], Learned]
-Fold = tuple[np.ndarray, np.ndarray]
+TrainTest = tuple[np.ndarray, np.ndarray]
 
 
-def complete_folds(training: Training, n_folds: int, rng: np.random.Generator) -> Iterator[Fold]:
+def complete_folds(
+    training: Training, n_folds: int, rng: np.random.Generator
+) -> Iterator[TrainTest]:
     """Inner folds whose training parts hold every class.
 
     A class that lies wholly in one fold, as that of a single patient does, is on both its sides.
@@ -24,12 +27,11 @@ def complete_folds(training: Training, n_folds: int, rng: np.random.Generator) -
 
 def out_of_fold(
     training: Training,
-    folds: Iterable[Fold],
+    folds: Iterable[TrainTest],
     fit_and_score: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Gather what `fit_and_score(train, test)` gives for the test rows of each fold."""
-    n_rows, n_classes = len(training), training.n_classes
-    scores = np.empty(n_rows if n_classes == 2 else (n_rows, n_classes))
+    scores = as_scores(np.empty((len(training), len(training.scored_classes))))
     for train, test in folds:
         scores[test] = fit_and_score(train, test)
     return scores
@@ -52,5 +54,5 @@ def learn_and_calibrate(
     learned = learn(training, rng)
     link = learned.fitted_link(training)
     held_out = out_of_fold(training, complete_folds(training, n_folds, rng), fold_log_odds)
-    honest = (held_out - np.array(link.intercepts)) / link.slope
-    return replace(learned, link=None, honest_scores=honest)
+    held_out_scores = (held_out - np.array(link.intercepts)) / link.slope
+    return replace(learned, link=None, honest_scores=held_out_scores)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
 from evomarker.learners.about import About
-from evomarker.learners.base import Learned, Learner, Table
+from evomarker.learners.base import Learned, Learner, SearchTable
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.meta.relevance import Relevance, marker_relevance, strongest
 from evomarker.learners.meta.wrapper import Wrapper
@@ -35,10 +35,6 @@ class FilteredClassifier(Wrapper):
         if self.keep >= len(training.markers.names):
             return self.learner.learn(training, rng)
         return learn_and_calibrate(self._filter_and_learn, training, _CALIBRATION_FOLDS, rng)
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        one_fit = self.learner.expected_seconds(n_rows, min(n_features, self.keep))
-        return _CALIBRATION_FOLDS * (one_fit + 5e-8 * n_rows * n_features)
 
     def _filter_and_learn(self, training: Training, rng: np.random.Generator) -> Learned:
         by_marker = marker_relevance(training, self.measure)
@@ -79,15 +75,10 @@ class RecurringMarkersClassifier(Wrapper):
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         return learn_and_calibrate(self._count_and_learn, training, _CALIBRATION_FOLDS, rng)
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        counting = self.repeats * self.selector.expected_seconds(n_rows, n_features)
-        one_fit = self.learner.expected_seconds(n_rows, min(n_features, self.keep))
-        return _CALIBRATION_FOLDS * (counting + one_fit)
-
     def _count_and_learn(self, training: Training, rng: np.random.Generator) -> Learned:
         rows = training
         if self.selector.filling != training.filling:
-            given = training.markers, training.y, training.weights, training.groups
+            given = training.markers, training.outcome, training.weights, training.groups
             rows = Training.build(*given, self.selector.filling)
         uses: Counter[str] = Counter()
         n_evaluations = 0
@@ -107,5 +98,8 @@ class RecurringMarkersClassifier(Wrapper):
 def _with_kept(
     learned: Learned, training: Training, kept: np.ndarray, merit: str, merits: list[float]
 ) -> Learned:
-    table: Table = {"marker": [training.markers.names[index] for index in kept], merit: merits}
+    table: SearchTable = {
+        "marker": [training.markers.names[index] for index in kept],
+        merit: merits,
+    }
     return replace(learned, tables={**learned.tables, f"markers_by_{merit}": table})

@@ -3,117 +3,22 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
-from math import floor, log10
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from evomarker.data.privacy import LEAST_PATIENTS, MAX_CATEGORIES, OTHER, count_patients
-from evomarker.errors import ConfigError, DataError, listing, suggest
+from evomarker.data.privacy import OTHER
+from evomarker.errors import ConfigError, DataError, suggest
 from evomarker.expression.nodes import Feature
-from evomarker.expression.rounding import significant
-from evomarker.model.inputs import Input, level_codes, level_key, numbers
-from evomarker.stats.folds import deal_folds, hold_out
+from evomarker.learners.markers import Markers
+from evomarker.model.inputs import Input
+from evomarker.outcomes import Outcome
+from evomarker.preprocessing.clipping import usual_ranges
+from evomarker.preprocessing.filling import Filling
+from evomarker.stats.folds import deal_folds, hold_out, subsample
 
-Filling = Literal["median", "mean", "midrange"]
-# So many categories, each of one class, are patients' names and no marker.
-_LEAST_NAMES = 10
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
 LARGEST = 1e140
-_CELLS_AT_A_TIME = 2**18
-
-
-@dataclass(frozen=True, eq=False)
-class Markers:
-    """Raw markers: a column each, with categories as their codes and NaN for missing."""
-
-    names: tuple[str, ...]
-    values: np.ndarray
-    levels: dict[str, tuple[str, ...]]
-
-    @classmethod
-    def from_table(cls, table: pd.DataFrame) -> Self:
-        dtypes = table.dtypes.to_numpy()
-        if any(dtype.kind in "mMc" for dtype in dtypes):
-            unfit = table.columns[[dtype.kind in "mMc" for dtype in dtypes]]
-            raise DataError(f"{listing(unfit)} must be real numbers or categories. Convert each.")
-        names = tuple(map(str, table.columns.tolist()))
-        text = [i for i, dtype in enumerate(dtypes) if dtype.kind not in "fiub"]
-        levels = {
-            names[i]: found for i in text if (found := _levels(table.iloc[:, i])) is not None
-        }
-        if levels:
-            table = table.copy(deep=False)
-            for i in text:
-                if names[i] in levels:
-                    table.isetitem(i, level_codes(table.iloc[:, i], levels[names[i]]))
-        return cls(names, numbers(table), levels)
-
-    def without_rare_categories(self, y: np.ndarray, patients: np.ndarray) -> Self:
-        """Pool the categories that few patients have, and drop a marker that has no others."""
-        if not self.levels:
-            return self
-        values, levels, kept = self.values, dict(self.levels), np.ones(len(self.names), bool)
-        for index, name in enumerate(self.names):
-            if name not in levels:
-                continue
-            codes, own = self.values[:, index], levels[name]
-            common = _common_levels(codes, own, y, patients)
-            pooled = (codes >= 0) & ~np.isin(codes, common)
-            # A term for the one common category would be a term for the few other patients.
-            few_others = 0 < len(np.unique(patients[pooled])) < LEAST_PATIENTS
-            if not len(common) or (len(common) == 1 and few_others):
-                kept[index] = False
-                del levels[name]
-            elif len(common) < len(own):
-                values = values.copy(order="K") if values is self.values else values
-                pool = (OTHER,) if pooled.any() else ()
-                levels[name] = (*pool, *(own[code] for code in common))
-                values[:, index] = np.where(
-                    np.isnan(codes), np.nan, np.searchsorted(common, codes) + len(pool)
-                )
-                values[pooled, index] = 0
-        if not kept.any():
-            raise DataError(
-                f"No input is left: {listing(self.names)} has too few categories that "
-                f"{LEAST_PATIENTS} or more patients share. Merge categories, or add inputs."
-            )
-        names = tuple(compress(self.names, kept))
-        return type(self)(names, values if kept.all() else values[:, kept], levels)
-
-
-def _common_levels(
-    codes: np.ndarray, levels: Sequence[str], y: np.ndarray, patients: np.ndarray
-) -> np.ndarray:
-    """The codes of the categories that may be named, in order: the commonest, if many."""
-    counts = count_patients(codes, patients, len(levels))
-    counts[[level_key(level) == OTHER for level in levels]] = 0
-    commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-    common = np.sort(commonest[counts[commonest] >= LEAST_PATIENTS])
-    if len(common) >= _LEAST_NAMES and len(np.unique(patients)) == len(patients):
-        # Where no groups were given, a patient's rows count as several patients.
-        n_classes = count_patients(codes, y, len(levels))
-        if n_classes.max() == 1 and np.ptp(y[codes >= 0]):
-            return common[:0]
-    return common
-
-
-def _levels(column: pd.Series) -> tuple[str, ...] | None:
-    """The categories of a column, or None where it is numbers held as objects."""
-    labels = column.dropna().unique()
-    if column.dtype != "category" and (len(labels) or column.dtype == object):
-        numeric = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").notna()
-        if numeric.all():
-            return None
-        if numeric.sum() > 10 and numeric.mean() > 0.5:
-            raise DataError(
-                f"Column {column.name!r} mixes numbers and text. Mend it, or read the file with "
-                "read_cohort, which names the line."
-            )
-    levels = {level_key(label): str(label).strip() for label in sorted(labels, key=str)}
-    return tuple(levels.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +32,7 @@ class Training:
         marker_of: Each feature's position in `markers`.
         fills: For each marker, the value or category code that stands in where it is missing.
             It is NaN for a marker without gaps, whose fill is worked out only if a model reads it.
-        y: Classes numbered from 0. Of two, 1 is the positive class.
+        outcome: Of a kind that the learner declares. `y` is its reading as classes.
         weights: Positive, and all 1 unless the caller gave some.
         groups: A number for each row's patient.
     """
@@ -136,10 +41,9 @@ class Training:
     features: tuple[Feature, ...]
     marker_of: np.ndarray
     X: np.ndarray
-    y: np.ndarray
+    outcome: Outcome
     weights: np.ndarray
     groups: np.ndarray
-    n_classes: int
     filling: Filling
     fills: np.ndarray
 
@@ -147,27 +51,46 @@ class Training:
     def build(
         cls,
         markers: Markers,
-        y: np.ndarray,
+        outcome: Outcome,
         weights: np.ndarray,
         groups: np.ndarray,
         filling: Filling = "median",
     ) -> Self:
-        markers = markers.without_rare_categories(y, groups)
+        markers = markers.without_rare_categories(outcome.y, groups)
         X, fills = markers.values, np.full(len(markers.names), np.nan)
         # One pass finds both the columns with gaps and those out of range.
         squares = np.einsum("rc,rc->c", X, X)
         for index in np.flatnonzero(~((squares < LARGEST**2) & (squares > LARGEST**-2))).tolist():
             _check_size(X[:, index], markers.names[index])
             if np.isnan(squares[index]):
-                fills[index] = _fill(markers, index, filling)
+                fills[index] = markers.fill(index, filling)
         if np.isnan(squares).any():
             X = np.where(np.isnan(X), fills, X)
         features, marker_of, X = _code_categories(markers, X)
-        n_classes = int(y.max()) + 1
-        return cls(markers, features, marker_of, X, y, weights, groups, n_classes, filling, fills)
+        return cls(markers, features, marker_of, X, outcome, weights, groups, filling, fills)
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.X)
+
+    @property
+    def y(self) -> np.ndarray:
+        """Classes numbered from 0. Of two, 1 is the positive class."""
+        return self.outcome.y
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.outcome.labels)
+
+    @property
+    def scored_classes(self) -> np.ndarray:
+        """The classes that get a score: the positive one of two, and else all."""
+        return np.arange(self.outcome.binary, self.n_classes)
+
+    @property
+    def null_log_odds(self) -> np.ndarray:
+        """The constant scores that give everyone the prevalence as their risk."""
+        logs = np.log(self.prevalence)
+        return np.diff(logs) if self.outcome.binary else logs
 
     @cached_property
     def weighted(self) -> bool:
@@ -209,10 +132,16 @@ class Training:
             self,
             markers=replace(self.markers, values=self.markers.values[rows]),
             X=self.X[rows],
-            y=self.y[rows],
+            outcome=self.outcome.take(rows),
             weights=self.weights[rows],
             groups=self.groups[rows],
         )
+
+    def subsample(self, max_rows: int, rng: np.random.Generator) -> Self:
+        """Rows sorted by class. Small classes stay whole, and each keeps its total weight."""
+        rows = self.take(subsample(self.y, max_rows, rng))
+        factors = np.bincount(self.y, self.weights) / np.bincount(rows.y, rows.weights)
+        return replace(rows, weights=rows.weights * factors[rows.y])
 
     def select(self, markers: np.ndarray) -> Self:
         """Only the markers at these positions, in their original order."""
@@ -232,7 +161,7 @@ class Training:
         self, n_folds: int, rng: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Training and test rows of inner folds: stratified, and grouped by patient."""
-        fold = deal_folds(self.y, self.groups, n_folds, rng)
+        fold = deal_folds(self.outcome.strata, self.groups, n_folds, rng)
         if not fold.any():
             raise DataError("All training rows belong to one patient. Check the id column.")
         for one in range(fold.max() + 1):
@@ -240,7 +169,7 @@ class Training:
 
     def hold_out(self, share: float, rng: np.random.Generator) -> np.ndarray:
         """True for validation rows: stratified, and grouped by patient."""
-        return hold_out(self.y, self.groups, share, rng)
+        return hold_out(self.outcome.strata, self.groups, share, rng)
 
     def inputs(self, names: Sequence[str]) -> list[Input]:
         """How a model reads these markers from a new patient."""
@@ -249,7 +178,7 @@ class Training:
         inputs = []
         for name, index, usual in zip(names, positions, ranges, strict=True):
             fill = self.fills[index]
-            fill = _fill(self.markers, index, self.filling) if np.isnan(fill) else float(fill)
+            fill = self.markers.fill(index, self.filling) if np.isnan(fill) else float(fill)
             if levels := self.markers.levels.get(name):
                 inputs.append(Input(name, levels[int(fill)], levels))
             else:
@@ -257,61 +186,11 @@ class Training:
         return inputs
 
 
-def column_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
-    """A few columns at a time, which bounds memory and the wait for Ctrl-C."""
-    step = max(_CELLS_AT_A_TIME // len(X), 1)
-    return (X[:, start : start + step] for start in range(0, X.shape[1], step))
-
-
-def usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
-    """Each column's 1st and 99th percentile, rounded so as to be no patient's own value."""
-    return [usual for block in column_blocks(values) for usual in _usual_ranges(block)]
-
-
-def _usual_ranges(values: np.ndarray) -> list[tuple[float, float] | None]:
-    ordered = np.sort(values, axis=0)
-    last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
-    tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
-    columns = np.arange(values.shape[1])
-    pairs = zip(
-        ordered[tail, columns].tolist(), ordered[last - tail, columns].tolist(), strict=True
-    )
-    return [
-        None
-        if np.isnan(low)
-        else (-_rounded_up(-low, high - low) + 0.0, _rounded_up(high, high - low))
-        for low, high in pairs
-    ]
-
-
-def _rounded_up(value: float, width: float) -> float:
-    """Outward, or the many values at a detection limit could fall outside the range."""
-    scale = min(abs(value), width) or abs(value)
-    nearest = significant(value, 2, scale)
-    if nearest >= value:
-        return nearest
-    return significant(nearest + 10.0 ** (floor(log10(scale)) - 1), 2, scale)
-
-
 def _check_size(column: np.ndarray, name: str) -> None:
     size = np.fmax.reduce(abs(column))
     if size > LARGEST or 0 < size < 1 / LARGEST:
         fault = f"has a value beyond {LARGEST}" if size > 1 else f"is all below {LARGEST**-1:g}"
         raise DataError(f"Column {name!r} {fault}. Mend it, or change its unit.")
-
-
-def _fill(markers: Markers, index: int, filling: Filling) -> float:
-    column = markers.values[:, index]
-    seen = np.sort(column[~np.isnan(column)])
-    if not len(seen):
-        return 0.0
-    if markers.names[index] in markers.levels:
-        return float(np.bincount(seen.astype(int)).argmax())
-    if filling == "median":
-        centre = (seen[(len(seen) - 1) // 2] + seen[len(seen) // 2]) / 2
-    else:
-        centre = seen.mean() if filling == "mean" else (seen[0] + seen[-1]) / 2
-    return significant(centre, 4, min(abs(centre), seen[-1] - seen[0]) or centre * 1e-11)
 
 
 def _code_categories(

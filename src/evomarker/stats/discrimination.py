@@ -5,7 +5,6 @@ from math import nan
 
 import numpy as np
 
-from evomarker.learners.fitness import weighted_auc
 from evomarker.outcomes import TimeToEvent
 
 
@@ -33,7 +32,25 @@ def ratio(part: float, whole: float) -> float:
 
 def auc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
     """The weighted chance that a case scores above a control, with a tie counting half."""
-    return weighted_auc(scores, y, weights) if len(y) else nan
+    if not len(y):
+        return nan
+    order = np.argsort(scores)
+    ordered, is_case, weights = scores[order], y[order].astype(bool), weights[order]
+    ties = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+    cases = np.add.reduceat(weights * is_case, ties)
+    controls = np.add.reduceat(weights * ~is_case, ties)
+    return ratio(cases @ (np.cumsum(controls) - controls / 2), cases.sum() * controls.sum())
+
+
+def cut_at_specificity(
+    y: np.ndarray, scores: np.ndarray, weights: np.ndarray, specificity: float
+) -> float:
+    """The lowest score that at least this share of the controls does not exceed."""
+    controls = np.flatnonzero(y == 0)
+    controls = controls[np.argsort(scores[controls])]
+    below = np.cumsum(weights[controls])
+    # Sums of weights carry rounding error, which must not make 9 of 10 fall short of 0.9.
+    return float(scores[controls[np.searchsorted(below, specificity * below[-1] * (1 - 1e-12))]])
 
 
 @dataclass(frozen=True)

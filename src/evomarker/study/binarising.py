@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evomarker.expression.rounding import significant
-from evomarker.learners.training import usual_ranges
 from evomarker.model.model import Model
+from evomarker.preprocessing.clipping import usual_ranges
 
 
 def are_log_ratios(X: pd.DataFrame) -> bool:

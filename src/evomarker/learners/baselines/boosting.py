@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.meta.relevance import relevance, strongest
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.tree_ensemble import TreeEnsemble, Trees
+from evomarker.preprocessing.binning import Bins
 
 _BINS = 64
 
@@ -60,15 +60,11 @@ class BoostingClassifier(Learner):
 
         with threadpool_limits(1, "openmp"):
             folds = complete_folds(training, self.boosters, rng)
-            honest = out_of_fold(training, folds, fit_and_score)
+            held_out_scores = out_of_fold(training, folds, fit_and_score)
         ensemble = TreeEnsemble.pack(
             training.features, bins.columns, bins.cuts, Trees.join(parts), len(parts)
         )
-        return Learned(ensemble, honest_scores=honest)
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        a_tree = 1e-3 + min(n_features, self.max_columns) * (1e-5 + 3e-9 * n_rows)
-        return self.boosters * self.rounds * a_tree
+        return Learned(ensemble, honest_scores=held_out_scores)
 
     def _booster(self, n_rows: int, rng: np.random.Generator) -> HistGradientBoostingClassifier:
         return HistGradientBoostingClassifier(

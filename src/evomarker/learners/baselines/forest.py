@@ -9,10 +9,11 @@ from pydantic import PositiveInt
 
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.binning import Bins
 from evomarker.learners.baselines.random_trees import grow_trees
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.tree_ensemble import TreeEnsemble, Trees, sum_leaves
+from evomarker.preprocessing.binning import Bins
+from evomarker.stats.targets import as_scores
 
 _BATCH_CELLS = 2**20
 # Bounds one compiled call, which Ctrl-C must wait for.
@@ -42,7 +43,7 @@ class ForestClassifier(Learner):
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         bins, per_split = Bins.of(training.X), self._per_split(training.X.shape[1])
         patient = np.unique(training.groups, return_inverse=True)[1]
-        outputs = slice(training.n_classes == 2, None)
+        outputs = training.scored_classes
         # One vote for the prevalence gives a score to a row that no tree has left out.
         totals = np.tile(training.prevalence[outputs], (len(training), 1))
         votes = np.ones(len(training))
@@ -53,20 +54,15 @@ class ForestClassifier(Learner):
             draws = self._bootstrap(patient, min(batch, self.trees - done), rng)
             bags = np.multiply(draws, training.weights, order="C")
             trees = grow_trees(bins, training.y, bags, per_split, rng)
-            parts.append(trees := replace(trees, leaves=trees.leaves[:, outputs]))
+            parts.append(trees := replace(trees, leaves=trees.leaves.take(outputs, axis=1)))
             if votes.mean() < _ENOUGH_VOTES:
                 totals += sum_leaves(training.X, bins.columns, bins.cuts, trees, draws == 0)
                 votes += (draws == 0).sum(axis=0)
         forest = TreeEnsemble.pack(
             training.features, bins.columns, bins.cuts, Trees.join(parts), self.trees
         )
-        out_of_bag = totals / votes[:, None]
-        honest = out_of_bag[:, 0] if training.n_classes == 2 else out_of_bag
-        return Learned(forest, threshold=0.5, honest_scores=honest)
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        growing = 5e-7 * self.trees * min(n_rows, self.max_rows) * self._per_split(n_features)
-        return growing + 1e-8 * n_rows * (self.trees + 15 * n_features)
+        out_of_bag = as_scores(totals / votes[:, None])
+        return Learned(forest, threshold=0.5, honest_scores=out_of_bag)
 
     def _per_split(self, n_features: int) -> int:
         by_rule = {"log2": int(n_features).bit_length(), "sqrt": isqrt(n_features)}

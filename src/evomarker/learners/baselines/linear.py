@@ -4,11 +4,12 @@ import numpy as np
 
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import rotate, standard_units
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
-from evomarker.learners.fitness import class_targets
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.training import Training
+from evomarker.preprocessing.rotation import rotate
+from evomarker.preprocessing.scaling import standard_units
+from evomarker.stats.targets import as_scores, class_targets
 
 _CALIBRATION_FOLDS = 5
 
@@ -30,8 +31,7 @@ class LinearClassifier(Learner):
 
         def fit_and_score(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             slopes, intercepts = _least_squares(X[train], targets[train], weights[train])
-            scores = X[test] @ slopes + intercepts
-            return scores[:, 0] if training.n_classes == 2 else scores
+            return as_scores(X[test] @ slopes + intercepts)
 
         folds = complete_folds(training, _CALIBRATION_FOLDS, rng)
         return Learned(
@@ -39,9 +39,6 @@ class LinearClassifier(Learner):
             threshold=0.5,
             honest_scores=out_of_fold(training, folds, fit_and_score),
         )
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return n_rows * n_features * (2e-7 + 4e-10 * min(n_rows, n_features))
 
 
 def _least_squares(

@@ -12,8 +12,9 @@ from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
 from evomarker.learners.linear_terms import linear_expressions
-from evomarker.learners.training import Training, usual_ranges
+from evomarker.learners.training import Training
 from evomarker.model.model import Link
+from evomarker.preprocessing.clipping import marker_clips, usual_ranges
 from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 
@@ -43,9 +44,6 @@ class LogisticClassifier(Learner):
         terms, values, clips = _tempered(training)
         return replace(learn_logistic(terms, values, training, self.penalty, rng), clips=clips)
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.02 + n_rows * (1e-5 + 2e-7 * n_features) + 5e-5 * n_features
-
 
 def learn_logistic(
     terms: Sequence[Node],
@@ -68,11 +66,8 @@ def learn_logistic(
 def _tempered(training: Training) -> tuple[list[Node], np.ndarray, dict[str, tuple[float, float]]]:
     """Each feature's term, their values, and the bounds of the markers that are clipped."""
     features = training.features
-    bounds = np.tile([-np.inf, np.inf], (len(features), 1))
-    clips = {}
-    for column, usual in enumerate(usual_ranges(training.X)):
-        if usual and usual[0] < usual[1] and features[column].level is None:
-            bounds[column] = clips[features[column].marker] = usual
-    values = np.clip(training.X, *bounds.T)
+    low, high = np.array(usual_ranges(training.X)).T
+    low, high = np.where(low < high, [low, high], [[-np.inf], [np.inf]])
+    values, clips = training.X.clip(low, high), marker_clips(features, low, high)
     shifts = log_shifts(values)
     return list(map(logged, features, shifts.tolist())), take_logs(values, shifts), clips

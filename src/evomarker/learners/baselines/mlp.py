@@ -10,10 +10,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from evomarker.compiled import BARE, PRIVATE, VECTOR_MATH, kernel
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.network import Network
+from evomarker.preprocessing.rotation import rotate
+from evomarker.preprocessing.scaling import within_range
 
 _CALIBRATION_FOLDS = 3
 _MOST_DEFAULT_UNITS = 100
@@ -63,18 +64,15 @@ class MLPClassifier(Learner):
 
         network = fit(np.arange(len(rows)))
         folds = complete_folds(training, _CALIBRATION_FOLDS, rng)
-        honest = out_of_fold(training, folds, lambda train, test: fit(train).score(rows[test]))
+        held_out_scores = out_of_fold(
+            training, folds, lambda train, test: fit(train).score(rows[test])
+        )
         learned = network.hidden_weights
         weights = learned if axes is None else start + axes @ (learned - seen)
         network = replace(
             network, offset=offset, scale=scale, hidden_weights=weights.astype(np.float32)
         )
-        return Learned(network, honest_scores=honest, chosen={"hidden_units": n_units})
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        weights = self._units(n_features, 2) * (min(n_features, n_rows) + 100)
-        training = 4e-10 * weights * n_rows * self._epochs(n_rows)
-        return training + super().expected_seconds(n_rows, n_features)
+        return Learned(network, honest_scores=held_out_scores, chosen={"hidden_units": n_units})
 
     def _units(self, n_features: int, n_classes: int) -> int:
         return self.hidden_units or min((n_features + n_classes) // 2, _MOST_DEFAULT_UNITS)
@@ -133,7 +131,7 @@ def _backpropagate(
 ) -> None:
     """Make updates `first` to `last`, going round the rows."""
     zero, one = np.float32(0), np.float32(1)
-    sums, active, blame = scratch[0], scratch[1], scratch[2]
+    sums, active, deltas = scratch[0], scratch[1], scratch[2]
     n_rows, width = inputs.shape
     n_units = hidden.shape[1]
     active[n_units] = one
@@ -146,7 +144,7 @@ def _backpropagate(
         row = update % n_rows
         now, following = inputs[row], inputs[(update + 1) % n_rows]
         for unit in range(n_units):
-            active[unit], blame[unit] = _sigmoid(sums[unit]), zero
+            active[unit], deltas[unit] = _sigmoid(sums[unit]), zero
         for label in range(output.shape[1]):
             weights, changes, total = output[0, label], output[1, label], zero
             for unit in range(n_units + 1):
@@ -154,13 +152,13 @@ def _backpropagate(
             value = _sigmoid(total)
             error = rates[row] * (np.float32(label == y[row]) - value) * value * (one - value)
             for unit in range(n_units + 1):
-                blame[unit] += error * weights[unit]
+                deltas[unit] += error * weights[unit]
                 changes[unit] = momentum * changes[unit] + error * active[unit]
                 weights[unit] += changes[unit]
         # One pass over the hidden weights both changes them and applies them to the next row.
         for unit in range(n_units):
             weights, changes, total = hidden[0, unit], hidden[1, unit], zero
-            error = blame[unit] * active[unit] * (one - active[unit])
+            error = deltas[unit] * active[unit] * (one - active[unit])
             for column in range(width):
                 change = momentum * changes[column] + error * now[column]
                 weight = weights[column] + change

@@ -6,8 +6,8 @@ import numpy as np
 
 from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.draws import below, stream
-from evomarker.learners.baselines.binning import MAX_BINS, Bins
 from evomarker.model.black_boxes.tree_ensemble import Trees
+from evomarker.preprocessing.binning import MAX_BINS, Bins
 
 # In nats for each unit of weight. A smaller gain is rounding error.
 _LEAST_GAIN = 1e-9

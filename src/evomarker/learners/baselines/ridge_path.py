@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from evomarker.learners.baselines.columns import rotate, standard_units
 from evomarker.learners.cross_fitting import complete_folds
 from evomarker.learners.training import Training
+from evomarker.preprocessing.rotation import rotate
+from evomarker.preprocessing.scaling import standard_units
+from evomarker.stats.targets import as_scores
 
 _FOLDS = 5
 _STEP = 3.0
@@ -49,8 +51,7 @@ def fit_ridge_logistic(
             break
     coefficients, held_out, chosen = best
     slopes = scale[:, None] * (axes @ coefficients[1:])
-    held_out = held_out[0] if training.n_classes == 2 else held_out.T
-    return RidgeFit(slopes, coefficients[0] - mean @ slopes, held_out, float(chosen))
+    return RidgeFit(slopes, coefficients[0] - mean @ slopes, as_scores(held_out.T), float(chosen))
 
 
 def _penalties(widest: float) -> list[float]:
@@ -69,7 +70,7 @@ class _Problem:
     def __init__(
         self, rows: np.ndarray, squares: np.ndarray, training: Training, rng: np.random.Generator
     ) -> None:
-        n_rows, n_classes = len(training), training.n_classes
+        n_rows = len(training)
         self.design = np.ones((len(squares) + 1, n_rows))
         self.design[1:] = rows.T
         self.squares = np.concatenate([[n_rows], squares])
@@ -79,7 +80,7 @@ class _Problem:
         self.weights[-1], self.fold_of = self.row_weights, np.empty(n_rows, dtype=int)
         for fold, (train, test) in enumerate(folds):
             self.weights[fold, train], self.fold_of[test] = self.row_weights[train], fold
-        classes = np.arange(n_classes == 2, n_classes)
+        classes = training.scored_classes
         self.targets = (classes[:, None, None] == training.y).astype(float)
         self.coefficients = np.zeros((len(classes), len(self.weights), len(self.squares)))
 

@@ -88,8 +88,10 @@ class SignatureClassifier(Learner):
             return Correlation(features, mean, self.correlation)
 
         folds = complete_folds(training, _CALIBRATION_FOLDS, rng)
-        honest = out_of_fold(training, folds, lambda train, test: fit(train).score(X[test]))
-        return Learned(fit(np.arange(len(X))), honest_scores=honest)
+        held_out_scores = out_of_fold(
+            training, folds, lambda train, test: fit(train).score(X[test])
+        )
+        return Learned(fit(np.arange(len(X))), honest_scores=held_out_scores)
 
 
 def read_template(path: Path) -> pd.Series:

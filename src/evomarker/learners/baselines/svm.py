@@ -8,12 +8,13 @@ from pydantic import Field, PositiveFloat
 
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.columns import rotate, within_range
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
-from evomarker.learners.fitness import class_targets
-from evomarker.learners.smo import Dual, solve
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.kernel_machine import KernelMachine
+from evomarker.preprocessing.rotation import rotate
+from evomarker.preprocessing.scaling import within_range
+from evomarker.stats.smo import Dual, solve
+from evomarker.stats.targets import as_scores, class_targets
 
 _CALIBRATION_FOLDS = 3
 _BLOCK_ROWS = 256
@@ -60,7 +61,7 @@ class SVMClassifier(Learner):
                 offset=np.zeros(1),
                 scale=np.ones(1),
                 support=rows[train[used]],
-                dual=dual[used, 0] if training.n_classes == 2 else dual[used],
+                dual=as_scores(dual[used]),
                 intercept=np.array(intercepts),
                 kernel="polynomial",
                 degree=self.degree,
@@ -69,14 +70,11 @@ class SVMClassifier(Learner):
 
         machine, support = fit(np.arange(len(rows)))
         folds = complete_folds(training, _CALIBRATION_FOLDS, rng)
-        honest = out_of_fold(training, folds, lambda train, test: fit(train)[0].score(rows[test]))
+        held_out_scores = out_of_fold(
+            training, folds, lambda train, test: fit(train)[0].score(rows[test])
+        )
         machine = replace(machine, offset=offset, scale=scale, support=scaled[support])
-        return Learned(machine, honest_scores=honest)
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        width = min(n_features, n_rows)
-        solving = 6e-11 * n_rows**2 * (30 + width) * self.degree**2
-        return solving + n_rows * n_features * (1.5e-7 + 1e-10 * width)
+        return Learned(machine, honest_scores=held_out_scores)
 
     def _solve(
         self, gram: "_Polynomial", positive: np.ndarray, costs: np.ndarray

@@ -19,9 +19,7 @@ class MajorityClassifier(Learner):
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        logs = np.log(training.prevalence)
-        log_odds = np.diff(logs) if training.n_classes == 2 else logs
-        constants = tuple(Constant(round(one, 6) + 0.0) for one in log_odds.tolist())
+        constants = tuple(Constant(round(one, 6) + 0.0) for one in training.null_log_odds.tolist())
         return Learned(Expressions(constants), link=Link(1.0, (0.0,) * len(constants)))
 
 
@@ -42,9 +40,6 @@ class BestMarkerClassifier(Learner):
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         one_marker = FilteredClassifier(LogisticClassifier(1.0), "rank_correlation", keep=1)
         return one_marker.learn(training, rng)
-
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return 0.01 + 4e-7 * n_rows * n_features
 
 
 class MissingnessClassifier(Learner):

@@ -73,10 +73,6 @@ class BooleanGPClassifier(Learner):
         if not self.crossover_rate + self.mutation_rate:
             raise ConfigError("crossover_rate and mutation_rate are both 0. Raise one of them.")
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        n_trees = self.population_size * (self.generations + 1)
-        return 2e-8 * n_rows * n_features + n_trees * (3e-7 + 1e-10 * n_rows)
-
     @property
     def lisp_(self) -> str:
         assert isinstance(self.model_.scorer, Expressions)

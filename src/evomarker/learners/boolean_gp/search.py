@@ -35,12 +35,12 @@ class Breeding(NamedTuple):
 class _Run(NamedTuple):
     """A search's memory. Generation g is `trees[g % 2]`, with `costs[g % 2]`.
 
-    `bulk` is what breaks a tournament's ties: each parent's size, or nothing but zeros.
+    `tie_break` is what breaks a tournament's ties: each parent's size, or nothing but zeros.
     """
 
     trees: np.ndarray
     costs: np.ndarray
-    bulk: np.ndarray
+    tie_break: np.ndarray
     best: np.ndarray
     branch: np.ndarray
     stack: np.ndarray
@@ -73,7 +73,7 @@ def evolve(
     run = _Run(
         trees=grammar.empty(2 * population_size).reshape(2, population_size, -1),
         costs=np.empty((2, population_size)),
-        bulk=np.zeros(population_size),
+        tie_break=np.zeros(population_size),
         best=grammar.empty(1)[0],
         branch=grammar.empty(1)[0],
         stack=bit_stack(table, grammar.max_depth),
@@ -94,7 +94,7 @@ def _advance(
     grammar: Grammar, breeding: Breeding, table: BitTable, run: _Run, n_trees: int
 ) -> bool:
     """Make about this many more trees, and say whether the search has ended."""
-    progress, size = run.progress[0], len(run.bulk)
+    progress, size = run.progress[0], len(run.tie_break)
     until = progress.n_born + n_trees
     while progress.n_born < until:
         generation, start = divmod(progress.n_born, size)
@@ -122,7 +122,7 @@ def _record(parsimony: bool, run: _Run, generation: int) -> None:
     for index in range(len(trees)):
         total_cost += costs[index]
         total_size += trees[index, 0].size
-        run.bulk[index] = parsimony * trees[index, 0].size
+        run.tie_break[index] = parsimony * trees[index, 0].size
         shallower = trees[index, 0].depth < trees[best, 0].depth
         if costs[index] < costs[best] or (costs[index] == costs[best] and shallower):
             best = index
@@ -161,11 +161,11 @@ def _breed(
         elif index >= stop:
             return index
         else:
-            first = _tournament(breeding.tournament_size, parent_costs, run.bulk, state)
+            first = _tournament(breeding.tournament_size, parent_costs, run.tie_break, state)
             cut = below(state, np.int64(parents[first, 0].size))
             branch, copies = run.branch, uniform(state) < breeding.reproduction_rate
             if not copies and uniform(state) < breeding.crossover_share:
-                second = _tournament(breeding.tournament_size, parent_costs, run.bulk, state)
+                second = _tournament(breeding.tournament_size, parent_costs, run.tie_break, state)
                 other_cut = below(state, np.int64(parents[second, 0].size))
                 branch, twin_is_due = parents[second][other_cut:], True
             elif not copies:
@@ -187,13 +187,13 @@ def _breed(
 
 
 @kernel(**PRIVATE)
-def _tournament(size: int, costs: np.ndarray, bulk: np.ndarray, state: np.ndarray) -> int:
+def _tournament(size: int, costs: np.ndarray, tie_break: np.ndarray, state: np.ndarray) -> int:
     """Written without branches, which the processor could only guess at."""
     winner, least, smallest = 0, np.inf, np.inf
     for _ in range(size):
         rival = below(state, len(costs))
-        cost, rival_bulk = costs[np.uint64(rival)], bulk[np.uint64(rival)]
-        wins = (cost < least) | ((cost == least) & (rival_bulk < smallest))
+        cost, rival_tie_break = costs[np.uint64(rival)], tie_break[np.uint64(rival)]
+        wins = (cost < least) | ((cost == least) & (rival_tie_break < smallest))
         winner += wins * (rival - winner)
-        least, smallest = min(least, cost), bulk[np.uint64(winner)]
+        least, smallest = min(least, cost), tie_break[np.uint64(winner)]
     return winner

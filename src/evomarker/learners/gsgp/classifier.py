@@ -12,11 +12,13 @@ from evomarker.evolution.numeric import lay_out, outputs
 from evomarker.evolution.trees import VARIABLE, grammar, sizes
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
-from evomarker.learners.generational import ARITHMETIC, GenerationalGP, check_outputs, standardised
+from evomarker.learners.gp.generational import ARITHMETIC, GenerationalGP, check_outputs
 from evomarker.learners.gsgp.search import Search
-from evomarker.learners.leaves import learn_leaves
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.ancestry import Ancestry, squashed
+from evomarker.preprocessing.clipping import marker_clips
+from evomarker.preprocessing.leaves import learn_leaves
+from evomarker.preprocessing.scaling import standardised
 from evomarker.settings import Share
 
 MAX_BIRTHS = 20_000_000
@@ -58,13 +60,8 @@ class GSGPClassifier(GenerationalGP):
                 f"{MAX_BIRTHS:,}. Lower one of them."
             )
 
-    def search_seconds(self, n_rows: float) -> float:
-        per_generation = 1e-3 + 5e-9 * self.population_size * n_rows
-        return (self.generations + 1) * per_generation
-
     def search(self, rows: Training, rng: np.random.Generator) -> Learned:
-        start = np.log(rows.prevalence)
-        start = np.diff(start) if rows.n_classes == 2 else start
+        start = rows.null_log_odds
         check_outputs(
             (3 * self.population_size * len(start) + self.random_trees) * len(rows),
             "population_size, random_trees",
@@ -101,7 +98,7 @@ class GSGPClassifier(GenerationalGP):
         )
         return Learned(
             model,
-            clips=leaves.clips(rows.features),
+            clips=marker_clips(rows.features, leaves.low, leaves.high),
             n_evaluations=self.population_size * len(lineage),
             curves=curves,
             chosen={"ancestors": len(births), "trees": len(trees)},

@@ -1,4 +1,4 @@
-"""Evolved features in which each class is a cloud: M3GP (Muñoz, Silva and Trujillo 2015)."""
+"""Evolved features in which each class is a gaussian: M3GP (Muñoz, Silva and Trujillo 2015)."""
 
 from evomarker.learners.m3gp.classifier import M3GPClassifier
 

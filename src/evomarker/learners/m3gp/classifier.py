@@ -10,19 +10,20 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from evomarker.errors import DataError
+from evomarker.evolution.fitness import Measure
 from evomarker.evolution.numeric import lay_out
 from evomarker.evolution.trees import Depth, Size, check_room, grammar, sizes, to_node
 from evomarker.expression.nodes import Defined
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
-from evomarker.learners.fitness import Measure
-from evomarker.learners.generational import ARITHMETIC, GenerationalGP, check_outputs
-from evomarker.learners.leaves import learn_leaves
-from evomarker.learners.m3gp.clouds import sorted_classes
+from evomarker.learners.gp.generational import ARITHMETIC, GenerationalGP, check_outputs
+from evomarker.learners.m3gp.evaluator import Evaluator
 from evomarker.learners.m3gp.formulas import class_scores, short_feature
-from evomarker.learners.m3gp.judge import Judge
+from evomarker.learners.m3gp.gaussians import sorted_classes
 from evomarker.learners.m3gp.search import Search
 from evomarker.learners.training import Training
+from evomarker.preprocessing.clipping import marker_clips
+from evomarker.preprocessing.leaves import learn_leaves
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -72,10 +73,6 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         super().check_parameters()
         check_room(self.population_size, self.max_size)
 
-    def search_seconds(self, n_rows: float) -> float:
-        per_team = 2e-5 + 3e-10 * self.max_features**2 * n_rows
-        return self.population_size * (self.generations + 1) * per_team
-
     def transform(self, X: Any) -> np.ndarray:
         """A column for each evolved feature, with NaN where its formula divides by zero."""
         matrix = self._matrix(X)
@@ -104,7 +101,7 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         shares = Measure(self.fitness, rows.y, rows.weights).shares
         priors = np.bincount(rows.y, shares) if self.priors else None
         classes = sorted_classes(rows.y, rows.weights, priors, self.shrinkage)
-        judge = Judge(
+        evaluator = Evaluator(
             parts,
             lay_out(leaves.apply(rows.X)),
             classes,
@@ -113,7 +110,7 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
             counts_errors=self.fitness != "log_loss",
             price=self.parsimony / len(rows),
         )
-        search = Search(parts, judge, shape, self.tournament_size, self.initial_depth, rng)
+        search = Search(parts, evaluator, shape, self.tournament_size, self.initial_depth, rng)
         trees, curves = search.evolve(self.generations)
         clipped = replace(rows, X=rows.X.clip(leaves.low, leaves.high))
         leaf = partial(leaves.node, rows.features)
@@ -121,8 +118,8 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         scorer = class_scores(features, clipped, classes)
         return Learned(
             scorer,
-            clips=leaves.clips(rows.features),
-            n_evaluations=judge.n_evaluations,
+            clips=marker_clips(rows.features, leaves.low, leaves.high),
+            n_evaluations=evaluator.n_evaluations,
             curves=curves,
             chosen={"features": len(scorer.definitions), "nodes": int(sizes(trees).sum())},
         )

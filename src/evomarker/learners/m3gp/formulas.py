@@ -1,4 +1,4 @@
-"""From the winning trees to short features, and from their clouds to a score for each class."""
+"""From the winning trees to short features, and from their Gaussians to a score for each class."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,17 @@ import numpy as np
 
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, apply
 from evomarker.expression.simplify import simplify
-from evomarker.learners.generational import standardised
 from evomarker.learners.linear_terms import linear_expressions
-from evomarker.learners.m3gp.clouds import FREEDOM, Classes, empty_clouds, fit_clouds
+from evomarker.learners.m3gp.gaussians import FREEDOM, ClassRows, empty_gaussians, fit_gaussians
 from evomarker.learners.symbolic_gp.polish import shortened, values_of
 from evomarker.learners.training import Training
 from evomarker.model.explain import terms
 from evomarker.model.scorer import Expressions
+from evomarker.preprocessing.scaling import standardised
 
 
 def short_feature(node: Node, rows: Training) -> Node:
-    """Simplified and rounded. Clouds ignore a shift or a factor, so those are left out."""
+    """Simplified and rounded. Gaussians ignore a shift or a factor, so those are left out."""
     whole = simplify(_folded(node, rows))
     varying = [term for term in terms(whole) if not isinstance(term, Constant)]
     total = apply("add", 0, 0, *varying)
@@ -36,22 +36,22 @@ def _folded(node: Node, rows: Training) -> Node:
     return Apply(node.operator, tuple(_folded(part, rows) for part in node.arguments))
 
 
-def class_scores(features: Sequence[Node], rows: Training, classes: Classes) -> Expressions:
-    """Fit the clouds to clipped rows that are sorted by class, and write them out.
+def class_scores(features: Sequence[Node], rows: Training, classes: ClassRows) -> Expressions:
+    """Fit the Gaussians to clipped rows that are sorted by class, and write them out.
 
     A feature that is constant, or undefined for any row, is left out.
     """
     values = np.array([values_of(node, rows) for node in features])
     standard, means, scales = standardised(values)
     kept = np.flatnonzero(scales)
-    clouds = empty_clouds(classes, len(kept))
-    fit_clouds(standard, kept, classes, clouds)
+    gaussians = empty_gaussians(classes, len(kept))
+    fit_gaussians(standard, kept, classes, gaussians)
     names = [Defined(f"feature{number}") for number in range(1, len(kept) + 1)]
     definitions = [
         (name.name, features[at]) for name, at in zip(names, kept.tolist(), strict=True)
     ]
     columns, scores = values[kept].T, []
-    for centre, whitener, offset in zip(*clouds[:3], strict=True):
+    for centre, whitener, offset in zip(*gaussians[:3], strict=True):
         score: Node = Constant(round(float(offset), 3) + 0.0)
         if names:
             weights = whitener * scales[kept]

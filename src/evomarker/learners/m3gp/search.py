@@ -9,7 +9,7 @@ from evomarker.evolution.creation import ptc2_trees
 from evomarker.evolution.tournament import winners
 from evomarker.evolution.trees import Grammar
 from evomarker.evolution.variation import crossed, mutated
-from evomarker.learners.m3gp.judge import Judge
+from evomarker.learners.m3gp.evaluator import Evaluator
 
 # Half of all children come of a crossover, and half of a mutation.
 _SWAP_SUBTREES, _SWAP_TREES, _REPLACE_SUBTREE, _ADD_TREE, _REMOVE_TREE = range(5)
@@ -21,7 +21,7 @@ class Search:
     """One run. `shape` is the size of the population, and the most trees in a team."""
 
     grammar: Grammar
-    judge: Judge
+    evaluator: Evaluator
     shape: tuple[int, int]
     tournament_size: int
     initial_depth: int
@@ -30,12 +30,12 @@ class Search:
     def evolve(self, generations: int) -> tuple[np.ndarray, dict[str, list[float]]]:
         """The trees of the best team, and curves with a value a generation."""
         teams = np.full(self.shape, -1)
-        teams[:, 0] = self.judge.admit(self._new_trees(len(teams)), teams)
-        losses, curves = self.judge.losses(teams), defaultdict(list)
+        teams[:, 0] = self.evaluator.admit(self._new_trees(len(teams)), teams)
+        losses, curves = self.evaluator.losses(teams), defaultdict(list)
         for generation in range(generations + 1):
             best = self._ranking(teams, losses)[0]
             teams[best], losses[best] = self._pruned(teams[best], losses[best])
-            trees = self.judge.trees[teams[best, teams[best] >= 0]]
+            trees = self.evaluator.trees[teams[best, teams[best] >= 0]]
             curves["best_fitness"].append(float(losses[best]))
             curves["mean_fitness"].append(float(losses.mean()))
             curves["best_features"].append(float(len(trees)))
@@ -50,13 +50,13 @@ class Search:
 
     def _ranking(self, teams: np.ndarray, losses: np.ndarray) -> np.ndarray:
         """Fittest first. Ties go to fewer trees, and then to fewer nodes."""
-        return np.lexsort((self.judge.nodes(teams), (teams >= 0).sum(axis=1), losses))
+        return np.lexsort((self.evaluator.nodes(teams), (teams >= 0).sum(axis=1), losses))
 
     def _pruned(self, team: np.ndarray, loss: float) -> tuple[np.ndarray, float]:
         """Drop trees, the least useful first, for as long as the loss does not rise."""
         while (size := int((team >= 0).sum())) > 1:
             smaller = _without(np.tile(team, (size, 1)), np.arange(size))
-            losses = self.judge.losses(smaller)
+            losses = self.evaluator.losses(smaller)
             if losses.min() > loss:
                 break
             team, loss = smaller[losses.argmin()], losses.min()
@@ -72,12 +72,12 @@ class Search:
         children, losses = teams[parents], losses[parents]
         children[1:] = self._varied(teams[first], teams[second], teams)
         changed = (children != teams[parents]).any(axis=1)
-        losses[changed] = self.judge.losses(children[changed])
+        losses[changed] = self.evaluator.losses(children[changed])
         return children, losses
 
     def _varied(self, teams: np.ndarray, mates: np.ndarray, living: np.ndarray) -> np.ndarray:
         """A child of each team. A full team replaces a tree where it would have added one."""
-        rng, trees, each = self.rng, self.judge.trees, np.arange(len(teams))
+        rng, trees, each = self.rng, self.evaluator.trees, np.arange(len(teams))
         kinds = rng.choice(len(_CHANCES), len(teams), p=_CHANCES)
         sizes = (teams >= 0).sum(axis=1)
         has_room = (kinds == _ADD_TREE) & (sizes < teams.shape[1])
@@ -92,7 +92,7 @@ class Search:
             self._new_trees(len(add)),
         ]
         joining = np.where(kinds == _SWAP_TREES, theirs, ours)
-        joining[np.r_[cross, mutate, add]] = self.judge.admit(np.concatenate(new), living)
+        joining[np.r_[cross, mutate, add]] = self.evaluator.admit(np.concatenate(new), living)
         teams[each, at] = joining
         remove = (kinds == _REMOVE_TREE) & (sizes > 1)
         teams[remove] = _without(teams[remove], at[remove])

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import rel_entr
 
-from evomarker.learners.training import Training, column_blocks
+from evomarker.learners.training import Training
+from evomarker.preprocessing.clipping import column_blocks
 
 Relevance = Literal["correlation", "rank_correlation", "mutual_information", "chi2"]
 

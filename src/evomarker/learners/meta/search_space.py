@@ -35,11 +35,11 @@ class Range(Settings):
         return isinstance(value, kinds) and self.low <= value <= self.high
 
 
-class Choices(Settings):
+class Categorical(Settings):
     choices: Annotated[list[Any], Field(min_length=1)]
 
 
-def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range | Choices]:
+def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range | Categorical]:
     """Check that each entry is well formed, and that `learner` takes its bounds or choices."""
     if not space:
         raise ConfigError("space is empty. Name a parameter to tune.")
@@ -50,7 +50,7 @@ def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range |
             kind = type(learner).__name__
             raise ConfigError(f"space: {kind} has no parameter {name!r}. {suggest(name, names)}")
         parsed[name] = one = _parse_entry(name, entry)
-        for value in one.choices if isinstance(one, Choices) else _examples(one):
+        for value in one.choices if isinstance(one, Categorical) else _examples(one):
             try:
                 with_settings(learner, {name: value})
             except ConfigError as error:
@@ -62,13 +62,13 @@ def with_settings(learner: Learner, settings: Mapping[str, Any]) -> Learner:
     return clone(learner).set_params(**settings).checked()
 
 
-def _parse_entry(name: str, entry: object) -> Range | Choices:
+def _parse_entry(name: str, entry: object) -> Range | Categorical:
     if not isinstance(entry, Mapping):
         raise ConfigError(
             f"space.{name} must be like {{low: 1, high: 9, log: false}} or {{choices: [1, 3]}}."
         )
     try:
-        return Choices(**entry) if "choices" in entry else Range(**entry)
+        return Categorical(**entry) if "choices" in entry else Range(**entry)
     except ValidationError as error:
         raise ConfigError(explain(error, "space", name)) from None
 

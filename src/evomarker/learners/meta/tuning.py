@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError
+from evomarker.evolution.fitness import Measure, MeasureName
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
-from evomarker.learners.fitness import Measure, MeasureName
-from evomarker.learners.meta.search_space import Choices, Range, parse_space, with_settings
+from evomarker.learners.meta.search_space import Categorical, Range, parse_space, with_settings
 from evomarker.learners.meta.wrapper import Wrapper
 from evomarker.learners.training import Training
 from evomarker.settings import OpenShare
@@ -39,20 +39,17 @@ class TunedClassifier(Wrapper):
         super().check_parameters()
         parse_space(self.space, self.learner)
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        return self.trials * self.folds * self.learner.expected_seconds(n_rows, n_features)
-
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        judge = _Judge(self, training, rng)
+        evaluator = _Evaluator(self, training, rng)
         sampler = _Sampler(parse_space(self.space, self.learner), rng)
         own = self.learner.get_params()
         tried = [{name: own[name] for name in self.space}]
-        losses = [judge.loss(tried[0])]
+        losses = [evaluator.loss(tried[0])]
         for _ in range(self.trials - 1):
             sampler.tell(tried[-1], losses[-1])
             tried.append(settings := sampler.ask())
             earlier = tried.index(settings)
-            losses.append(losses[earlier] if earlier < len(losses) else judge.loss(settings))
+            losses.append(losses[earlier] if earlier < len(losses) else evaluator.loss(settings))
         best = tried[int(np.nanargmin(losses))]
         learned = with_settings(self.learner, best).learn(training, rng)
         table: dict[str, list[Any]] = {
@@ -62,7 +59,7 @@ class TunedClassifier(Wrapper):
         }
         return replace(
             learned,
-            n_evaluations=learned.n_evaluations + judge.n_evaluations,
+            n_evaluations=learned.n_evaluations + evaluator.n_evaluations,
             curves={
                 "best_fitness": np.fmin.accumulate(losses).tolist(),
                 **{f"final_{name}": curve for name, curve in learned.curves.items()},
@@ -72,7 +69,7 @@ class TunedClassifier(Wrapper):
         )
 
 
-class _Judge:
+class _Evaluator:
     """Cross-validates settings."""
 
     def __init__(self, tuner: TunedClassifier, training: Training, rng: np.random.Generator):
@@ -109,14 +106,14 @@ class _Judge:
 class _Sampler:
     """Optuna's TPE, in memory. Choices go to it as positions, so they may be of any type."""
 
-    def __init__(self, space: Mapping[str, Range | Choices], rng: np.random.Generator):
+    def __init__(self, space: Mapping[str, Range | Categorical], rng: np.random.Generator):
         import optuna  # Slow to import, and most studies tune nothing.
 
         self.space = space
         self.distributions = {}
         for name, one in space.items():
             kinds = optuna.distributions
-            if isinstance(one, Choices):
+            if isinstance(one, Categorical):
                 self.distributions[name] = kinds.CategoricalDistribution(range(len(one.choices)))
             else:
                 kind = kinds.IntDistribution if one.whole else kinds.FloatDistribution
@@ -132,7 +129,7 @@ class _Sampler:
         self.asked = self.study.ask(self.distributions)
         drawn = self.asked.params
         return {
-            name: one.choices[drawn[name]] if isinstance(one, Choices) else drawn[name]
+            name: one.choices[drawn[name]] if isinstance(one, Categorical) else drawn[name]
             for name, one in self.space.items()
         }
 
@@ -147,9 +144,9 @@ class _Sampler:
         self.study.tell(self.asked, np.inf if np.isnan(loss) else loss)
 
 
-def _position(entry: Range | Choices, value: Any) -> Any:
+def _position(entry: Range | Categorical, value: Any) -> Any:
     """A value as the sampler knows it, or None where it lies outside the space."""
-    if isinstance(entry, Choices):
+    if isinstance(entry, Categorical):
         return entry.choices.index(value) if value in entry.choices else None
     return value if entry.holds(value) else None
 

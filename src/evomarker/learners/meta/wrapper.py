@@ -4,7 +4,7 @@ from pydantic import InstanceOf
 
 from evomarker.learners.about import About
 from evomarker.learners.base import Learner
-from evomarker.learners.training import Filling
+from evomarker.preprocessing.filling import Filling
 
 
 class Wrapper(Learner):

@@ -7,21 +7,22 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError
+from evomarker.evolution.fitness import Measure, MeasureName
 from evomarker.learners.about import About
-from evomarker.learners.base import Learned, Table
+from evomarker.learners.base import Learned, SearchTable
 from evomarker.learners.cross_fitting import learn_and_calibrate
-from evomarker.learners.fitness import Measure, MeasureName, cut_at_specificity
-from evomarker.learners.offspring_selector import OffspringSelector
+from evomarker.learners.gp.offspring_selector import OffspringSelector
 from evomarker.learners.panel.ann import NeuralNetwork
+from evomarker.learners.panel.evaluator import Evaluator
 from evomarker.learners.panel.genetic import PanelBreeder, search_by_ga
-from evomarker.learners.panel.judge import Judge
 from evomarker.learners.panel.knn import NearestNeighbours
 from evomarker.learners.panel.linear import Linear
 from evomarker.learners.panel.regressor import Regressor
-from evomarker.learners.panel.space import MAX_PANEL, WIDE_DATA_PANEL, Space
+from evomarker.learners.panel.space import Space
 from evomarker.learners.panel.svm import SupportVectors
 from evomarker.learners.training import Training
 from evomarker.settings import OpenShare, Share
+from evomarker.stats.discrimination import cut_at_specificity
 
 REGRESSORS: dict[str, type[Regressor]] = {
     "linear": Linear,
@@ -36,7 +37,6 @@ _PLAIN_NAMES = {
     "svm": "kernel SVM",
 }
 _DEFAULT_TRIALS = 1000
-_USUAL_EVALUATIONS = 3000
 _BATCH_SIZE = 32
 _CALIBRATION_FOLDS = 3
 
@@ -103,24 +103,6 @@ class PanelClassifier(OffspringSelector):
             )
         self.check_elites(self.population_size)
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        uncapped = n_features if n_features <= MAX_PANEL else WIDE_DATA_PANEL
-        size = min(self.max_markers or uncapped, self.initial_share * n_features)
-        a_panel = {
-            "linear": 4e-10 * n_rows * (size + 10) + 2e-10 * size**3,
-            "knn": 2e-11 * n_rows**2 * (size + 10),
-            "ann": 3e-7 * n_rows * (size + 20),
-            "svm": 1e-3 + 2e-8 * n_rows**2,
-        }[self.learner]
-        if self.search == "optuna":
-            search = (self.max_evaluations or _DEFAULT_TRIALS) * (a_panel + 2e-3)
-        else:
-            n_candidates = min(self.max_evaluations or _USUAL_EVALUATIONS, _USUAL_EVALUATIONS)
-            # In a long search, most candidates have been seen before.
-            search = min(n_candidates + 1, 300 + 0.3 * n_candidates) * (a_panel + 1e-4)
-        n_searches = 1 + _CALIBRATION_FOLDS * (n_features > n_rows)
-        return n_searches * search + super().expected_seconds(n_rows, n_features)
-
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         if len(training.features) <= len(training):
             return self._search_and_fit(training, rng)
@@ -130,10 +112,10 @@ class PanelClassifier(OffspringSelector):
     def _search_and_fit(self, training: Training, rng: np.random.Generator) -> Learned:
         kind = REGRESSORS[self.learner]
         space = Space.build(training, self.forced, self.max_markers, kind.hyperparameters)
-        judge = self._judge(kind(training, self.inner_folds, rng))
-        curves, tables = self._search(space, judge, rng)
-        (markers, settings), n_evaluations = judge.winner, judge.n_evaluations
-        del judge  # An SVM's kernel is large, and the next line makes another.
+        evaluator = self._evaluator(kind(training, self.inner_folds, rng))
+        curves, tables = self._search(space, evaluator, rng)
+        (markers, settings), n_evaluations = evaluator.winner, evaluator.n_evaluations
+        del evaluator  # An SVM's kernel is large, and the next line makes another.
         # Fresh folds, because the winner owes some of its merit to the luck of the old ones.
         final = kind(training.select(np.array(markers)), self.inner_folds, rng)
         columns = np.arange(len(final.values))
@@ -148,29 +130,29 @@ class PanelClassifier(OffspringSelector):
             tables=tables,
         )
 
-    def _judge(self, regressor: Regressor) -> Judge:
+    def _evaluator(self, regressor: Regressor) -> Evaluator:
         fitness, pick_by = (
             Measure(name, regressor.y, regressor.weights, self.specificity)
             for name in (self.fitness, self.pick_by or self.fitness)
         )
-        return Judge(regressor, fitness, pick_by, self.alpha)
+        return Evaluator(regressor, fitness, pick_by, self.alpha)
 
     def _search(
-        self, space: Space, judge: Judge, rng: np.random.Generator
-    ) -> tuple[dict[str, list[float]], dict[str, Table]]:
+        self, space: Space, evaluator: Evaluator, rng: np.random.Generator
+    ) -> tuple[dict[str, list[float]], dict[str, SearchTable]]:
         if self.search == "optuna":
             # Optuna is slow to import, and most fits never need it.
             from evomarker.learners.panel.trials import search_by_optuna
 
             n_trials = self.max_evaluations or _DEFAULT_TRIALS
-            curves, trials = search_by_optuna(space, judge, n_trials, self.initial_share, rng)
+            curves, trials = search_by_optuna(space, evaluator, n_trials, self.initial_share, rng)
             return curves, {"trials": trials}
         rules = self.rules(_BATCH_SIZE, self.max_evaluations)
-        breeder = PanelBreeder(space, judge, self.initial_share, self.mutation_rate, rng)
+        breeder = PanelBreeder(space, evaluator, self.initial_share, self.mutation_rate, rng)
         return search_by_ga(breeder, self.population_size, rules), {}
 
     def _threshold(self, honest_scores: np.ndarray, training: Training) -> float:
-        if (self.pick_by or self.fitness) == "sensitivity" and training.n_classes == 2:
+        if (self.pick_by or self.fitness) == "sensitivity" and training.outcome.binary:
             y, weights = training.y, training.weights
-            return cut_at_specificity(honest_scores, y, weights, self.specificity)
+            return cut_at_specificity(y, honest_scores, weights, self.specificity)
         return 0.5

@@ -12,7 +12,7 @@ import numpy as np
 from deap import tools
 
 from evomarker.evolution.offspring_selection import Rules, evolve
-from evomarker.learners.panel.judge import Judge
+from evomarker.learners.panel.evaluator import Evaluator
 from evomarker.learners.panel.space import Space
 
 # The bits that a mutation flips on average, and its deviation as a share of a gene's range.
@@ -38,15 +38,15 @@ class PanelBreeder:
     """
 
     space: Space
-    judge: Judge
+    evaluator: Evaluator
     initial_share: float
     mutation_rate: float
     rng: np.random.Generator
 
-    def found(self, size: int) -> tuple[list[Genome], np.ndarray]:
+    def first_population(self, size: int) -> tuple[list[Genome], np.ndarray]:
         """The first population, and its fitness."""
         with _seeded_global_random(self.rng):
-            genomes = [self._founder() for _ in range(size)]
+            genomes = [self._random_genome() for _ in range(size)]
         return genomes, self._score(genomes, np.full(size, np.inf))
 
     def breed(
@@ -65,9 +65,9 @@ class PanelBreeder:
 
     def _score(self, genomes: list[Genome], to_beat: np.ndarray) -> np.ndarray:
         candidates = (self.space.candidate(*genome) for genome in genomes)
-        return np.array(list(map(self.judge.fitness, candidates, to_beat.tolist())))
+        return np.array(list(map(self.evaluator.fitness, candidates, to_beat.tolist())))
 
-    def _founder(self) -> Genome:
+    def _random_genome(self) -> Genome:
         space = self.space
         count = self.rng.binomial(len(space.optional), self.initial_share)
         if space.capped:
@@ -109,20 +109,20 @@ class PanelBreeder:
 
 
 def search_by_ga(breeder: PanelBreeder, size: int, rules: Rules) -> dict[str, list[float]]:
-    """Evolve a population of this size, and return the curves. The judge holds the winner."""
-    judge, records = breeder.judge, []
-    founders = breeder.found(min(size, rules.max_evaluations or size))
-    for generation in evolve(breeder, *founders, rules, breeder.rng):
+    """Evolve a population of this size, and return the curves. The evaluator holds the winner."""
+    evaluator, records = breeder.evaluator, []
+    first = breeder.first_population(min(size, rules.max_evaluations or size))
+    for generation in evolve(breeder, *first, rules, breeder.rng):
         sizes = [len(genome.markers) for genome in generation.individuals]
         records.append(
             {
-                "best_fitness": judge.best_fitness,
-                "best_pick": judge.best_pick,
+                "best_fitness": evaluator.best_fitness,
+                "best_pick": evaluator.best_pick,
                 "mean_fitness": float(generation.losses.mean()),
                 "mean_markers": len(breeder.space.forced) + sum(sizes) / len(sizes),
                 "selection_pressure": generation.pressure,
-                "evaluations": judge.n_evaluations,
-                "panels_fitted": judge.n_fitted,
+                "evaluations": evaluator.n_evaluations,
+                "panels_fitted": evaluator.n_fitted,
             }
         )
     return {name: [float(record[name]) for record in records] for name in records[0]}

@@ -27,7 +27,7 @@ _GROUPS = 64
 _NEAREST, _FARTHEST = np.finfo(np.float32).tiny, np.finfo(np.float32).max
 
 
-class _Room(NamedTuple):
+class _Workspace(NamedTuple):
     """Working arrays, whose last axis is the patients of one block.
 
     Attributes:
@@ -61,7 +61,7 @@ class NearestNeighbours(Regressor):
         )
         voters, counts = np.empty(near.shape, np.uint32), np.empty(LANES, np.uint32)
         hits = np.empty(near.size + 1, np.uint32)
-        self._room = _Room(distances, least, hits, near, voters, counts, ranked)
+        self._room = _Workspace(distances, least, hits, near, voters, counts, ranked)
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
         points, k, n_rows = self.values[columns].T.copy(), int(settings[0]), len(self.y)
@@ -86,7 +86,7 @@ def _vote(
     weights: np.ndarray,
     k: int,
     start: int,
-    room: _Room,
+    room: _Workspace,
     votes: np.ndarray,
 ) -> None:
     """Each class's share of the vote for the rows from `start` on, by those of other folds."""
@@ -101,7 +101,7 @@ def _vote(
 
 @kernel(**PRIVATE)
 def _measure(
-    points: np.ndarray, block: np.ndarray, first: int, edges: np.ndarray, room: _Room
+    points: np.ndarray, block: np.ndarray, first: int, edges: np.ndarray, room: _Workspace
 ) -> None:
     """Fill `distances` and `least` for the block of patients that begins at row `first`."""
     room.least[:] = np.inf
@@ -132,7 +132,7 @@ def _rank(numbers: np.ndarray, k: int, ranked: np.ndarray) -> None:
 
 
 @kernel(**PRIVATE)
-def _shortlist(bounds: np.ndarray, room: _Room) -> int:
+def _shortlist(bounds: np.ndarray, room: _Workspace) -> int:
     """List the rows within each patient's bound, and return the length of the longest list."""
     n_hits = np.uint64(0)
     for row in range(len(room.distances)):
@@ -160,7 +160,7 @@ def _shortlist(bounds: np.ndarray, room: _Room) -> int:
 
 @kernel(**PRIVATE)
 def _count_votes(
-    lane: int, y: np.ndarray, weights: np.ndarray, k: int, room: _Room, votes: np.ndarray
+    lane: int, y: np.ndarray, weights: np.ndarray, k: int, room: _Workspace, votes: np.ndarray
 ) -> None:
     near, voters = room.near[: room.counts[lane], lane], room.voters[:, lane]
     # Rows at distance zero, if any, are tied for every place.

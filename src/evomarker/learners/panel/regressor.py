@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from evomarker.expression.rounding import significant
-from evomarker.learners.baselines.columns import standard_units, within_range
-from evomarker.learners.fitness import class_targets
 from evomarker.learners.training import Training
 from evomarker.model.scorer import Scorer
+from evomarker.preprocessing.scaling import standard_units, within_range
+from evomarker.stats.targets import as_scores, class_targets
 
 Blocks = Iterator[tuple[slice, np.ndarray]]
 
@@ -91,8 +91,3 @@ class Regressor:
         """The features, offsets and scales with which each black box begins."""
         features = tuple(self.training.features[column] for column in columns)
         return features, self.offset[columns], self.scale[columns]
-
-
-def as_scores(estimates: np.ndarray) -> np.ndarray:
-    """Two classes have one output, which takes no axis of its own."""
-    return estimates[:, 0] if estimates.shape[1] == 1 else estimates

@@ -5,11 +5,12 @@ import numpy as np
 from evomarker.compiled import BARE, aligned, kernel
 from evomarker.evolution.elementary import exp32
 from evomarker.learners.panel.lanes import LANES, add_distances, in_blocks, store, zeros
-from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor, as_scores
-from evomarker.learners.smo import Dual, solve
+from evomarker.learners.panel.regressor import Blocks, Hyperparameter, Regressor
 from evomarker.learners.training import Training
 from evomarker.model.black_boxes.kernel_machine import KernelMachine
 from evomarker.model.scorer import Scorer
+from evomarker.stats.smo import Dual, solve
+from evomarker.stats.targets import as_scores
 
 _NU = 0.5
 _TOLERANCE = 1e-3

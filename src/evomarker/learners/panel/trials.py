@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import optuna
 
-from evomarker.learners.base import Table
-from evomarker.learners.panel.judge import Judge
+from evomarker.learners.base import SearchTable
+from evomarker.learners.panel.evaluator import Evaluator
 from evomarker.learners.panel.space import Candidate, Space
 
 _POPULATION = 20
@@ -19,9 +19,13 @@ _LEAST_CHANCE = 0.05
 
 
 def search_by_optuna(
-    space: Space, judge: Judge, n_trials: int, initial_share: float, rng: np.random.Generator
-) -> tuple[dict[str, list[float]], Table]:
-    """Run the trials, and return the curves and a table of them. The judge holds the winner."""
+    space: Space,
+    evaluator: Evaluator,
+    n_trials: int,
+    initial_share: float,
+    rng: np.random.Generator,
+) -> tuple[dict[str, list[float]], SearchTable]:
+    """Return the curves and a table of the trials. The evaluator holds the winner."""
     sampler = optuna.samplers.NSGAIISampler(
         population_size=_POPULATION, seed=int(rng.integers(2**32))
     )
@@ -34,9 +38,9 @@ def search_by_optuna(
     table: dict[str, list[Any]] = {}
     for number in range(n_trials):
         candidate = _propose(trial := study.ask(), space, chance)
-        study.tell(trial, loss := judge.fitness(candidate))
-        curves["best_fitness"].append(judge.best_fitness)
-        curves["best_pick"].append(judge.best_pick)
+        study.tell(trial, loss := evaluator.fitness(candidate))
+        curves["best_fitness"].append(evaluator.best_fitness)
+        curves["best_pick"].append(evaluator.best_pick)
         row = {
             "trial": number,
             "markers": ", ".join(space.names[marker] for marker in candidate.markers),

@@ -17,14 +17,15 @@ from evomarker.expression.rounding import significant
 from evomarker.expression.simplify import simplify
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
-from evomarker.learners.offspring_selector import OffspringSelector
+from evomarker.learners.gp.offspring_selector import OffspringSelector
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
 from evomarker.learners.symbolic_gp.loss import Target, fit_lines, make_target
 from evomarker.learners.symbolic_gp.polish import pruned, shortened, values_of
 from evomarker.learners.symbolic_gp.scaling import Scaling, learn_scaling
-from evomarker.learners.symbolic_gp.search import Search, search
+from evomarker.learners.symbolic_gp.search import SearchResult, search
 from evomarker.learners.training import Training
 from evomarker.model.scorer import Expressions
+from evomarker.preprocessing.clipping import marker_clips
 from evomarker.settings import Share
 
 # HeuristicLab's leaves: half are constants within 20 of zero, and weights are N(1, 1).
@@ -81,12 +82,6 @@ class SymbolicGPClassifier(OffspringSelector):
             if name not in FUNCTIONS:
                 raise ConfigError(f"functions cannot hold {name!r}. {suggest(name, FUNCTIONS)}")
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        n_trees = 20 * self.population_size * self.max_pressure
-        n_trees = min(n_trees, self.max_evaluations or n_trees)
-        searching = n_trees * self.max_size * (1e-8 + 8e-11 * n_rows)
-        return searching + super().expected_seconds(n_rows, n_features)
-
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         scaling = learn_scaling(training.X)
         X = scaling.scaled(training.X)
@@ -103,7 +98,7 @@ class SymbolicGPClassifier(OffspringSelector):
         return Learned(
             Expressions((formula,), fallback=prevalence),
             threshold=0.5,
-            clips=scaling.clips(training.features),
+            clips=marker_clips(training.features, scaling.low, scaling.high),
             n_evaluations=found.n_evaluations,
             curves=found.curves,
             chosen=chosen,
@@ -112,7 +107,7 @@ class SymbolicGPClassifier(OffspringSelector):
 
     def _search(
         self, X: np.ndarray, training: Training, rng: np.random.Generator
-    ) -> tuple[Search, TreeBreeder]:
+    ) -> tuple[SearchResult, TreeBreeder]:
         def target(rows: np.ndarray) -> Target:
             y, weights = training.y[rows], training.weights[rows]
             return make_target(X[rows], y, weights, self.linear_scaling)

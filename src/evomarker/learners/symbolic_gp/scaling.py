@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
-from evomarker.learners.training import usual_ranges
+from evomarker.preprocessing.clipping import usual_ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +27,6 @@ class Scaling:
     def leaf(self, features: Sequence[Feature], column: int) -> Node:
         shifted = apply("sub", features[column], self.origin[column])
         return apply("div", shifted, self.unit[column])
-
-    def clips(self, features: Sequence[Feature]) -> dict[str, tuple[float, float]]:
-        bounds = zip(features, self.low.tolist(), self.high.tolist(), strict=True)
-        return {one.marker: (low, high) for one, low, high in bounds if high < np.inf}
 
 
 def learn_scaling(X: np.ndarray) -> Scaling:

@@ -15,7 +15,7 @@ _CHAMPIONS_KEPT = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class SearchResult:
     """`champions` are the last trees to set a validation record, best first, by generation."""
 
     champions: dict[int, np.ndarray]
@@ -30,23 +30,23 @@ def search(
     validation: Target,
     rules: Rules,
     rng: np.random.Generator,
-) -> Search:
+) -> SearchResult:
     champions: deque[tuple[int, np.ndarray]] = deque(maxlen=_CHAMPIONS_KEPT)
     curves: dict[str, list[float]] = defaultdict(list)
     record = np.inf
     for generation in evolve(breeder, trees, fit_lines(trees, fitting)[0], rules, rng):
         trees, losses = generation.individuals, generation.losses
         if validation is fitting:
-            chances = losses == losses.min()
+            may_improve = losses == losses.min()
         else:
             # No line does better on the validation rows than their own, which rules out most.
-            chances = fit_lines(trees, validation)[0] < record
-        hopeful = trees.take(np.flatnonzero(chances & (losses < np.inf)), axis=0)
-        held_out = losses_through(hopeful, fit_lines(hopeful, fitting)[1], validation)
+            may_improve = fit_lines(trees, validation)[0] < record
+        candidates = trees.take(np.flatnonzero(may_improve & (losses < np.inf)), axis=0)
+        held_out = losses_through(candidates, fit_lines(candidates, fitting)[1], validation)
         if held_out.min(initial=np.inf) < record:
-            best = np.lexsort((sizes(hopeful), held_out))[0]
+            best = np.lexsort((sizes(candidates), held_out))[0]
             record = held_out[best]
-            champions.appendleft((generation.number, hopeful[best].copy()))
+            champions.appendleft((generation.number, candidates[best].copy()))
         # Until some tree is defined on every row, the model would be a constant.
         measures = {
             "best_fitness": losses.min() if losses.min() < np.inf else fitting.variance,
@@ -58,4 +58,4 @@ def search(
         for name, value in measures.items():
             curves[name].append(float(value))
     curves["best_fitness"] = np.minimum.accumulate(curves["best_fitness"]).tolist()
-    return Search(dict(champions), generation.n_evaluations, dict(curves))
+    return SearchResult(dict(champions), generation.n_evaluations, dict(curves))

@@ -7,9 +7,9 @@ import numpy as np
 
 from evomarker.evolution.trees import to_node
 from evomarker.expression.nodes import Node
-from evomarker.learners.leaves import Leaves
 from evomarker.model.black_boxes.base import BlackBox
 from evomarker.model.scorer import evaluate
+from evomarker.preprocessing.leaves import Leaves
 
 # With R for the squashed trees, a crossover gives `R[tree] * parent + (1 - R[tree]) * mate`.
 # With NO_MATE, one `score` of the parent gains `step * (R[tree] - R[other_tree])`.

@@ -8,6 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from evomarker.stats.discrimination import auc, cut_at_specificity
+from evomarker.stats.targets import class_targets
+
 MeasureName = Literal[
     "r2", "pearson", "accuracy", "classwise_accuracy", "auc", "log_loss", "sensitivity"
 ]
@@ -69,42 +72,15 @@ class Measure:
 
     def _merit(self, scores: np.ndarray, positive: np.ndarray) -> float:
         if self.name == "auc":
-            return weighted_auc(scores, positive, self.weights)
+            return auc(positive, scores, self.weights)
         if self.name == "sensitivity":
-            cut = cut_at_specificity(scores, positive, self.weights, self.specificity)
+            cut = cut_at_specificity(positive, scores, self.weights, self.specificity)
             return float(self.weights @ (positive & (scores > cut)) / (self.weights @ positive))
         if not np.ptp(scores):
             return 0.0
         scores, target = scores - self.weights @ scores, positive - self.weights @ positive
         spreads = (self.weights @ scores**2) * (self.weights @ target**2)
         return float((self.weights @ (scores * target)) ** 2 / spreads)
-
-
-def class_targets(y: np.ndarray) -> np.ndarray:
-    """What a regression is fitted to: a 0/1 column for each class, or just one for two."""
-    indicators = np.eye(max(int(y.max()) + 1, 2))
-    return np.ascontiguousarray(indicators[y, 1:] if len(indicators) == 2 else indicators[y])
-
-
-def weighted_auc(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
-    """The chance that a case outscores a control, with ties as half. NaN if either is absent."""
-    order = np.argsort(scores)
-    ordered, is_case, weights = scores[order], positive[order].astype(bool), weights[order]
-    ties = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
-    cases = np.add.reduceat(weights * is_case, ties)
-    controls = np.add.reduceat(weights * ~is_case, ties)
-    pairs = cases.sum() * controls.sum()
-    return float(cases @ (np.cumsum(controls) - controls / 2) / pairs) if pairs else np.nan
-
-
-def cut_at_specificity(
-    scores: np.ndarray, positive: np.ndarray, weights: np.ndarray, specificity: float
-) -> float:
-    """The lowest score that at least this share of the controls does not exceed."""
-    controls = np.flatnonzero(positive == 0)
-    controls = controls[np.argsort(scores[controls])]
-    below = np.cumsum(weights[controls])
-    return float(scores[controls[np.searchsorted(below, specificity * below[-1] * (1 - 1e-12))]])
 
 
 def _chance_of_own_class(estimates: np.ndarray, y: np.ndarray) -> np.ndarray:

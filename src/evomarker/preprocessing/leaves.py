@@ -7,7 +7,7 @@ import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
-from evomarker.learners.training import column_blocks, usual_ranges
+from evomarker.preprocessing.clipping import column_blocks, usual_ranges
 from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 _rounded = np.vectorize(significant, otypes=[float])
@@ -37,10 +37,6 @@ class Leaves:
         """A leaf as an expression over the clipped marker."""
         value = logged(features[column], self.shift[column])
         return apply("mul", self.scale[column], apply("sub", value, self.origin[column]))
-
-    def clips(self, features: Sequence[Feature]) -> dict[str, tuple[float, float]]:
-        bounds = zip(features, self.low.tolist(), self.high.tolist(), strict=True)
-        return {one.marker: (low, high) for one, low, high in bounds if one.level is None}
 
 
 def learn_leaves(X: np.ndarray) -> Leaves:

@@ -4,9 +4,10 @@ from math import inf
 
 import numpy as np
 
-from evomarker.learners.fitness import Measure
-from evomarker.learners.panel.regressor import Regressor, as_scores
+from evomarker.evolution.fitness import Measure
+from evomarker.learners.panel.regressor import Regressor
 from evomarker.learners.panel.space import Candidate
+from evomarker.stats.targets import as_scores
 
 _MOST_REMEMBERED = 5000
 # Losses that differ by less than this differ only in the order of a sum.
@@ -14,14 +15,14 @@ _DIGITS = 12
 _SLACK = 1e-9
 
 
-class Judge:
+class Evaluator:
     """Gives a candidate `alpha * share of markers + (1 - alpha) * loss`, by two measures.
 
     The search follows `fitness`. The winner is the best of all candidates by `pick_by`, with ties
     going to the fitter and then to the smaller.
 
     Attributes:
-        n_evaluations: The candidates judged, with those that had been seen before.
+        n_evaluations: The candidates scored, with those that had been seen before.
         n_fitted: The candidates that were cross-validated, in whole or in part.
     """
 

@@ -1,4 +1,4 @@
-"""Each class as a cloud of points: a centre, a shrunk covariance, and a score from the distance.
+"""Class Gaussians: for each class a centre, a shrunk covariance, and a score from the distance.
 
 A class's score is `offset - power * ln(1 + squared Mahalanobis distance / FREEDOM)`. That is the
 log density of Student's t, whose heavy tails keep one odd value from giving a risk of 0 or 1.
@@ -20,8 +20,8 @@ _BLOCK = 512
 _FAINTEST = np.float32(-80)
 
 
-class Classes(NamedTuple):
-    """Rows that are sorted by class, and how their clouds are fitted.
+class ClassRows(NamedTuple):
+    """Rows that are sorted by class, and how their Gaussians are fitted.
 
     Attributes:
         edges: Class k has the rows from `edges[k]` up to `edges[k + 1]`.
@@ -38,8 +38,8 @@ class Classes(NamedTuple):
     shrinkage: float
 
 
-class Clouds(NamedTuple):
-    """Fitted clouds, with working room. For d features, the first d rows and columns count.
+class Gaussians(NamedTuple):
+    """Fitted Gaussians, with working room. For d features, the first d rows and columns count.
 
     Attributes:
         whiteners: For each class, the lower triangle W for which the distance of a point z is the
@@ -57,28 +57,28 @@ class Clouds(NamedTuple):
 
 def sorted_classes(
     y: np.ndarray, weights: np.ndarray, priors: np.ndarray | None, shrinkage: float
-) -> Classes:
+) -> ClassRows:
     within = weights / np.bincount(y, weights)[y]
     edges = np.append(0, np.bincount(y).cumsum())
     sizes = 1 / np.bincount(y, within**2)
     log_priors = np.empty(0) if priors is None else np.log(priors)
-    return Classes(edges, within.astype(np.float32), sizes, log_priors, float(shrinkage))
+    return ClassRows(edges, within.astype(np.float32), sizes, log_priors, float(shrinkage))
 
 
-def empty_clouds(classes: Classes, max_features: int) -> Clouds:
+def empty_gaussians(classes: ClassRows, max_features: int) -> Gaussians:
     n_classes, n_rows = len(classes.sizes), len(classes.within)
     squares = (n_classes, max_features, max_features)
     by_row = (np.zeros((height, n_rows), np.float32) for height in (max_features, n_classes, 2))
     centres, offsets = np.zeros(squares[:2]), np.zeros(n_classes)
-    return Clouds(centres, np.zeros(squares), offsets, np.zeros(squares), *by_row)
+    return Gaussians(centres, np.zeros(squares), offsets, np.zeros(squares), *by_row)
 
 
 @kernel(**BARE)
 def fill_losses(
     values: np.ndarray,
     teams: np.ndarray,
-    classes: Classes,
-    clouds: Clouds,
+    classes: ClassRows,
+    gaussians: Gaussians,
     shares: np.ndarray,
     counts_errors: bool,
     losses: np.ndarray,
@@ -93,30 +93,34 @@ def fill_losses(
         size = 0
         while size < teams.shape[1] and teams[index, size] >= 0:
             size += 1
-        fit_clouds(values, teams[index, :size], classes, clouds)
-        _fill_scores(values, teams[index, :size], clouds)
-        losses[index] = _loss(classes.edges, clouds, shares, counts_errors)
+        fit_gaussians(values, teams[index, :size], classes, gaussians)
+        _fill_scores(values, teams[index, :size], gaussians)
+        losses[index] = _loss(classes.edges, gaussians, shares, counts_errors)
 
 
 @kernel(**BARE)
-def fit_clouds(values: np.ndarray, team: np.ndarray, classes: Classes, clouds: Clouds) -> None:
-    """Fit each class's cloud to the rows of `values` that `team` lists."""
-    size, n_classes, covariances = len(team), len(classes.sizes), clouds.covariances
+def fit_gaussians(
+    values: np.ndarray, team: np.ndarray, classes: ClassRows, gaussians: Gaussians
+) -> None:
+    """Fit each class's Gaussian to the rows of `values` that `team` lists."""
+    size, n_classes, covariances = len(team), len(classes.sizes), gaussians.covariances
     for k in range(n_classes):
         start, stop = classes.edges[k], classes.edges[k + 1]
-        within, weighted = classes.within[start:stop], clouds.spare[0, start:stop]
+        within, weighted = classes.within[start:stop], gaussians.spare[0, start:stop]
         for i in range(size):
-            feature, centred = values[team[i], start:stop], clouds.centred[i, start:stop]
-            clouds.centres[k, i] = centre = _dot(within, feature)
+            feature, centred = values[team[i], start:stop], gaussians.centred[i, start:stop]
+            gaussians.centres[k, i] = centre = _dot(within, feature)
             for row in range(len(feature)):
                 centred[row] = feature[row] - centre
                 weighted[row] = within[row] * centred[row]
             for j in range(i + 1):
-                covariances[k, i, j] = _dot(weighted, clouds.centred[j, start:stop])
+                covariances[k, i, j] = _dot(weighted, gaussians.centred[j, start:stop])
     _shrink(covariances, size, classes)
     for k in range(n_classes):
-        log_volume = _whiten(covariances[k], size, clouds.whiteners[k])
-        clouds.offsets[k] = classes.log_priors[k] - log_volume if len(classes.log_priors) else 0.0
+        log_volume = _whiten(covariances[k], size, gaussians.whiteners[k])
+        gaussians.offsets[k] = (
+            classes.log_priors[k] - log_volume if len(classes.log_priors) else 0.0
+        )
 
 
 @kernel(**PRIVATE, fastmath=VECTOR_MATH)
@@ -128,7 +132,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
 
 
 @kernel(**PRIVATE)
-def _shrink(covariances: np.ndarray, size: int, classes: Classes) -> None:
+def _shrink(covariances: np.ndarray, size: int, classes: ClassRows) -> None:
     """Draw each covariance towards the pooled one: the smaller the class, the further."""
     sizes, borrowed = classes.sizes, classes.shrinkage * size
     for i in range(size):
@@ -163,17 +167,17 @@ def _whiten(matrix: np.ndarray, size: int, inverse: np.ndarray) -> float:
 
 
 @kernel(**PRIVATE, fastmath={"contract"})
-def _fill_scores(values: np.ndarray, team: np.ndarray, clouds: Clouds) -> None:
+def _fill_scores(values: np.ndarray, team: np.ndarray, gaussians: Gaussians) -> None:
     power, per_freedom = np.float32((FREEDOM + len(team)) / 2), np.float32(1 / FREEDOM)
     for start in range(0, values.shape[1], _BLOCK):
-        axis = clouds.spare[0, start : start + _BLOCK]
-        for k in range(len(clouds.offsets)):
-            scores, offset = clouds.scores[k, start:], np.float32(clouds.offsets[k])
+        axis = gaussians.spare[0, start : start + _BLOCK]
+        for k in range(len(gaussians.offsets)):
+            scores, offset = gaussians.scores[k, start:], np.float32(gaussians.offsets[k])
             for row in range(len(axis)):
                 scores[row] = ZERO
             for i in range(len(team)):
-                weights = clouds.whiteners[k, i, : i + 1]
-                _add_axis(values, start, team, weights, clouds.centres[k], axis, scores)
+                weights = gaussians.whiteners[k, i, : i + 1]
+                _add_axis(values, start, team, weights, gaussians.centres[k], axis, scores)
             for row in range(len(axis)):
                 scores[row] = offset - power * log32(ONE + per_freedom * scores[row])
 
@@ -219,8 +223,10 @@ def _term(
 
 
 @kernel(**PRIVATE, fastmath={"contract"})
-def _loss(edges: np.ndarray, clouds: Clouds, shares: np.ndarray, counts_errors: bool) -> float:
-    scores, own, rivals = clouds.scores, clouds.spare[0], clouds.spare[1]
+def _loss(
+    edges: np.ndarray, gaussians: Gaussians, shares: np.ndarray, counts_errors: bool
+) -> float:
+    scores, own, rivals = gaussians.scores, gaussians.spare[0], gaussians.spare[1]
     for k in range(len(scores)):
         for row in range(np.uint64(edges[k]), np.uint64(edges[k + 1])):
             own[row], rivals[row] = scores[k, row], ZERO

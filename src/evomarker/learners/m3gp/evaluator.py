@@ -4,8 +4,8 @@ import numpy as np
 
 from evomarker.evolution.numeric import Rows, outputs
 from evomarker.evolution.trees import Grammar, sizes
-from evomarker.learners.generational import standardised
-from evomarker.learners.m3gp.clouds import Classes, empty_clouds, fill_losses
+from evomarker.learners.m3gp.gaussians import ClassRows, empty_gaussians, fill_losses
+from evomarker.preprocessing.scaling import standardised
 
 # The kernel hands back to Python, which can hear Ctrl-C, after about this many multiplications.
 _WORK_AT_A_TIME = 2**30
@@ -13,7 +13,7 @@ _WORK_AT_A_TIME = 2**30
 _DECIMALS = 6
 
 
-class Judge:
+class Evaluator:
     """Scores teams: rows of places in `trees`, padded at the end with -1.
 
     A tree is evaluated once, however many teams it joins. Its place is used again once no team
@@ -28,7 +28,7 @@ class Judge:
         self,
         grammar: Grammar,
         rows: Rows,
-        classes: Classes,
+        classes: ClassRows,
         shape: tuple[int, int],
         shares: np.ndarray,
         counts_errors: bool,
@@ -39,8 +39,8 @@ class Judge:
         self.trees = grammar.empty(population_size * (max_features + 1))
         self._values = np.empty((len(self.trees), rows.n_rows), np.float32)
         self._rows, self._price = rows, price
-        clouds = empty_clouds(classes, max_features)
-        self._fixed = classes, clouds, shares.astype(np.float32), counts_errors
+        gaussians = empty_gaussians(classes, max_features)
+        self._fixed = classes, gaussians, shares.astype(np.float32), counts_errors
         # Each class spends a centre and a variance on a feature.
         self._feature_price = 2 * price * len(classes.sizes)
         work = rows.n_rows * len(classes.sizes) * (max_features + 5) ** 2

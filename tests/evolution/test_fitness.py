@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from evomarker.learners.fitness import Measure, MeasureName, weighted_auc
+from evomarker.evolution.fitness import Measure, MeasureName
+from evomarker.stats.discrimination import auc
 
 
 def example(n_classes, seed):
@@ -66,4 +67,4 @@ def test_a_learners_own_classes_replace_the_cut_at_one_half():
 
 
 def test_auc_is_undefined_without_controls():
-    assert np.isnan(weighted_auc(np.arange(3.0), np.ones(3), np.ones(3)))
+    assert np.isnan(auc(np.ones(3), np.arange(3.0), np.ones(3)))

@@ -1,4 +1,4 @@
-"""Changes of coordinates that several learners make before they fit."""
+"""Rows on their principal axes, so that wide data cost no more than square data."""
 
 from concurrent.futures import Future
 from threading import Thread
@@ -21,24 +21,6 @@ class Rotation(NamedTuple):
     rows: np.ndarray
     axes: np.ndarray
     squares: np.ndarray
-
-
-def within_range(X: np.ndarray, least: float = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The offset and scale that map each column onto `least` to 1, and a constant one to 0."""
-    unit = np.ptp(X, axis=0) / (1 - least)
-    return X.min(axis=0) - least * unit, np.divide(
-        1, unit, out=np.zeros_like(unit), where=unit > 0
-    )
-
-
-def standard_units(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The offset and scale that give weighted mean 0 and variance 1, and a constant column 0."""
-    shares = weights / weights.sum()
-    mean = shares @ X
-    centred = X - mean
-    spread = np.sqrt(shares @ np.square(centred, out=centred))
-    varies = (np.ptp(X, axis=0) > 0) & (spread > 0)
-    return mean, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
 
 
 def rotate(rows: np.ndarray) -> Rotation:
