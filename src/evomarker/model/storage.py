@@ -2,11 +2,9 @@
 
 import io
 import os
-import pkgutil
 import zipfile
 import zlib
 from dataclasses import fields
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import numpy as np
 
 from evomarker.errors import ModelFileError
 from evomarker.files import write_atomically
-from evomarker.model import black_boxes
+from evomarker.model.black_boxes import KINDS
 from evomarker.model.black_boxes.base import BlackBox
 from evomarker.model.file import (
     Document,
@@ -27,7 +25,7 @@ from evomarker.model.file import (
     node_part,
 )
 from evomarker.model.model import Model
-from evomarker.model.scorer import Expressions
+from evomarker.model.scorer import Expressions, Scorer
 
 MAX_JSON_BYTES = 64 * 2**20
 MAX_ARRAY_BYTES = 2 * 2**30
@@ -35,6 +33,11 @@ _HEADER = "model.json"
 # What parts of the wrong kind or shape raise, as they are put together or first used.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
 _UNPACKING = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, MemoryError)
+
+
+def can_save(model: Model) -> bool:
+    """Whether a model file can hold this model. A scorer of the user's own is code, so cannot."""
+    return model.readable or _kind_of(model.scorer) is not None
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> Path:
@@ -54,10 +57,13 @@ def pack_model(model: Model, path: str | os.PathLike[str]) -> tuple[Path, bytes]
     try:
         if isinstance(scorer, Expressions):
             data = model_json(model, expressions_part(scorer))
-        elif isinstance(scorer, BlackBox):
+        elif isinstance(scorer, BlackBox) and can_save(model):
             data = _archive(model, scorer)
         else:
-            raise TypeError(f"{type(scorer).__name__} is neither Expressions nor a BlackBox.")
+            raise ModelFileError(
+                f"has a scorer of your own, {type(scorer).__name__}, and a model file holds no "
+                "code. Save the fitted learner as you would any scikit-learn estimator."
+            )
     except ModelFileError as error:
         raise ModelFileError(f"The model for {file} {error}") from None
     return file, data
@@ -87,13 +93,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _archive(model: Model, box: BlackBox) -> bytes:
-    kind = type(box).__module__.rpartition(".")[2]
-    if _black_box(kind) is not type(box):
-        raise TypeError(f"{type(box).__name__} must be the one black box of its module.")
     values = {one.name: getattr(box, one.name) for one in fields(box) if one.name != "features"}
     arrays = {name: one for name, one in values.items() if isinstance(one, np.ndarray)}
     part = {
-        "kind": kind,
+        "kind": _kind_of(box),
         "holds_rows": box.holds_rows,
         "features": [node_part(feature) for feature in box.features],
         "parameters": {name: one for name, one in values.items() if name not in arrays},
@@ -130,14 +133,15 @@ def _from_archive(stream: io.BufferedReader) -> Model:
             return model_from_json(header.read(sizes[_HEADER]), build)
 
 
-@cache
+def _kind_of(scorer: Scorer) -> str | None:
+    home = (type(scorer).__module__, type(scorer).__qualname__)
+    return next((kind for kind, listed in KINDS.items() if listed == home), None)
+
+
 def _black_box(kind: str) -> type[BlackBox]:
-    """A file can name only a module of the black_boxes package, so it cannot import its own."""
-    if kind in {module.name for module in pkgutil.iter_modules(black_boxes.__path__)}:
-        module = import_module(f"{black_boxes.__name__}.{kind}")
-        for box in BlackBox.__subclasses__():
-            if box.__module__ == module.__name__:
-                return box
+    if kind in KINDS:
+        module, name = KINDS[kind]
+        return getattr(import_module(module), name)
     raise ModelFileError(
         f"holds a kind of model that this release does not know ({kind!r:.60}). Upgrade evomarker."
     )

@@ -18,7 +18,7 @@ class BlackBox(_Frozen):
     """Base of the unreadable scorers.
 
     A subclass's fields are NumPy arrays, numbers or strings, so that it is stored without
-    pickling. The names of its module and of its fields are part of the file format.
+    pickling. Its key in `KINDS` and the names of its fields are part of the file format.
     """
 
     features: tuple[Feature, ...]
