@@ -1,23 +1,13 @@
 """A readable model in words: all that a person needs to reach the same risk and class."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isfinite
+from typing import Any, Protocol
 
-import numpy as np
-
-from evomarker.expression.nodes import Apply, Defined, Feature, Node, apply, walk
+from evomarker.expression.nodes import Apply, Equation, Feature, Node, features_of, walk
 from evomarker.expression.operators import MAX_ANGLE, OPERATORS, Binding
-from evomarker.expression.printing import (
-    Notation,
-    infix,
-    lisp,
-    number,
-    plain_notation,
-    printable,
-)
-from evomarker.model.inputs import Input
-from evomarker.model.model import Model
+from evomarker.expression.printing import Notation, lisp, number, plain_notation, printable
 
 _WIDTH = 79
 _LOGIC = {"and", "or", "not"}
@@ -26,7 +16,47 @@ _LONGEST_HANGING = 8
 _TESTS = {name for name, operator in OPERATORS.items() if operator.binding < Binding.SUM}
 
 
-def describe(model: Model) -> str:
+class Marker(Protocol):
+    """How a marker is read. `model.inputs.Input` says what each part means."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def unit(self) -> str | None: ...
+    @property
+    def fill(self) -> float | str: ...
+    @property
+    def levels(self) -> tuple[str, ...] | None: ...
+    @property
+    def clip(self) -> tuple[float, float] | None: ...
+    @property
+    def cut(self) -> float | None: ...
+    @property
+    def usual(self) -> tuple[float, float] | None: ...
+
+
+class Readable(Protocol):
+    """Equations over markers, which lead to a risk and a class. A readable `Model` is one."""
+
+    @property
+    def inputs(self) -> Sequence[Marker]: ...
+    @property
+    def score_equations(self) -> Sequence[Equation]: ...
+    @property
+    def risk_equations(self) -> Sequence[Equation]: ...
+    @property
+    def fallback(self) -> float: ...
+    @property
+    def classes(self) -> Sequence[object]: ...
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def card(self) -> Mapping[str, Any]: ...
+
+    def risk_at(self, score: float) -> float: ...
+
+
+def describe(model: Readable) -> str:
     """The formula, the link, the decision, and how each marker is read, as plain text."""
     blocks = (
         f"{equations(model)}\n{decision(model)}",
@@ -36,14 +66,13 @@ def describe(model: Model) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def equations(model: Model) -> str:
+def equations(model: Readable) -> str:
     """The scores, and below them the link to risk."""
-    expressions = model.expressions
-    notation = plain_notation(dict(expressions.definitions))
-    named = expressions.named(model.classes)
+    named = model.score_equations
+    notation = plain_notation(dict(named))
     lines = [line for name, node in named for line in _equation(name, node, notation)]
     if len(named) == 1 and (used := _operators(model)) and used <= _LOGIC:
-        lines.append(f"In Lisp form: {lisp(expressions.scores[0])}")
+        lines.append(f"In Lisp form: {lisp(named[0][1])}")
     return "\n".join([*lines, "", *link_lines(model)])
 
 
@@ -53,36 +82,29 @@ def class_words(outcome: str, label: str) -> str:
     return f"{outcome} = {label}" if bare and outcome else label
 
 
-def class_names(model: Model) -> list[str]:
+def class_names(model: Readable) -> list[str]:
     outcome = str(model.card.get("outcome") or "")
     return [printable(class_words(outcome, str(label))) for label in model.classes]
 
 
-def log_odds(model: Model, score: Node, index: int = 0) -> Node:
-    """The link's straight line, without a slope of 1 or an intercept of 0."""
-    slope, intercept = model.link.slope, model.link.intercepts[index]
-    scaled = score if slope == 1 else apply("mul", slope, score)
-    return apply("add", intercept, scaled) if intercept else scaled
-
-
-def decision(model: Model) -> str:
+def decision(model: Readable) -> str:
     if len(model.classes) > 2:
         return "Predict the class with the highest risk; on a tie, the first."
     negative, positive = class_names(model)
     if _is_rule(model):
-        low, high = model.link.probabilities(np.array([0.0, 1.0]))[:, 1]
+        low, high = model.risk_at(0.0), model.risk_at(1.0)
         return (
             f"Predict {positive} if score > {number(model.threshold)} (the rule holds: risk "
             f"{high:.3f}), otherwise {negative} (risk {low:.3f})."
         )
-    risk = model.link.probabilities(np.array([model.threshold]))[0, 1]
+    risk = model.risk_at(model.threshold)
     return (
         f"Predict {positive} if score > {number(model.threshold)} "
         f"(a risk of {risk:.3f}), otherwise {negative}."
     )
 
 
-def marker_table(model: Model) -> list[tuple[str, ...]]:
+def marker_table(model: Readable) -> list[tuple[str, ...]]:
     """A heading and a row for each marker, without the columns that would be empty."""
     heading = ("Marker", "Unit", "If missing", "Clip to", "1 if above", "Usual values")
     rows = [_marker_row(one) for one in model.inputs]
@@ -90,10 +112,10 @@ def marker_table(model: Model) -> list[tuple[str, ...]]:
     return [tuple(row[column] for column in kept) for row in (heading, *rows)] if rows else []
 
 
-def notes(model: Model) -> list[str]:
+def notes(model: Readable) -> list[str]:
     """The conventions that this model relies on, a sentence each."""
     inputs, used = model.inputs, _operators(model)
-    features = model.scorer.features
+    features = features_of(*(node for _, node in model.score_equations))
     clips, cuts = any(one.clip for one in inputs), any(one.cut is not None for one in inputs)
     steps = ["fill a missing value", *["clip"] * clips]
     steps += ["count the marker as 1 above its cut and otherwise as 0"] * cuts
@@ -107,7 +129,7 @@ def notes(model: Model) -> list[str]:
         "if(c, a, b) is a where c is above 0, and otherwise b.": "if" in used,
         "Angles are in radians.": used & _OF_ANGLES,
         f"If a step is undefined ({_ways_undefined(used)}), {scores} is "
-        f"{number(model.expressions.fallback)}.": used - _TESTS,
+        f"{number(model.fallback)}.": used - _TESTS,
     }
     return [sentence for sentence, applies in wanted.items() if applies]
 
@@ -117,14 +139,14 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _operators(model: Model) -> set[str]:
-    nodes = (part for _, node in model.expressions.named(model.classes) for part in walk(node))
+def _operators(model: Readable) -> set[str]:
+    nodes = (part for _, node in model.score_equations for part in walk(node))
     return {node.operator for node in nodes if isinstance(node, Apply)}
 
 
-def _is_rule(model: Model) -> bool:
+def _is_rule(model: Readable) -> bool:
     """Whether the score is 1 or 0, with the threshold between."""
-    score = model.expressions.scores[0]
+    score = model.score_equations[-1][1]
     if isinstance(score, Feature):
         two_valued = any(one.cut is not None or one.levels for one in model.inputs)
     else:
@@ -148,23 +170,14 @@ def _equation(name: str, node: Node, notation: Notation) -> list[str]:
     return [f"{name} = {first}", *(indent + term for term in rest)]
 
 
-def link_lines(model: Model) -> list[str]:
-    def line(score: str, index: int) -> Node:
-        return log_odds(model, Defined(score), index)
-
-    if len(model.classes) == 2:
-        exponent = infix(apply("neg", line("score", 0)))
-        return [f"risk = 1 / (1 + exp({exponent}))"]
-    alike = len(set(model.link.intercepts)) == 1
-    labels = ["class"] if alike else map(printable, model.classes)
-    odds = (
-        f"odds({label}) = exp({infix(line(f'score({label})', index))})"
-        for index, label in enumerate(labels)
-    )
-    return [*odds, "risk(class) = odds(class) / (the sum of every class's odds)"]
+def link_lines(model: Readable) -> list[str]:
+    notation = plain_notation()
+    return [
+        line for name, node in model.risk_equations for line in _equation(name, node, notation)
+    ]
 
 
-def _marker_row(one: Input) -> tuple[str, ...]:
+def _marker_row(one: Marker) -> tuple[str, ...]:
     if one.levels:
         fill, usual = str(one.fill), ", ".join(map(repr, one.levels))
     else:

@@ -38,6 +38,8 @@ class Apply:
 
 
 Node = Feature | Constant | Defined | Apply
+# A name, by which later expressions refer to this one as `Defined`.
+Equation = tuple[str, Node]
 
 
 def apply(operator: str, *arguments: Node | float) -> Apply:

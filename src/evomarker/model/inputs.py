@@ -9,12 +9,13 @@ import pandas as pd
 from evomarker.data.cells.labels import label_key
 from evomarker.data.privacy import OTHER
 from evomarker.errors import DataError, listing
-from evomarker.expression.nodes import Feature
+from evomarker.expression.nodes import Feature, Node
+from evomarker.model.steps import Clip, Cut, Step
 
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """How a model reads one marker: fill, then clip, then cut.
+    """How a model reads one marker: it fills a gap, and then takes its `steps`.
 
     Attributes:
         fill: What stands in for a missing value.
@@ -33,6 +34,18 @@ class Input:
     cut: float | None = None
     usual: tuple[float, float] | None = None
     unit: str | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        """What is done to a number once it is filled, in order."""
+        steps: list[Step] = [Clip(*self.clip)] if self.clip else []
+        return steps if self.cut is None else [*steps, Cut(self.cut)]
+
+    def prepared(self, value: Node) -> Node:
+        """The steps as an expression over the filled value."""
+        for step in self.steps:
+            value = step.node(value)
+        return value
 
 
 def level_key(label: object) -> str:
@@ -118,7 +131,7 @@ def feature_matrix(
         elif one.levels and feature.level is not None:
             value = value == one.levels.index(feature.level)
         else:
-            value = value if one.clip is None else np.clip(value, *one.clip)
-            value = value if one.cut is None else value > one.cut
+            for step in one.steps:
+                value = step.apply(value)
         matrix[:, column] = value
     return matrix

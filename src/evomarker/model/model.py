@@ -1,45 +1,21 @@
-"""A fitted model: inputs, a scorer, a link to risk, and a decision rule."""
+"""A fitted model: steps for each marker, then a scorer, then outputs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evomarker.errors import DataError, EvomarkerError
+from evomarker.expression.nodes import Equation
 from evomarker.model.explain import Flags, flag_values, named_terms
 from evomarker.model.inputs import Input, feature_matrix, raw_values
+from evomarker.model.outputs import PREDICTED, Link, Outputs
 from evomarker.model.scorer import Expressions, Scorer
 
 Label = str | int | float | bool
-
-
-@dataclass(frozen=True)
-class Link:
-    """Risk from score: the logistic of `intercept + slope * score`.
-
-    With more than two classes there is an intercept for each, and softmax replaces the logistic.
-    """
-
-    slope: float = 1.0
-    intercepts: tuple[float, ...] = (0.0,)
-
-    def logits(self, scores: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.clip(self.slope * scores + np.array(self.intercepts), -1e300, 1e300)
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """A column for each class."""
-        logits = self.logits(scores)
-        if logits.ndim == 1:
-            logits = np.column_stack([np.zeros_like(logits), logits])
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-    def score_at(self, risk: float) -> float:
-        """The score of a two-class model that gives this risk."""
-        return float((np.log(risk / (1 - risk)) - self.intercepts[0]) / self.slope)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +66,26 @@ class Model:
             raise AttributeError("This model is not readable, so it has no formula.")
         return self.scorer.text(self.classes)
 
+    @cached_property
+    def outputs(self) -> Outputs:
+        return self.link.outputs(self.classes, self.threshold)
+
+    @property
+    def score_equations(self) -> tuple[Equation, ...]:
+        return self.expressions.named(self.classes)
+
+    @property
+    def risk_equations(self) -> tuple[Equation, ...]:
+        return self.link.printed(self.classes)
+
+    @property
+    def fallback(self) -> float:
+        return self.expressions.fallback
+
+    def risk_at(self, score: float) -> float:
+        """The risk that a two-class model gives for this score."""
+        return float(self.link.probabilities(np.array([score]))[0, 1])
+
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """The scorer's features for each row."""
         raw = raw_values(_by_name(table), self.inputs)
@@ -100,9 +96,7 @@ class Model:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The position in `classes` that each score predicts."""
-        if scores.ndim == 1:
-            return (scores > self.threshold).astype(int)
-        return self.link.logits(scores).argmax(axis=1)
+        return self.outputs.compute(scores)[PREDICTED].astype(int)
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self.classes_[self.decide(self.scores(table))]
@@ -112,17 +106,9 @@ class Model:
 
     def predictions(self, table: pd.DataFrame) -> pd.DataFrame:
         """`score`, `risk` and `predicted`; with more classes, `score_CLASS` and `risk_CLASS`."""
-        scores = self.scores(table)
-        risks = self.link.probabilities(scores)
-        if scores.ndim == 1:
-            columns = {"score": scores, "risk": risks[:, 1]}
-        else:
-            columns = {
-                f"{kind}_{label}": values[:, index]
-                for kind, values in (("score", scores), ("risk", risks))
-                for index, label in enumerate(self.classes)
-            }
-        predicted = self.classes_[self.decide(scores)]
+        values = self.outputs.compute(self.scores(table))
+        columns = {heading: values[name] for heading, name in self.outputs.columns.items()}
+        predicted = self.classes_[values[PREDICTED].astype(int)]
         return pd.DataFrame({**columns, "predicted": predicted}, index=table.index)
 
     def flags(self, table: pd.DataFrame) -> Flags:

@@ -7,7 +7,15 @@ from typing import Protocol
 
 import numpy as np
 
-from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, features_of
+from evomarker.expression.nodes import (
+    Apply,
+    Constant,
+    Defined,
+    Equation,
+    Feature,
+    Node,
+    features_of,
+)
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import infix, printable
 
@@ -36,7 +44,7 @@ class Expressions:
     """
 
     scores: tuple[Node, ...]
-    definitions: tuple[tuple[str, Node], ...] = ()
+    definitions: tuple[Equation, ...] = ()
     fallback: float = 0.0
 
     @cached_property
@@ -58,17 +66,21 @@ class Expressions:
         scores[np.isnan(scores).any(axis=1)] = self.fallback
         return scores[:, 0] if len(self.scores) == 1 else scores
 
-    def named(self, classes: Sequence[object]) -> tuple[tuple[str, Node], ...]:
+    def named(self, classes: Sequence[object]) -> tuple[Equation, ...]:
         """The definitions and then the scores, each with the name that it is printed under."""
-        binary = len(self.scores) == 1
-        labels = ["score"] if binary else [f"score({printable(label)})" for label in classes]
-        return (*self.definitions, *zip(labels, self.scores, strict=True))
+        return (*self.definitions, *zip(score_names(classes), self.scores, strict=True))
 
     def text(self, classes: tuple[object, ...]) -> str:
         if len(self.scores) == 1 and not self.definitions:
             return infix(self.scores[0])
         defined = dict(self.definitions)
         return "\n".join(f"{name} = {infix(node, defined)}" for name, node in self.named(classes))
+
+
+def score_names(classes: Sequence[object]) -> tuple[str, ...]:
+    if len(classes) == 2:
+        return ("score",)
+    return tuple(f"score({printable(label)})" for label in classes)
 
 
 def evaluate(node: Node, leaves: Mapping[Node, np.ndarray]) -> np.ndarray:

@@ -1,10 +1,9 @@
 """The model as one web page that works offline: a calculator, the formula and the card."""
 
-import sys
-from math import isfinite
 from typing import Any
 
 from evomarker.expression.describe import class_names, decision, describe
+from evomarker.expression.nodes import Feature
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import number
 from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
@@ -25,9 +24,11 @@ def write(model: Model) -> str:
         "terms": [[heading.removeprefix("score: "), node_part(node)] for heading, node in terms],
         "classes": model.classes,
         "classNames": class_names(model),
-        "slope": model.link.slope,
-        "intercepts": model.link.intercepts,
-        "threshold": min(max(model.threshold, -sys.float_info.max), sys.float_info.max),
+        "scoreNames": model.outputs.scores,
+        "outputs": [[name, node_part(node)] for name, node in model.outputs.equations],
+        "risks": [
+            one for one in model.outputs.columns.values() if one not in model.outputs.scores
+        ],
     }
     return render(
         "calculator.html",
@@ -45,13 +46,10 @@ def write(model: Model) -> str:
 
 
 def _input(one: Input) -> dict[str, Any]:
-    low, high = (bound if isfinite(bound) else None for bound in one.clip or 2 * [float("inf")])
     return {
         "name": one.name,
         "fill": one.fill,
         "levels": list(level_spellings(one.levels).items()) if one.levels else None,
-        "low": low,
-        "high": high,
-        "cut": one.cut,
+        "prepared": node_part(one.prepared(Feature(one.name))),
         "usual": one.usual,
     }

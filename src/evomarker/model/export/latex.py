@@ -2,8 +2,8 @@
 
 import unicodedata
 
-from evomarker.expression.describe import decision, log_odds, marker_table, notes
-from evomarker.expression.nodes import Constant, Defined, apply
+from evomarker.expression.describe import decision, marker_table, notes
+from evomarker.expression.nodes import Constant, Defined
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import Leaf, Notation, number, printable
 from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
@@ -28,21 +28,9 @@ _INFIX = ("mul", "and", "or", "not")
 
 
 def write(model: Model) -> str:
-    expressions = model.expressions
     notation = _notation()
-    equations = [
-        (_text(name), notation.summands(node)) for name, node in expressions.named(model.classes)
-    ]
-    scores = [Defined(name) for name, _ in expressions.named(model.classes)]
-    scores = scores[len(expressions.definitions) :]
-    lines = [log_odds(model, score, index) for index, score in enumerate(scores)]
-    if len(lines) == 1:
-        risk = apply("div", 1, apply("add", 1, apply("exp", apply("neg", lines[0]))))
-        equations.append((_text("risk"), [notation.write(risk)]))
-    else:
-        for label, line in zip(model.classes, lines, strict=True):
-            equations.append((_text(f"odds({label})"), [notation.write(apply("exp", line))]))
-        equations.append((r"\text{risk}(k)", [r"\frac{\text{odds}(k)}{\sum_j \text{odds}(j)}"]))
+    named = (*model.score_equations, *model.risk_equations)
+    equations = [(_text(name), notation.summands(node)) for name, node in named]
     return render(
         "latex",
         escaped=escaped,

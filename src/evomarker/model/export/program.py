@@ -9,6 +9,7 @@ from evomarker.expression.operators import OPERATORS, Binding
 from evomarker.expression.printing import Leaf, Notation, Spellings
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
+from evomarker.model.outputs import PREDICTED
 
 # Well inside what parsers take: R allows 50 nested calls, and a spreadsheet 8,192 characters.
 _MOST_NESTING = 8
@@ -21,19 +22,29 @@ class Program:
     """Steps refer to features and to earlier steps as `Defined`, by plain ASCII variables.
 
     Attributes:
-        features: The variable of each feature, and the input that it is read from.
+        features: The variable of each feature's filled value, and the input that it is read from.
+        steps: From the features to the scores.
         scores: The variables that hold the scores, before any fallback.
+        finals: The variables that an export gives the scores after any fallback.
+        output_steps: From `finals` to the results.
+        columns: The variable of each number that a user gets, by its heading.
+        predicted: The variable that holds the predicted class's position, from 0.
         labels: What the model itself calls each step that it names.
     """
 
     features: dict[Feature, tuple[str, Input]] = field(default_factory=dict)
     steps: dict[str, Node] = field(default_factory=dict)
     scores: list[str] = field(default_factory=list)
+    finals: list[str] = field(default_factory=list)
+    output_steps: dict[str, Node] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
+    predicted: str = ""
     labels: dict[str, str] = field(default_factory=dict)
 
     @property
     def operators(self) -> list[str]:
-        parts = (part for node in self.steps.values() for part in walk(node))
+        nodes = (self.steps | self.output_steps).values()
+        parts = (part for node in nodes for part in walk(node))
         used = {part.operator for part in parts if isinstance(part, Apply)}
         return [name for name in OPERATORS if name in used]
 
@@ -50,14 +61,28 @@ def lay_out(model: Model, own_arguments: Collection[str] = ()) -> Program:
         hint = f"x {feature.marker} {'missing' if feature.missing else feature.level or ''}"
         builder.variables[feature] = variable = builder.fresh(hint)
         program.features[feature] = (variable, inputs[feature.marker])
-    for index, (name, node) in enumerate(expressions.named(model.classes)):
-        is_score = index >= len(expressions.definitions)
-        step = builder.step(builder.shorten(node)[0], name if is_score else f"d {name}")
-        program.labels[step.name] = name
-        if is_score:
-            program.scores.append(step.name)
-        else:
-            builder.variables[Defined(name)] = step.name
+        if (
+            not feature.missing
+            and (prepared := inputs[feature.marker].prepared(feature)) != feature
+        ):
+            step = builder.step(builder.shorten(prepared)[0], f"p {feature.marker}")
+            builder.variables[feature] = step.name
+    for name, node in expressions.definitions:
+        builder.define(name, node, "d")
+    outputs = model.outputs
+    for name, node in zip(outputs.scores, expressions.scores, strict=True):
+        program.scores.append(builder.define(name, node, "s"))
+    builder.steps = program.output_steps
+    for name in outputs.scores:
+        builder.variables[Defined(name)] = variable = builder.fresh(f"f {name}")
+        program.finals.append(variable)
+    for name, node in outputs.equations:
+        builder.define(name, node, "o")
+    variables = builder.variables
+    program.columns = {
+        heading: variables[Defined(one)] for heading, one in outputs.columns.items()
+    }
+    program.predicted = variables[Defined(PREDICTED)]
     return program
 
 
@@ -106,12 +131,16 @@ def script_parts(program: Program, language: str) -> dict[str, object]:
     return {
         "functions": guarded_functions(guarded, language),
         "steps": {name: notation.summands(node) for name, node in program.steps.items()},
+        "output_steps": {
+            name: notation.summands(node) for name, node in program.output_steps.items()
+        },
     }
 
 
 class _Builder:
     def __init__(self, own_arguments: Collection[str]) -> None:
         self.program = Program()
+        self.steps = self.program.steps
         self.variables: dict[Node, str] = {}
         self._own_arguments = own_arguments
         self._uses: dict[str, int] = {}
@@ -125,8 +154,14 @@ class _Builder:
         return name if count == 1 and name != "x" else f"{name}__{count}"
 
     def step(self, node: Node, hint: str = "t") -> Defined:
-        self.program.steps[name := self.fresh(hint)] = node
+        self.steps[name := self.fresh(hint)] = node
         return Defined(name)
+
+    def define(self, name: str, node: Node, prefix: str) -> str:
+        """Add the steps of a named expression. The prefix keeps its variable from any keyword."""
+        variable = self.step(self.shorten(node)[0], f"{prefix} {name}").name
+        self.variables[Defined(name)], self.program.labels[variable] = variable, name
+        return variable
 
     def shorten(self, node: Node) -> tuple[Node, int]:
         """The node over variables, with its large parts moved into steps; and its nesting."""

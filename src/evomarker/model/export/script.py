@@ -1,7 +1,6 @@
 """What the Python and R scripts share: they differ only in their literals and template."""
 
 from collections.abc import Callable
-from math import isfinite
 from typing import Any
 
 from evomarker.data.cells.labels import MISSING
@@ -27,7 +26,7 @@ def write_script(model: Model, language: str, literal: Callable[[Any], str]) -> 
             variable: _reading(feature, one, literal)
             for feature, (variable, one) in program.features.items()
         },
-        scores=program.scores,
+        program=program,
         fallback=float(model.expressions.fallback),
         **script_parts(program, language),
     )
@@ -40,11 +39,4 @@ def _reading(feature: Feature, one: Input, literal: Callable[[Any], str]) -> str
         return f"is_missing({read})"
     if one.levels:
         return f"is_level({read}, {literal(feature.level)}, fill={literal(one.fill)})"
-    low, high = one.clip or (None, None)
-    given = {"fill": one.fill, "low": low, "high": high, "cut": one.cut}
-    settings = (
-        f"{key}={literal(float(value))}"
-        for key, value in given.items()
-        if value is not None and isfinite(float(value))
-    )
-    return f"prepared({read}, {', '.join(settings)})"
+    return f"filled({read}, fill={literal(float(one.fill))})"

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from math import isfinite
 
 from evomarker.errors import EvomarkerError
 from evomarker.expression.nodes import Apply, Defined, Feature, Node, walk
@@ -43,7 +42,8 @@ def write(model: Model, table: str | None = None, id_column: str | None = None) 
         for feature, (variable, one) in program.features.items()
     }
     features["unreadable"] = "\n      + ".join(checks) or "0"
-    stages = list(filter(None, [parsed, features, *_stages(program), *_link(model, program)]))
+    scoring = [*_stages(program.steps), _finals(model, program), *_stages(program.output_steps)]
+    stages = list(filter(None, [parsed, features, *scoring]))
     if len(read) + sum(map(len, stages)) > MAX_COLUMNS or len(checks) > MAX_COLUMNS // 4:
         raise EvomarkerError(
             f"This model needs more than the {MAX_COLUMNS:,} columns that a query may have, or "
@@ -61,7 +61,7 @@ def write(model: Model, table: str | None = None, id_column: str | None = None) 
     ]
     results = {
         _name(heading): f"CASE WHEN unreadable = 0 THEN {value} END"
-        for heading, value in _results(model).items()
+        for heading, value in _results(model, program).items()
     }
     query = "WITH " + ",\n".join(parts) + f"\nSELECT id,\n    {_listed(results)}"
     return f"{as_comment(model, '--')}\n\n{query}\nFROM step{len(stages)};\n"
@@ -110,94 +110,51 @@ def _feature(feature: Feature, one: Input, raw: str) -> str:
         return _one_if(f"{raw} IS NULL")
     if one.levels:
         return _one_if(f"COALESCE({raw}, {_text(one.fill)}) = {_text(feature.level)}")
-    value = f"COALESCE({raw}, {_number(one.fill)})"
-    cases = "".join(
-        f"WHEN {value} {sign} {_number(bound)} THEN {_number(bound)} "
-        for sign, bound in zip("<>", one.clip or (), strict=False)
-        if isfinite(bound)
-    )
-    value = f"CASE {cases}ELSE {value} END" if cases else value
-    return value if one.cut is None else _one_if(f"{value} > {_number(one.cut)}")
+    return f"COALESCE({raw}, {_number(one.fill)})"
 
 
 def _one_if(condition: str) -> str:
     return f"CASE WHEN {condition} THEN 1.0 ELSE 0.0 END"
 
 
-def _stages(program: Program) -> list[dict[str, str]]:
+def _stages(steps: Mapping[str, Node]) -> list[dict[str, str]]:
     """The steps, grouped so that each reads only earlier groups."""
     stages: list[dict[str, str]] = []
     stage_of: dict[str, int] = {}
-    for name, node in program.steps.items():
+    for name, node in steps.items():
         read = (stage_of.get(part.name, -1) for part in walk(node) if isinstance(part, Defined))
         stage_of[name] = stage = max(read, default=-1) + 1
         if stage == len(stages):
             stages.append({})
-        terms = _NOTATION.summands(_guarded(node, program))
+        terms = _NOTATION.summands(_guarded(node, steps))
         stages[stage][name] = (" " if len(terms) < 3 else "\n      ").join(terms)
     return stages
 
 
-def _guarded(node: Node, program: Program) -> Node:
+def _guarded(node: Node, steps: Mapping[str, Node]) -> Node:
     """The step, with each guarded operator written out as if it were a variable."""
     if not isinstance(node, Apply):
         return node
     operator = OPERATORS[node.operator]
     if operator.propagates:
-        return replace(node, arguments=tuple(_guarded(one, program) for one in node.arguments))
+        return replace(node, arguments=tuple(_guarded(one, steps) for one in node.arguments))
     parts = [_NOTATION.write(argument) for argument in node.arguments]
     value = operator.sql.format(*(f"({p})" if p.startswith("-") else p for p in parts))
-    computed = dict.fromkeys(part for part in parts[: operator.needs] if part in program.steps)
+    computed = dict.fromkeys(part for part in parts[: operator.needs] if part in steps)
     if computed:
         return Defined(f"CASE WHEN {' AND '.join(map(_is_finite, computed))} THEN {value} END")
     return Defined(f"({value})")
 
 
-def _link(model: Model, program: Program) -> list[Columns]:
+def _finals(model: Model, program: Program) -> Columns:
     defined = " AND ".join(map(_is_finite, program.scores))
-    fallback, slope = _number(model.expressions.fallback), _number(model.link.slope)
-    scores = {
-        f"final{at}": f"CASE WHEN {defined} THEN {score} ELSE {fallback} END"
-        for at, score in enumerate(program.scores)
-    }
-    logits = {
-        f"logit{at}": f"{_number(intercept)} + {slope} * final{at}"
-        for at, intercept in enumerate(model.link.intercepts)
-    }
-    if len(scores) == 1:
-        return [scores, logits]
-    top = {"top": _at_highest(list(logits), list(logits))}
-    odds = {
-        f"odds{at}": f"CASE WHEN {logit} = top THEN 1.0 WHEN {logit} > top - 700 "
-        f"THEN EXP({logit} - top) ELSE 0.0 END"
-        for at, logit in enumerate(logits)
-    }
-    return [scores, logits, top, odds]
-
-
-def _at_highest(columns: list[str], values: list[str]) -> str:
-    """The value that goes with the first of the highest columns."""
-    cases = (
-        f"WHEN {' AND '.join(f'{column} >= {later}' for later in columns[at + 1 :])} THEN {value}"
-        for at, (column, value) in enumerate(zip(columns[:-1], values, strict=False))
-    )
-    return "CASE " + "\n      ".join(cases) + f" ELSE {values[-1]} END"
-
-
-def _results(model: Model) -> Columns:
-    labels = [_text(label) if isinstance(label, str) else str(label) for label in model.classes]
-    if len(labels) == 2:
-        return {
-            "score": "final0",
-            "risk": "CASE WHEN logit0 > 700 THEN 1.0 WHEN logit0 < -700 THEN 0.0\n"
-            "      ELSE 1 / (1 + EXP(-logit0)) END",
-            "predicted": f"CASE WHEN final0 > {_number(model.threshold)} "
-            f"THEN {labels[1]} ELSE {labels[0]} END",
-        }
-    finals = [f"final{at}" for at in range(len(labels))]
-    total = " + ".join(f"odds{at}" for at in range(len(labels)))
     return {
-        **{f"score_{label}": finals[at] for at, label in enumerate(model.classes)},
-        **{f"risk_{label}": f"odds{at} / ({total})" for at, label in enumerate(model.classes)},
-        "predicted": _at_highest([f"logit{at}" for at in range(len(labels))], labels),
+        final: f"CASE WHEN {defined} THEN {score} ELSE {_number(model.fallback)} END"
+        for final, score in zip(program.finals, program.scores, strict=True)
     }
+
+
+def _results(model: Model, program: Program) -> Columns:
+    labels = (_text(label) if isinstance(label, str) else str(label) for label in model.classes)
+    cases = " ".join(f"WHEN {position} THEN {label}" for position, label in enumerate(labels))
+    return {**program.columns, "predicted": f"CASE {program.predicted} {cases} END"}

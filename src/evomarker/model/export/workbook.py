@@ -1,8 +1,7 @@
 """The model as a workbook of live formulas. An undefined value is a spreadsheet error."""
 
 import io
-from collections.abc import Iterable, Iterator
-from math import isfinite
+from collections.abc import Iterable, Iterator, Mapping
 from zipfile import ZipFile
 
 from openpyxl import Workbook
@@ -13,7 +12,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from evomarker.errors import EvomarkerError
-from evomarker.expression.nodes import Feature
+from evomarker.expression.nodes import Feature, Node
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import infix
 from evomarker.model.export import SIGNATURE, text
@@ -64,16 +63,16 @@ class _Columns:
     def __init__(self, model: Model, labels: Worksheet) -> None:
         self.model, self._labels, self._n_lists = model, labels, 0
         self.levels = {one.name: self._list(one.levels) for one in model.inputs if one.levels}
-        self.results = [*_result_headings(model), "note"]
+        self.results = [*model.outputs.columns, "predicted", "note"]
         self.formulas = [(name, "") for name in ("id", *model.markers_, *self.results)]
         self._typed = {name: _cell(column) for column, name in enumerate(model.markers_, 2)}
         self._codes = {one.name: self._code(one) for one in model.inputs if one.levels}
-        scores, defined = self._scores()
+        results, defined = self._compute()
         entered = f"COUNTA(A{_ROW}:{_cell(len(model.inputs) + 1)})"
         unreadable = "+".join(self._unreadable()) or "0"
         state = self._add("readable", f'IF({entered}=0,"",IF({unreadable}>0,"check values",1))')
         first = len(model.inputs) + 1
-        for at, formula in enumerate([*self._results(scores), self._note(defined)]):
+        for at, formula in enumerate([*results, self._note(defined)]):
             self.formulas[first + at] = (self.results[at], f"IF({state}=1,{formula},{state})")
 
     def _add(self, heading: str, formula: str) -> str:
@@ -113,8 +112,8 @@ class _Columns:
             f'&IF({defined},"","Undefined, so the fallback score.")'
         )
 
-    def _scores(self) -> tuple[list[str], str]:
-        """The cells of the scores, and the cell that says whether they are defined."""
+    def _compute(self) -> tuple[list[str], str]:
+        """The formulas of the results, and the cell that says whether the scores are defined."""
         program = lay_out(self.model)
         cells = {
             variable: self._add(
@@ -124,18 +123,21 @@ class _Columns:
             for feature, (variable, one) in program.features.items()
         }
         notation = code_notation(_TEMPLATES, cells.__getitem__, exponent="E")
-        for name, node in program.steps.items():
-            cells[name] = self._add(
-                f"step: {program.labels.get(name, name)}", notation.write(node)
-            )
+
+        def add_steps(steps: Mapping[str, Node]) -> None:
+            for name, node in steps.items():
+                heading = f"step: {program.labels.get(name, name)}"
+                cells[name] = self._add(heading, notation.write(node))
+
+        add_steps(program.steps)
         raw = [cells[name] for name in program.scores]
         defined = self._add("defined", f"AND({','.join(f'ISNUMBER({cell})' for cell in raw)})")
-        fallback = _number(self.model.expressions.fallback)
-        finals = [
-            self._add(f"final: {program.labels[name]}", f"IF({defined},{cells[name]},{fallback})")
-            for name in program.scores
-        ]
-        return finals, defined
+        for final, name in zip(program.finals, program.scores, strict=True):
+            formula = f"IF({defined},{cells[name]},{_number(self.model.fallback)})"
+            cells[final] = self._add(f"final: {program.labels[name]}", formula)
+        add_steps(program.output_steps)
+        predicted = f"INDEX({self._list(self.model.classes)},1+{cells[program.predicted]})"
+        return [*(cells[name] for name in program.columns.values()), predicted], defined
 
     def _code(self, one: Input) -> str:
         """The category's position from 1, or 0. MATCH would take * and ? for wildcards."""
@@ -146,28 +148,6 @@ class _Columns:
         matches = f"EXACT(LOWER(TRIM({self._typed[one.name]})),TRIM({texts}))"
         return self._add(f"category: {one.name}", f"SUMPRODUCT({matches}*{codes})")
 
-    def _results(self, scores: list[str]) -> list[str]:
-        link, classes = self.model.link, self._list(self.model.classes)
-        logits = [
-            self._add("log odds", f"IFERROR({line},SIGN({score})*1E+300)")
-            for score, intercept in zip(scores, link.intercepts, strict=True)
-            for line in [f"{_number(intercept)}+{_number(link.slope)}*{score}"]
-        ]
-        if len(scores) == 1:
-            predicted = f"INDEX({classes},IF({scores[0]}>{_number(self.model.threshold)},2,1))"
-            return [scores[0], f"1/(1+EXP(MAX(MIN(-{logits[0]},700),-700)))", predicted]
-        every = f"{logits[0]}:{logits[-1]}"
-        top = f"MAX({every})"
-        odds = [self._add("odds", f"EXP(MAX(IFERROR({one}-{top},-700),-700))") for one in logits]
-        risks = [f"{one}/SUM({odds[0]}:{odds[-1]})" for one in odds]
-        return [*scores, *risks, f"INDEX({classes},MATCH({top},{every},0))"]
-
-
-def _result_headings(model: Model) -> list[str]:
-    if len(model.classes) == 2:
-        return ["score", "risk", "predicted"]
-    return [*(f"{k}_{label}" for k in ("score", "risk") for label in model.classes), "predicted"]
-
 
 def _feature(feature: Feature, one: Input, cell: str) -> str:
     if one.levels:
@@ -176,10 +156,7 @@ def _feature(feature: Feature, one: Input, cell: str) -> str:
         return f"IF(OR({','.join(f'{cell}={code}' for code in wanted)}),1,0)"
     if feature.missing:
         return f"IF(ISNUMBER({cell}),0,1)"
-    value = f"IF(ISNUMBER({cell}),{cell},{_number(one.fill)})"
-    for function, bound in zip(("MAX", "MIN"), one.clip or (), strict=False):
-        value = f"{function}({value},{_number(bound)})" if isfinite(bound) else value
-    return value if one.cut is None else f"IF({value}>{_number(one.cut)},1,0)"
+    return f"IF(ISNUMBER({cell}),{cell},{_number(one.fill)})"
 
 
 def _number(value: float | str) -> str:

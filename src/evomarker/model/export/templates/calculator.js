@@ -9,20 +9,14 @@ function read(input, given) {
   return DECIMAL.test(text) && Number.isFinite(Number(text)) ? Number(text) : NaN;
 }
 
-function prepared(input, raw) {
-  if (input.levels) return raw ?? input.fill;
-  const value = Math.min(Math.max(raw ?? input.fill, input.low ?? -Infinity), input.high ?? Infinity);
-  return input.cut === null ? value : Number(value > input.cut);
-}
-
 /** Gives a function that computes an expression of the model file for this patient. */
-function evaluator(patient) {
-  const raw = new Map(), values = new Map(), defined = new Map();
+function evaluator(patient, defined) {
+  const raw = new Map(), values = new Map();
   for (const input of MODEL.inputs) {
     if (!Object.hasOwn(patient, input.name)) throw new Error(`${input.name} is absent.`);
     raw.set(input.name, read(input, patient[input.name]));
     if (Number.isNaN(raw.get(input.name))) throw new Error(`${input.name} must be a number.`);
-    values.set(input.name, prepared(input, raw.get(input.name)));
+    values.set(input.name, raw.get(input.name) ?? input.fill);
   }
   const compute = (node) => {
     if (typeof node === "number") return node;
@@ -34,26 +28,26 @@ function evaluator(patient) {
     if ("defined" in node) return defined.get(node.defined);
     return Number("missing" in node ? raw.get(node.missing) === null : values.get(node.marker) === node.is);
   };
+  for (const input of MODEL.inputs) values.set(input.name, compute(input.prepared));
   for (const [name, node] of MODEL.definitions) defined.set(name, compute(node));
   return compute;
 }
 
 /** The scores, each class's risk and the predicted class, from an object of markers. */
 function predict(patient) {
-  const compute = evaluator(patient), found = MODEL.scores.map(compute);
-  const isDefined = found.every(Number.isFinite), binary = found.length === 1;
+  const defined = new Map(), compute = evaluator(patient, defined), found = MODEL.scores.map(compute);
+  const terms = MODEL.terms.map(([text, node]) => [text, compute(node)]);
+  const isDefined = found.every(Number.isFinite);
   const scores = isDefined ? found : found.map(() => MODEL.fallback);
-  const lines = scores.map((score, at) => MODEL.intercepts[at] + MODEL.slope * score);
-  const logits = (binary ? [0, ...lines] : lines).map((one) => Math.min(Math.max(one, -1e300), 1e300));
-  const odds = logits.map((logit) => Math.exp(logit - Math.max(...logits)));
-  const total = odds.reduce((a, b) => a + b);
-  const best = binary ? Number(scores[0] > MODEL.threshold) : logits.indexOf(Math.max(...logits));
+  MODEL.scoreNames.forEach((name, at) => defined.set(name, scores[at]));
+  for (const [name, node] of MODEL.outputs) defined.set(name, compute(node));
+  const risks = MODEL.risks.map((name) => defined.get(name));
   return {
     scores,
-    risks: odds.map((one) => one / total),
-    predicted: MODEL.classes[best],
+    risks: scores.length === 1 ? [1 - risks[0], risks[0]] : risks,
+    predicted: MODEL.classes[defined.get("predicted")],
     isDefined,
-    terms: MODEL.terms.map(([text, node]) => [text, compute(node)]),
+    terms,
   };
 }
 

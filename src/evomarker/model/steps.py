@@ -1,0 +1,45 @@
+"""What is done to a marker's filled value before it is scored.
+
+A step is fitted on training rows, frozen, and stored with its marker. It gives the same result on
+an array and as an expression, and the exports know it only as the expression.
+"""
+
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+
+from evomarker.expression.nodes import Node, apply
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Holds the value within bounds, either of which may be infinite."""
+
+    low: float
+    high: float
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(self.low, self.high)
+
+    def node(self, value: Node) -> Node:
+        for operator, bound in (("max", self.low), ("min", self.high)):
+            if isfinite(bound):
+                value = apply(operator, value, bound)
+        return value
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Gives 1 above a value, and otherwise 0."""
+
+    at: float
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return values > self.at
+
+    def node(self, value: Node) -> Node:
+        return apply("gt", value, self.at)
+
+
+Step = Clip | Cut
