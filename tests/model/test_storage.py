@@ -20,7 +20,9 @@ from synthetic_models import (
 
 from evomarker.errors import ModelFileError
 from evomarker.expression.nodes import Feature, apply
-from evomarker.model import file, storage
+from evomarker.model import storage
+from evomarker.model.file.document import checksum
+from evomarker.model.file.expressions import MAX_DEPTH
 from evomarker.model.scorer import Expressions
 from evomarker.model.storage import load_model, save_model
 
@@ -36,7 +38,7 @@ def saved(tmp_path):
 
 def resealed(document):
     """As a careful forger would leave it: with a checksum that fits."""
-    return json.dumps(document | {"checksum": file.checksum(document)})
+    return json.dumps(document | {"checksum": checksum(document)})
 
 
 def repacked(path, edit):
@@ -172,7 +174,7 @@ def test_a_folder_and_someone_elses_arrays_are_refused(tmp_path):
 
 def test_the_deepest_expression_loads_and_a_deeper_one_is_not_saved(tmp_path):
     node = Feature("N")
-    for _ in range(file.MAX_DEPTH):
+    for _ in range(MAX_DEPTH):
         node = apply("neg", node)
     assert load_model(save_model(model_of(Expressions((node,))), tmp_path / "deep")).formula_
     for _ in range(2000):

@@ -14,13 +14,11 @@ from evomarker.errors import ModelFileError
 from evomarker.files import write_atomically
 from evomarker.model.black_boxes import KINDS
 from evomarker.model.black_boxes.base import BlackBox
-from evomarker.model.file import (
-    Document,
-    damaged,
+from evomarker.model.file import Document, damaged
+from evomarker.model.file.document import model_from_json, model_json
+from evomarker.model.file.expressions import (
     expressions_from,
     expressions_part,
-    model_from_json,
-    model_json,
     node_from,
     node_part,
 )

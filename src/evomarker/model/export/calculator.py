@@ -10,7 +10,7 @@ from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
 from evomarker.model.explain import named_terms
 from evomarker.model.export.program import guarded_functions
 from evomarker.model.export.rendering import render
-from evomarker.model.file import expressions_part, node_part
+from evomarker.model.file.expressions import expressions_part, node_part
 from evomarker.model.inputs import Input, level_spellings
 from evomarker.model.model import Model
 

@@ -11,21 +11,18 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 from pydantic_core import to_json
 
 from evomarker.errors import ModelFileError
-from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node
-from evomarker.expression.operators import OPERATORS
-from evomarker.model.check_cases import check_cases, passes_checks
+from evomarker.model.file import Document, damaged
+from evomarker.model.file.check_cases import check_cases, passes_checks
 from evomarker.model.inputs import Input
-from evomarker.model.model import Link, Model
+from evomarker.model.model import Model
+from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions, Scorer
 
 FORMAT = "evomarker model"
 VERSION = 1
-MAX_DEPTH = 200
 # Nobody reads a formula or a list of more markers, and laying them out is slow.
 _MOST_TO_READ = 500
 _LARGEST = sys.float_info.max
-
-Document = dict[str, Any]
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, default=lambda one: one.tolist()
@@ -113,80 +110,11 @@ def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> 
     return model
 
 
-def damaged(reason: str) -> ModelFileError:
-    return ModelFileError(f"is damaged ({reason}). Get a fresh copy from its study folder.")
-
-
 def checksum(document: Mapping[str, Any]) -> str:
     """Covers all but the card, whatever the spacing and the order of keys."""
     covered = {key: value for key, value in document.items() if key not in ("card", "checksum")}
     text = json.dumps(covered, sort_keys=True, default=lambda one: one.tolist())
     return sha256(text.encode()).hexdigest()
-
-
-def expressions_part(scorer: Expressions) -> Document:
-    definitions = [[name, node_part(node)] for name, node in scorer.definitions]
-    scores = [node_part(node) for node in scorer.scores]
-    return {"definitions": definitions, "scores": scores, "fallback": scorer.fallback}
-
-
-def expressions_from(part: Document) -> Expressions:
-    definitions: dict[str, Node] = {}
-    for name, tree in part["definitions"]:
-        if not (isinstance(name, str) and name.isidentifier()) or name in definitions:
-            raise damaged("a definition has no proper name")
-        definitions[name] = node_from(tree, definitions)
-    scores = tuple(node_from(tree, definitions) for tree in part["scores"])
-    return Expressions(scores, tuple(definitions.items()), _number(part["fallback"]))
-
-
-def node_part(node: Node, depth: int = 0) -> Any:
-    """A list is an operator and its arguments, a string a marker, and a number itself."""
-    if isinstance(node, Apply):
-        _check_depth(depth)
-        return [node.operator, *[node_part(child, depth + 1) for child in node.arguments]]
-    if isinstance(node, Constant):
-        return float(node.value)
-    if isinstance(node, Defined):
-        return {"defined": node.name}
-    if node.missing:
-        return {"missing": node.marker}
-    return node.marker if node.level is None else {"marker": node.marker, "is": node.level}
-
-
-def node_from(part: Any, defined: Mapping[str, Node], depth: int = 0) -> Node:
-    match part:
-        case str():
-            return Feature(part)
-        case [str(name), *arguments] if name in OPERATORS:
-            _check_depth(depth)
-            operator = OPERATORS[name]
-            if len(arguments) != operator.arity and not (operator.chains and arguments):
-                raise damaged(f"{name} has {len(arguments)} arguments")
-            return Apply(name, tuple([node_from(one, defined, depth + 1) for one in arguments]))
-        case list():
-            raise damaged("an operator is unknown")
-        case {"marker": str(marker), "is": str(level)}:
-            return Feature(marker, level)
-        case {"missing": str(marker)}:
-            return Feature(marker, missing=True)
-        case {"defined": str(name)} if name in defined:
-            return Defined(name)
-    return Constant(_number(part))
-
-
-def _check_depth(depth: int) -> None:
-    if depth >= MAX_DEPTH:
-        raise ModelFileError(
-            f"holds an expression more than {MAX_DEPTH} operators deep, which is the limit. "
-            "Fit the model again with a smaller depth or size."
-        )
-
-
-def _number(part: Any) -> float:
-    if type(part) not in (int, float) or not isfinite(part):
-        raise damaged("part of an expression is not understood")
-    return float(part)
 
 
 def _input_part(one: Input) -> Document:

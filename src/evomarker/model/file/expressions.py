@@ -1,0 +1,78 @@
+"""Expressions as plain JSON, and back."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+from evomarker.errors import ModelFileError
+from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node
+from evomarker.expression.operators import OPERATORS
+from evomarker.model.file import Document, damaged
+from evomarker.model.scorer import Expressions
+
+MAX_DEPTH = 200
+
+
+def expressions_part(scorer: Expressions) -> Document:
+    definitions = [[name, node_part(node)] for name, node in scorer.definitions]
+    scores = [node_part(node) for node in scorer.scores]
+    return {"definitions": definitions, "scores": scores, "fallback": scorer.fallback}
+
+
+def expressions_from(part: Document) -> Expressions:
+    definitions: dict[str, Node] = {}
+    for name, tree in part["definitions"]:
+        if not (isinstance(name, str) and name.isidentifier()) or name in definitions:
+            raise damaged("a definition has no proper name")
+        definitions[name] = node_from(tree, definitions)
+    scores = tuple(node_from(tree, definitions) for tree in part["scores"])
+    return Expressions(scores, tuple(definitions.items()), _number(part["fallback"]))
+
+
+def node_part(node: Node, depth: int = 0) -> Any:
+    """A list is an operator and its arguments, a string a marker, and a number itself."""
+    if isinstance(node, Apply):
+        _check_depth(depth)
+        return [node.operator, *[node_part(child, depth + 1) for child in node.arguments]]
+    if isinstance(node, Constant):
+        return float(node.value)
+    if isinstance(node, Defined):
+        return {"defined": node.name}
+    if node.missing:
+        return {"missing": node.marker}
+    return node.marker if node.level is None else {"marker": node.marker, "is": node.level}
+
+
+def node_from(part: Any, defined: Mapping[str, Node], depth: int = 0) -> Node:
+    match part:
+        case str():
+            return Feature(part)
+        case [str(name), *arguments] if name in OPERATORS:
+            _check_depth(depth)
+            operator = OPERATORS[name]
+            if len(arguments) != operator.arity and not (operator.chains and arguments):
+                raise damaged(f"{name} has {len(arguments)} arguments")
+            return Apply(name, tuple([node_from(one, defined, depth + 1) for one in arguments]))
+        case list():
+            raise damaged("an operator is unknown")
+        case {"marker": str(marker), "is": str(level)}:
+            return Feature(marker, level)
+        case {"missing": str(marker)}:
+            return Feature(marker, missing=True)
+        case {"defined": str(name)} if name in defined:
+            return Defined(name)
+    return Constant(_number(part))
+
+
+def _check_depth(depth: int) -> None:
+    if depth >= MAX_DEPTH:
+        raise ModelFileError(
+            f"holds an expression more than {MAX_DEPTH} operators deep, which is the limit. "
+            "Fit the model again with a smaller depth or size."
+        )
+
+
+def _number(part: Any) -> float:
+    if type(part) not in (int, float) or not isfinite(part):
+        raise damaged("part of an expression is not understood")
+    return float(part)
