@@ -24,7 +24,8 @@ from evomarker.model import storage
 from evomarker.model.file.document import checksum
 from evomarker.model.file.expressions import MAX_DEPTH
 from evomarker.model.scorer import Expressions
-from evomarker.model.storage import load_model, save_model
+from evomarker.model.storage import can_save, load_model, save_model
+from evomarker.outcomes import OutcomeDefinition
 
 # Written by release 0.1.0 from synthetic numbers. They must always open: never write them again.
 FROZEN = Path(__file__).parent / "model_files"
@@ -59,6 +60,24 @@ def test_version_1_files_open_predict_as_they_did_and_save_to_the_same_bytes_twi
     first = save_model(model, tmp_path / "a.1")
     assert first.name == f"a.1{path.suffix}" and list(tmp_path.iterdir()) == [first]
     assert save_model(load_model(first), tmp_path / "b").read_bytes() == first.read_bytes()
+
+
+def test_the_outcome_and_a_stated_prevalence_come_back_whole(tmp_path):
+    outcome = OutcomeDefinition("time_to_event", "dead", ("a", "b"), ("1",), horizons=(5.0, 10.0))
+    model = replace(marker_formula(), outcome=outcome).at_prevalence(0.25)
+    loaded = load_model(save_model(model, tmp_path / "model"))
+    assert (loaded.outcome, loaded.link) == (outcome, model.link)
+    assert (loaded.prevalence, loaded.risk_prevalence) == ((0.51, 0.49), (0.75, 0.25))
+    assert load_model(FROZEN / "v1_formula.json").outcome.positive == ("malignant",)
+
+
+def test_a_scorer_of_the_users_own_is_not_saved(tmp_path):
+    class Own:
+        features = ()
+
+    assert not can_save(model := replace(marker_formula(), scorer=Own()))
+    with pytest.raises(ModelFileError, match="a scorer of your own, Own"):
+        save_model(model, tmp_path / "model")
 
 
 def test_every_operator_and_random_models_come_back_whole(tmp_path):
@@ -108,8 +127,8 @@ def test_spacing_key_order_and_the_card_may_change(saved):
         ('"mul", 0.412', '"mul", 0.413', "changed after it was saved"),
         ('"threshold": 0.0,', "", "threshold: Field required"),
         ('"threshold": 0.0', '"threshold": NaN', "finite"),
-        ('"version": 1', '"version": 2', "version 2, from a newer release.*Upgrade"),
-        ('"version": 1', '"version": "1"', "no version"),
+        ('"version": 2', '"version": 3', "version 3, from a newer release.*Upgrade"),
+        ('"version": 2', '"version": "2"', "no version"),
         ("evomarker model", "other", "not an evomarker model file"),
         ('"checksum"', "", "cut short"),
         ('"threshold": 0.0', '"threshold": ' + "[" * 100_000, "no longer JSON"),

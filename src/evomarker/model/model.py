@@ -1,19 +1,20 @@
 """A fitted model: steps for each marker, then a scorer, then outputs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from evomarker.errors import DataError, EvomarkerError
+from evomarker.errors import ConfigError, DataError, EvomarkerError, listing
 from evomarker.expression.nodes import Equation
 from evomarker.model.explain import Flags, flag_values, named_terms
 from evomarker.model.inputs import Input, feature_matrix, raw_values
 from evomarker.model.outputs import PREDICTED, Link, Outputs
 from evomarker.model.scorer import Expressions, Scorer
+from evomarker.outcomes import OutcomeDefinition
 
 Label = str | int | float | bool
 
@@ -28,6 +29,9 @@ class Model:
             classes the highest risk wins.
         prevalence: Each class's share of the training rows.
         card: Facts for the reader, as plain JSON: method, outcome, performance, provenance.
+        outcome: What was predicted, and how its column was read. A learner that was fitted by
+            itself, outside a study, cannot know that.
+        stated_prevalence: The class shares that the risks were moved to, if they were.
     """
 
     inputs: tuple[Input, ...]
@@ -37,6 +41,8 @@ class Model:
     threshold: float
     prevalence: tuple[float, ...]
     card: Mapping[str, Any] = field(default_factory=dict)
+    outcome: OutcomeDefinition | None = None
+    stated_prevalence: tuple[float, ...] | None = None
 
     @property
     def markers_(self) -> list[str]:
@@ -85,6 +91,36 @@ class Model:
     def risk_at(self, score: float) -> float:
         """The risk that a two-class model gives for this score."""
         return float(self.link.probabilities(np.array([score]))[0, 1])
+
+    @property
+    def risk_prevalence(self) -> tuple[float, ...]:
+        """The class shares that the risks refer to."""
+        return self.stated_prevalence or self.prevalence
+
+    def at_prevalence(self, prevalence: float | Sequence[float]) -> Self:
+        """The model for patients among whom the classes have other shares.
+
+        Risks move by Bayes' rule, which assumes that cases and controls each look as they did in
+        training. Scores stay as they are, and so does a two-class model's threshold.
+
+        Args:
+            prevalence: The positive class's share, or a share for each of `classes`.
+        """
+        shares = np.array(prevalence, float, ndmin=1)
+        if len(shares) == 1 and len(self.classes) == 2:
+            shares = np.array([1 - shares[0], shares[0]])
+        if len(shares) != len(self.classes) or not (
+            shares.min() > 0 and abs(shares.sum() - 1) < 0.011
+        ):
+            raise ConfigError(
+                "A prevalence is a share above 0 and below 1, such as 0.01 for 1%."
+                if len(self.classes) == 2
+                else f"Give a share above 0 for each of {listing(self.classes)}, in that order. "
+                "They must add up to 1."
+            )
+        stated = tuple((shares / shares.sum()).tolist())
+        link = self.link.shifted(self.risk_prevalence, stated)
+        return replace(self, link=link, stated_prevalence=stated)
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """The scorer's features for each row."""

@@ -14,7 +14,7 @@ from evomarker.errors import ModelFileError
 from evomarker.files import write_atomically
 from evomarker.model.black_boxes import KINDS
 from evomarker.model.black_boxes.base import BlackBox
-from evomarker.model.file import Document, damaged
+from evomarker.model.file import Document, damaged, unknown_kind
 from evomarker.model.file.document import model_from_json, model_json
 from evomarker.model.file.expressions import (
     expressions_from,
@@ -137,12 +137,10 @@ def _kind_of(scorer: Scorer) -> str | None:
 
 
 def _black_box(kind: str) -> type[BlackBox]:
-    if kind in KINDS:
-        module, name = KINDS[kind]
-        return getattr(import_module(module), name)
-    raise ModelFileError(
-        f"holds a kind of model that this release does not know ({kind!r:.60}). Upgrade evomarker."
-    )
+    if kind not in KINDS:
+        raise unknown_kind(kind)
+    module, name = KINDS[kind]
+    return getattr(import_module(module), name)
 
 
 def _check_size(size: int, limit: int) -> None:

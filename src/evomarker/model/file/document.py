@@ -5,21 +5,22 @@ import sys
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from math import inf, isfinite
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 from pydantic_core import to_json
 
 from evomarker.errors import ModelFileError
-from evomarker.model.file import Document, damaged
+from evomarker.model.file import Document, damaged, version_1
 from evomarker.model.file.check_cases import check_cases, passes_checks
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions, Scorer
+from evomarker.outcomes import OutcomeDefinition
 
 FORMAT = "evomarker model"
-VERSION = 1
+VERSION = 2
 # Nobody reads a formula or a list of more markers, and laying them out is slow.
 _MOST_TO_READ = 500
 _LARGEST = sys.float_info.max
@@ -44,6 +45,7 @@ class _Input(_Part):
 
 
 class _Link(_Part):
+    kind: Literal["logistic"]
     slope: FiniteFloat
     intercepts: tuple[FiniteFloat, ...]
 
@@ -53,7 +55,9 @@ class _Document(_Part):
     version: int
     formula: list[str] = []
     classes: Annotated[tuple[str | bool | int | FiniteFloat, ...], Field(min_length=2)]
+    outcome: OutcomeDefinition | None
     prevalence: tuple[FiniteFloat, ...]
+    stated_prevalence: tuple[FiniteFloat, ...] | None = None
     link: _Link
     threshold: FiniteFloat
     inputs: list[_Input]
@@ -71,8 +75,14 @@ def model_json(model: Model, scorer: Document) -> bytes:
         "version": VERSION,
         **({"formula": model.formula_.split("\n")} if printed else {}),
         "classes": model.classes,
+        "outcome": model.outcome and model.outcome.as_json(),
         "prevalence": model.prevalence,
-        "link": {"slope": model.link.slope, "intercepts": model.link.intercepts},
+        **({"stated_prevalence": model.stated_prevalence} if model.stated_prevalence else {}),
+        "link": {
+            "kind": "logistic",
+            "slope": model.link.slope,
+            "intercepts": model.link.intercepts,
+        },
         "threshold": min(max(model.threshold, -_LARGEST), _LARGEST),
         "inputs": [_input_part(one) for one in model.inputs],
         "scorer": scorer,
@@ -88,8 +98,9 @@ def model_json(model: Model, scorer: Document) -> bytes:
 def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> Model:
     """The model in a document. Errors are phrased to follow the file's name."""
     document = _parsed(data)
+    current = version_1.upgraded(document) if document["version"] == 1 else document
     try:
-        parts = _Document.model_validate(document)
+        parts = _Document.model_validate(current)
     except ValidationError as error:
         first = error.errors()[0]
         raise damaged(f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None
@@ -103,6 +114,8 @@ def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> 
         parts.threshold,
         parts.prevalence,
         parts.card,
+        parts.outcome,
+        parts.stated_prevalence,
     )
     _check_consistent(model)
     if not passes_checks(model, parts.checks):
@@ -174,6 +187,7 @@ def _check_consistent(model: Model) -> None:
     n_scores = 1 if n_classes == 2 else n_classes
     if (
         len(model.link.intercepts) != n_scores
+        or len(model.risk_prevalence) != n_classes
         or not len(model.prevalence) == len(set(model.classes)) == n_classes
         or (isinstance(model.scorer, Expressions) and len(model.scorer.scores) != n_scores)
     ):

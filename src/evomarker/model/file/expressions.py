@@ -7,19 +7,27 @@ from typing import Any
 from evomarker.errors import ModelFileError
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node
 from evomarker.expression.operators import OPERATORS
-from evomarker.model.file import Document, damaged
+from evomarker.model.file import Document, damaged, unknown_kind
 from evomarker.model.scorer import Expressions
 
+KIND = "expressions"
 MAX_DEPTH = 200
 
 
 def expressions_part(scorer: Expressions) -> Document:
     definitions = [[name, node_part(node)] for name, node in scorer.definitions]
     scores = [node_part(node) for node in scorer.scores]
-    return {"definitions": definitions, "scores": scores, "fallback": scorer.fallback}
+    return {
+        "kind": KIND,
+        "definitions": definitions,
+        "scores": scores,
+        "fallback": scorer.fallback,
+    }
 
 
 def expressions_from(part: Document) -> Expressions:
+    if part["kind"] != KIND:
+        raise unknown_kind(part["kind"])
     definitions: dict[str, Node] = {}
     for name, tree in part["definitions"]:
         if not (isinstance(name, str) and name.isidentifier()) or name in definitions:
