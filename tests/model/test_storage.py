@@ -75,7 +75,8 @@ def test_a_scorer_of_the_users_own_is_not_saved(tmp_path):
     class Own:
         features = ()
 
-    assert not can_save(model := replace(marker_formula(), scorer=Own()))
+    model = replace(marker_formula(), scorer=Own())
+    assert not can_save(model)
     with pytest.raises(ModelFileError, match="a scorer of your own, Own"):
         save_model(model, tmp_path / "model")
 

@@ -34,7 +34,8 @@ class Outputs:
 
     def compute(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         """The value of every name, for each row of `scores`."""
-        columns = scores.reshape(len(scores), len(self.scores)).T
+        most = np.finfo(float).max
+        columns = scores.reshape(len(scores), len(self.scores)).T.astype(float).clip(-most, most)
         values: dict[Node, np.ndarray] = dict(zip(map(Defined, self.scores), columns, strict=True))
         for name, node in self.equations:
             values[Defined(name)] = evaluate(node, values)
