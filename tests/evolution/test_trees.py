@@ -7,19 +7,10 @@ from deap import gp
 from evomarker.evolution.bitwise import bit_stack, bit_table, cost_of
 from evomarker.evolution.creation import ptc2_trees, ramped_trees
 from evomarker.evolution.numeric import lay_out, outputs
-from evomarker.evolution.trees import (
-    ARITY,
-    CONSTANT,
-    FUNCTIONS,
-    SYMBOLS,
-    VARIABLE,
-    depths,
-    grammar,
-    sizes,
-    to_node,
-)
+from evomarker.evolution.trees import depths, grammar, sizes
 from evomarker.evolution.variation import crossed, mutated
 from evomarker.expression.nodes import Feature
+from evomarker.expression.prefix import ARITY, CONSTANT, FUNCTIONS, SYMBOLS, VARIABLE, to_node
 from evomarker.model.scorer import evaluate
 
 LOGIC = {"and": np.logical_and, "or": np.logical_or, "not": np.logical_not}

@@ -9,8 +9,9 @@ from evomarker import SymbolicGPClassifier
 from evomarker.errors import ConfigError
 from evomarker.evolution.creation import ptc2_trees
 from evomarker.evolution.numeric import outputs
-from evomarker.evolution.trees import FUNCTIONS, grammar
+from evomarker.evolution.trees import grammar
 from evomarker.expression.nodes import Apply, Constant, walk
+from evomarker.expression.prefix import FUNCTIONS
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
 from evomarker.learners.symbolic_gp.loss import fit_lines, losses_through, make_target
 

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from evomarker.compiled import BARE, kernel
-from evomarker.evolution.trees import AND, NOT, VARIABLE
+from evomarker.expression.prefix import AND, NOT, VARIABLE
 
 _MOST_PLANES = 32
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.draws import below, normal, stream, uniform
-from evomarker.evolution.trees import ARITY, CONSTANT, VARIABLE, Grammar, measure
+from evomarker.evolution.trees import Grammar, measure
+from evomarker.expression.prefix import ARITY, CONSTANT, VARIABLE
 
 _TRIES_FOR_A_NEW_TREE = 20
 # Comparing with every earlier tree would take quadratic time in a huge population.

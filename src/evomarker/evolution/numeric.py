@@ -11,11 +11,11 @@ import numpy as np
 
 from evomarker.compiled import BARE, INLINED, PRIVATE, aligned, kernel
 from evomarker.evolution.elementary import HALF, NAN, ONE, ZERO, exp32, log32, wave32
-from evomarker.evolution.trees import (
+from evomarker.evolution.trees import DEEPEST
+from evomarker.expression.prefix import (
     AND,
     ARITY,
     CONSTANT,
-    DEEPEST,
     DIV,
     EXP,
     GT,

@@ -4,7 +4,7 @@ A tree is a row of `NODE` records in prefix order, so a subtree is a slice, and 
 long it is. A batch of trees is a two-dimensional array, which NumPy can index and join.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -12,8 +12,7 @@ from pydantic import Field
 
 from evomarker.compiled import PRIVATE, kernel
 from evomarker.errors import ConfigError
-from evomarker.expression.nodes import Apply, Constant, Node, apply
-from evomarker.expression.operators import OPERATORS
+from evomarker.expression.prefix import ARITY, SYMBOLS
 
 # `size` and `depth` are those of the node's subtree: 1 and 1 for a leaf. A variable is
 # `value * column`, and a constant is `value`.
@@ -26,15 +25,6 @@ Size = Annotated[int, Field(ge=1, le=10_000)]
 DEEPEST = 100
 Depth = Annotated[int, Field(ge=1, le=DEEPEST)]
 MAX_POPULATION_NODES = 50_000_000
-
-FUNCTIONS = (
-    *("add", "sub", "mul", "div", "mean", "gt", "lt", "and", "or"),
-    *("not", "exp", "log", "sin", "cos", "tan", "if"),
-)
-SYMBOLS = ("variable", "constant", *FUNCTIONS)
-VARIABLE, CONSTANT, ADD, SUB, MUL, DIV, MEAN, GT, LT, AND, OR = range(11)
-NOT, EXP, LOG, SIN, COS, TAN, IF = range(11, len(SYMBOLS))
-ARITY = np.array([0, 0, *(OPERATORS[name].arity for name in FUNCTIONS)])
 
 
 class Grammar(NamedTuple):
@@ -93,20 +83,6 @@ def sizes(trees: np.ndarray) -> np.ndarray:
 
 def depths(trees: np.ndarray) -> np.ndarray:
     return trees["depth"][..., 0]
-
-
-def to_node(tree: np.ndarray, leaf: Callable[[int], Node]) -> Node:
-    """The tree as an expression. `leaf` gives the expression that a column stands for."""
-    stack: list[Node] = []
-    for symbol, _, _, column, value in reversed(tree[: sizes(tree)].tolist()):
-        if symbol == CONSTANT:
-            stack.append(Constant(value))
-        elif symbol == VARIABLE:
-            stack.append(leaf(column) if value == 1 else apply("mul", value, leaf(column)))
-        else:
-            arguments = tuple(stack.pop() for _ in range(ARITY[symbol]))
-            stack.append(Apply(SYMBOLS[symbol], arguments))
-    return stack[0]
 
 
 @kernel(**PRIVATE)

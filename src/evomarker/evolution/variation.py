@@ -5,7 +5,8 @@ import numpy as np
 from evomarker.compiled import BARE, PRIVATE, kernel
 from evomarker.evolution.creation import new_function, new_leaf, ptc2
 from evomarker.evolution.draws import below, normal, stream, uniform
-from evomarker.evolution.trees import ARITY, CONSTANT, Grammar, copy_tree, level_of, splice
+from evomarker.evolution.trees import Grammar, copy_tree, level_of, splice
+from evomarker.expression.prefix import ARITY, CONSTANT
 
 _INNER_CUT_SHARE = 0.9
 _SHAKE = 0.03

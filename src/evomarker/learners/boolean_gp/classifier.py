@@ -8,7 +8,8 @@ from pydantic import Field, NonNegativeInt
 
 from evomarker.errors import ConfigError
 from evomarker.evolution.bitwise import bit_table
-from evomarker.evolution.trees import Depth, Size, check_room, depths, grammar, sizes, to_node
+from evomarker.evolution.trees import Depth, Size, check_room, depths, grammar, sizes
+from evomarker.expression.prefix import to_node
 from evomarker.expression.printing import lisp
 from evomarker.expression.simplify import simplify_rule
 from evomarker.learners.about import About

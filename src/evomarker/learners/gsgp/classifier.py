@@ -9,7 +9,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from evomarker.errors import ConfigError
 from evomarker.evolution.creation import ramped_trees
 from evomarker.evolution.numeric import lay_out, outputs
-from evomarker.evolution.trees import VARIABLE, grammar, sizes
+from evomarker.evolution.trees import grammar, sizes
+from evomarker.expression.prefix import VARIABLE
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.gp.generational import ARITHMETIC, GenerationalGP, check_outputs

@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from evomarker.errors import DataError
 from evomarker.evolution.fitness import Measure
 from evomarker.evolution.numeric import lay_out
-from evomarker.evolution.trees import Depth, Size, check_room, grammar, sizes, to_node
+from evomarker.evolution.trees import Depth, Size, check_room, grammar, sizes
 from evomarker.expression.nodes import Defined
+from evomarker.expression.prefix import to_node
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.gp.generational import ARITHMETIC, GenerationalGP, check_outputs

@@ -11,8 +11,9 @@ from pydantic import Field, PositiveInt
 from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evolution.creation import ptc2_trees
 from evomarker.evolution.numeric import lay_out
-from evomarker.evolution.trees import FUNCTIONS, Depth, check_room, grammar, sizes, to_node
+from evomarker.evolution.trees import Depth, check_room, grammar, sizes
 from evomarker.expression.nodes import Constant, Node, apply
+from evomarker.expression.prefix import FUNCTIONS, to_node
 from evomarker.expression.rounding import significant
 from evomarker.expression.simplify import simplify
 from evomarker.learners.about import About

@@ -4,8 +4,9 @@ import numpy as np
 
 from evomarker.compiled import BARE, kernel
 from evomarker.evolution.numeric import Rows, outputs
-from evomarker.evolution.trees import CONSTANT, sizes, splice
+from evomarker.evolution.trees import sizes, splice
 from evomarker.expression.nodes import Apply, Constant, Node, walk
+from evomarker.expression.prefix import CONSTANT
 from evomarker.expression.rounding import significant
 from evomarker.learners.symbolic_gp.loss import Target, fit_lines
 from evomarker.learners.training import Training

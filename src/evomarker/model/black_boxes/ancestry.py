@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evomarker.evolution.trees import to_node
 from evomarker.expression.nodes import Node
+from evomarker.expression.prefix import to_node
 from evomarker.model.black_boxes.base import BlackBox
 from evomarker.model.scorer import evaluate
 from evomarker.preprocessing.leaves import Leaves
