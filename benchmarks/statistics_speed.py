@@ -25,12 +25,12 @@ def synthetic_study(patients, markers, rng):
     X = rng.standard_normal((patients, markers))
     time, lost = rng.exponential(np.exp(-X[:, 0])), rng.uniform(0, 3, patients)
     survival = TimeToEvent(np.minimum(time, lost), time <= lost, horizons=(0.7,))
-    y, weights = survival.event_by_horizon.astype(int), survival.weights()
+    weights = survival.weights()
     cohort = Cohort("synthetic", pd.DataFrame(X), survival, "y")
     methods = []
     for scores in X[:, 0] + rng.standard_normal((METHODS, patients)):
         outputs = ((scores > 0).astype(int), scores, Link().probabilities(scores))
-        methods.append(Predictions(y, *outputs, weights, cohort.classes, cohort.groups, survival))
+        methods.append(Predictions(survival, *outputs, weights, cohort.groups))
     return cohort, methods
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort
+from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.predictions import Predictions
 from evomarker.model.model import Link
 from evomarker.outcomes import Classes, TimeToEvent
@@ -32,15 +33,15 @@ def cohort_of(y, ids=None, survival=None):
 
 def predictions_of(y, scores, weights=None, patients=None, survival=None, **options):
     """Predictions of a model whose scores are log-odds."""
-    risks = Link().probabilities(scores)
+    risks = Link(1.0, (0.0,) * (1 if scores.ndim == 1 else scores.shape[1])).probabilities(scores)
     if weights is None:
         weights = np.ones(len(y)) if survival is None else survival.weights()
     patients = np.arange(len(y)) if patients is None else patients
     classes = tuple("abcdef"[: risks.shape[1]])
     predicted = risks.argmax(axis=1)
-    return Predictions(
-        y.astype(int), predicted, scores, risks, weights, classes, patients, survival, **options
-    )
+    outcome = survival or Classes(y.astype(int), classes)
+    decision = DecisionSettings(**options)
+    return Predictions(outcome, predicted, scores, risks, weights, patients, decision)
 
 
 def noisy(n, n_classes=2, seed=0):

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from sklearn.metrics import roc_curve
 
-from evomarker.errors import ConfigError
 from evomarker.evaluation.decision import DecisionSettings, choose_threshold
 from evomarker.model.model import Link
 
@@ -58,9 +57,3 @@ def test_nine_of_ten_meets_ninety_percent():
 def test_a_value_must_suit_its_rule(rule, value):
     with pytest.raises(ValidationError, match="needs"):
         DecisionSettings(rule=rule, value=value)
-
-
-def test_a_threshold_needs_two_classes():
-    y, scores, weights = noisy(30, 3)
-    with pytest.raises(ConfigError, match="needs two classes"):
-        threshold("risk", 0.2, scores, y, weights)

@@ -8,7 +8,8 @@ from pytest import approx
 from scipy.special import expit
 from sklearn import metrics as oracle
 
-from evomarker.evaluation.metrics import METRICS, class_metrics, confusion_matrix
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
 from evomarker.stats.calibration import calibration
 
 

@@ -8,7 +8,7 @@ from evomarker.evaluation.permutation import permutation_p, shuffle_outcome
 
 def outcomes(cohort):
     """Each patient's sequence of outcomes, in an order that ignores who has it."""
-    rows = np.column_stack([cohort.y, cohort.survival.time, cohort.survival.event])
+    rows = np.column_stack([cohort.y, cohort.outcome.time, cohort.outcome.event])
     return sorted(rows[cohort.ids == one].tolist() for one in set(cohort.ids))
 
 
@@ -28,7 +28,7 @@ def test_outcomes_that_change_within_a_patient_move_as_a_sequence():
     cohort = cohort_of(UNTIED.event_by_horizon, rng.integers(40, size=80).astype(str), UNTIED)
     shuffled = shuffle_outcome(cohort, rng)
     assert outcomes(shuffled) == outcomes(cohort)
-    assert (shuffled.survival.time != UNTIED.time).mean() > 0.5
+    assert (shuffled.outcome.time != UNTIED.time).mean() > 0.5
 
 
 def test_the_p_value_matches_scipy():

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from evomarker.evaluation.metrics import net_benefit
+from evomarker.evaluation.metrics.classes import net_benefit
 from evomarker.stats.calibration import log_odds
 from evomarker.stats.discrimination import tally
 from evomarker.stats.intervals import corrected_mean, weighted_share

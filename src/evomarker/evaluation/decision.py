@@ -5,14 +5,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.settings import OpenShare, Settings
-from evomarker.stats.discrimination import tally
+from evomarker.stats.discrimination import cut_at_specificity, tally
 
-# Sums of weights carry rounding error, which must not make 9 of 10 fall short of 0.9.
-_SLACK = 1e-12
 _MEANINGS = {
     "risk": "the risk above which a patient is positive, between 0 and 1",
     "cost": "how many false positives one false negative is worth, such as 9",
@@ -67,21 +64,17 @@ def choose_threshold(
     """
     if settings.value is None:
         return own_threshold
-    if scores.ndim > 1:
-        raise ConfigError(
-            f"The decision rule {settings.rule!r} needs two classes. With more, the highest risk "
-            "wins: use the rule 'own'."
-        )
     if settings.rule in ("risk", "cost"):
         # Short enough to print, and within 0.0001 of the wanted log-odds.
         return significant(link.score_at(settings.acting_risk), 5, 1 / link.slope)
     found = tally(y, scores, weights)
-    if settings.rule == "sensitivity":
-        missed = np.cumsum(found.cases) / found.cases.sum()
-        negatives = np.searchsorted(missed, 1 - settings.value + _SLACK, side="right")
+    if settings.rule == "specificity":
+        highest_negative = cut_at_specificity(y, scores, weights, settings.value)
+        negatives = np.searchsorted(found.scores, highest_negative, side="right")
     else:
-        cleared = np.cumsum(found.controls) / found.controls.sum()
-        negatives = np.searchsorted(cleared, settings.value - _SLACK) + 1
+        # The same cut, with the classes swapped and the scores reversed.
+        lowest_positive = -cut_at_specificity(y == 0, -scores, weights, settings.value)
+        negatives = np.searchsorted(found.scores, lowest_positive)
     return _cut(found.scores, int(negatives))
 
 

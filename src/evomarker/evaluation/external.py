@@ -14,10 +14,11 @@ from scipy.special import ndtr
 
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
-from evomarker.evaluation.metrics import COUNTS, confusion_matrix, overall_auc
+from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.metrics.classes import confusion_matrix, overall_auc
 from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.calibration import fit_link
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.stats.folds import deal_folds
 from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_share
 
@@ -89,9 +90,9 @@ def _shares(predictions: Predictions) -> dict[str, Estimate]:
     """The metrics that are the share of right answers among some of the rows."""
     case, called = predictions.y == 1, predictions.predicted == 1
     among = {"accuracy": np.ones(len(case), bool)}
-    if len(predictions.classes) == 2:
+    if predictions.outcome.binary:
         among |= {"sensitivity": case, "recall": case, "specificity": ~case, "precision": called}
-        if predictions.prevalence is None:
+        if predictions.decision.prevalence is None:
             among |= {"ppv": called, "npv": ~called}
     right = predictions.y == predictions.predicted
     return {
@@ -104,7 +105,7 @@ def delong_applies(predictions: Predictions) -> bool:
     """It takes two classes, equal weights and a row a patient."""
     known = predictions.take(predictions.weights > 0)
     independent = len(np.unique(known.patients)) == len(known)
-    return len(known.classes) == 2 and len(np.unique(known.weights)) == 1 and independent
+    return known.outcome.binary and len(np.unique(known.weights)) == 1 and independent
 
 
 def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generator) -> Difference:
@@ -116,7 +117,8 @@ def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generato
     def difference(rows: np.ndarray | slice) -> float:
         y, weights = first.y[rows], first.weights[rows]
         one, other = (
-            overall_auc(y, p.scores[rows], p.risks[rows], weights) for p in (first, second)
+            overall_auc(first.outcome.binary, y, p.scores[rows], p.risks[rows], weights)
+            for p in (first, second)
         )
         return one - other
 
@@ -179,7 +181,7 @@ class Recalibration:
     Attributes:
         link: Fitted on the whole new cohort, for its future patients.
         predictions: For judging that link. Each patient's risks come from a link fitted without
-            them, and they are positive above the risk `benefit_at`.
+            them, and they are positive above the decision's acting risk.
     """
 
     link: Link
@@ -203,6 +205,8 @@ def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration 
     fold = deal_folds(strata, frozen.patients, n_folds, rng)
     for left_out in (fold == one for one in range(n_folds)):
         risks[left_out] = link_on(known & ~left_out).probabilities(frozen.scores[left_out])
-    binary = len(frozen.classes) == 2
-    predicted = (risks[:, 1] > frozen.benefit_at).astype(int) if binary else risks.argmax(axis=1)
+    if frozen.outcome.binary:
+        predicted = (risks[:, 1] > frozen.decision.acting_risk).astype(int)
+    else:
+        predicted = risks.argmax(axis=1)
     return Recalibration(link_on(known), replace(frozen, risks=risks, predicted=predicted))

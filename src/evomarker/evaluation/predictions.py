@@ -1,54 +1,78 @@
-"""One method's predictions beside the outcomes, for statistics that take subsets of the rows."""
+"""One model's predictions beside the outcomes, from which every metric is made."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from math import isnan
+from typing import Self
 
 import numpy as np
 
-from evomarker.evaluation.metrics import score_predictions
-from evomarker.outcomes import TimeToEvent
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics.classes import metrics_of_classes
+from evomarker.evaluation.metrics.time_to_event import metrics_of_time_to_event
+from evomarker.outcomes import Classes, Outcome, TimeToEvent
+
+_METRICS_OF: dict[type[Outcome], Callable[..., dict[str, float]]] = {
+    Classes: metrics_of_classes,
+    TimeToEvent: metrics_of_time_to_event,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """The arguments of `score_predictions`, and a number for each row's patient."""
+    """A model's answers for rows that it never saw.
 
-    y: np.ndarray
+    Attributes:
+        predicted: Positions in the outcome's labels.
+        scores: (rows,) for two classes, else (rows, classes).
+        risks: (rows, classes).
+        weights: How many rows each stands for: zero where its class is unknown.
+        patients: A number for each row's patient.
+    """
+
+    outcome: Outcome
     predicted: np.ndarray
     scores: np.ndarray
     risks: np.ndarray
     weights: np.ndarray
-    classes: tuple[str, ...]
     patients: np.ndarray
-    survival: TimeToEvent | None = None
-    prevalence: float | None = None
-    benefit_at: float = 0.5
+    decision: DecisionSettings = field(default_factory=DecisionSettings)
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.outcome)
 
-    def take(self, rows: np.ndarray) -> "Predictions":
-        return Predictions(
-            self.y[rows],
-            self.predicted[rows],
-            self.scores[rows],
-            self.risks[rows],
-            self.weights[rows],
-            self.classes,
-            self.patients[rows],
-            None if self.survival is None else self.survival.take(rows),
-            self.prevalence,
-            self.benefit_at,
+    @property
+    def y(self) -> np.ndarray:
+        return self.outcome.y
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.labels
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            outcome=self.outcome.take(rows),
+            predicted=self.predicted[rows],
+            scores=self.scores[rows],
+            risks=self.risks[rows],
+            weights=self.weights[rows],
+            patients=self.patients[rows],
         )
 
     def metrics(self) -> dict[str, float]:
-        return score_predictions(
-            self.y,
-            self.predicted,
-            self.scores,
-            self.risks,
-            self.weights,
-            self.classes,
-            self.survival,
-            self.prevalence,
-            benefit_at=self.benefit_at,
+        """Every metric that applies, under the keys of `METRICS`."""
+        return _METRICS_OF[type(self.outcome)](
+            self.outcome, self.predicted, self.scores, self.risks, self.weights, self.decision
         )
+
+
+def ranking_metrics(outcome: Outcome) -> list[str]:
+    """The metrics that can rank methods: those with a value for a perfect prediction."""
+    n_classes = len(outcome.labels)
+    risks = 0.5 * np.eye(n_classes)[outcome.y] + 0.5 / n_classes
+    scores, weights = risks[:, 1] if outcome.binary else risks, outcome.known.astype(float)
+    perfect = Predictions(outcome, outcome.y, scores, risks, weights, np.arange(len(outcome)))
+    defined = [name for name, value in perfect.metrics().items() if not isnan(value)]
+    return [name for name in (*defined, "n_markers") if METRICS[name].higher_is_better is not None]

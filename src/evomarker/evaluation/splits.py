@@ -11,7 +11,7 @@ from pydantic import Field
 from evomarker.data.cohort import Cohort
 from evomarker.errors import ConfigError, DataError
 from evomarker.settings import OpenShare, Settings
-from evomarker.stats.folds import deal_folds, patient_strata
+from evomarker.stats.folds import deal_folds, hold_out
 
 MAX_SITES = 100
 # Learners split their training rows once more, which takes two patients of each class.
@@ -77,28 +77,19 @@ def _random_tests(
     for repeat in range(settings.repeats):
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, repeat)))
         if settings.kind == "holdout":
-            yield f"hold-out {repeat + 1}", _hold_out(strata, groups, settings.test_share, rng)
+            held = hold_out(
+                strata,
+                groups,
+                settings.test_share,
+                rng,
+                least_kept=_LEAST_IN_TRAINING,
+                exact_total=True,
+            )
+            yield f"hold-out {repeat + 1}", held
         else:
             fold = deal_folds(strata, groups, settings.folds, rng)
             for one in range(settings.folds):
                 yield f"repeat {repeat + 1}, fold {one + 1}", fold == one
-
-
-def _hold_out(
-    strata: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Strata get their places by largest remainder, so that stratifying keeps the test size."""
-    patient, stratum = patient_strata(strata, groups)
-    present, sizes = np.unique(stratum, return_counts=True)
-    most = np.maximum(sizes - _LEAST_IN_TRAINING, 0)
-    places = np.clip(np.floor(share * sizes).astype(int), 1, most)
-    spare = max(round(share * len(stratum)) - int(places.sum()), 0)
-    neediest = np.argsort(places - share * sizes, kind="stable")
-    places[neediest[(places < most)[neediest]][:spare]] += 1
-    held = np.zeros(len(stratum), dtype=bool)
-    for one, count in zip(present, places, strict=True):
-        held[rng.permutation(np.flatnonzero(stratum == one))[:count]] = True
-    return held[patient]
 
 
 def _site_tests(sites: np.ndarray | None) -> Iterator[tuple[str, np.ndarray]]:
@@ -136,9 +127,9 @@ def _check_class_sizes(cohort: Cohort, groups: np.ndarray, settings: SplitSettin
         remedy = f"Use at most {counts.min()} folds"
     else:
         remedy = "Add patients"
-    if cohort.survival is not None:
+    if cohort.definition.horizons:
         remedy += ", or choose another horizon"
-    elif len(counts) > 2:
+    elif not cohort.outcome.binary:
         remedy += ", or merge or remove the smallest classes"
     raise DataError(
         f"These splits need {needed} patients in each class of {cohort.target!r}, and "

@@ -77,7 +77,7 @@ def _table(
     for label, rows in zip(labels, rows_of_each(codes), strict=True):
         known = predictions.take(rows[predictions.weights[rows] > 0])
         counts = {"patients": len(np.unique(known.patients))}
-        if len(known.classes) == 2:
+        if known.outcome.binary:
             counts["cases"] = len(np.unique(known.patients[known.y == 1]))
         tables.append(pd.DataFrame({"subgroup": label, **counts, **measure(rows)}))
     return pd.concat(tables, ignore_index=True)

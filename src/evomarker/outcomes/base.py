@@ -67,6 +67,11 @@ class Outcome(ABC):
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of some of the rows."""
 
+    @property
+    def can_be_reference(self) -> bool:
+        """Whether `weights` can be estimated from these rows alone."""
+        return True
+
     @abstractmethod
     def weights(self, reference: Self | None = None) -> np.ndarray:
         """How many rows each row stands for: 0 where its class is unknown.

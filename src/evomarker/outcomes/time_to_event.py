@@ -58,8 +58,8 @@ class TimeToEvent(Outcome):
         return self.time, self.cause
 
     @property
-    def reaches_horizon(self) -> bool:
-        """Whether anyone was followed long enough for these rows to be their own reference."""
+    def can_be_reference(self) -> bool:
+        """Whether anyone was followed to the horizon."""
         return bool((self.time >= self.horizon).any())
 
     def definition(self, target: str) -> OutcomeDefinition:
@@ -93,10 +93,10 @@ class TimeToEvent(Outcome):
         - Test rows of a random split take the whole cohort. That serves scoring alone, is steadier
           than a small test set, and gives a patient the same weight in every split.
         - An external cohort takes no reference, as its follow-up is its own. Nor does a held-out
-          site, unless it has no control (`reaches_horizon`); then it takes the whole cohort.
+          site, unless it has no control (`can_be_reference`); then it takes the whole cohort.
         """
         reference = self if reference is None else reference
-        if not reference.reaches_horizon:
+        if not reference.can_be_reference:
             raise DataError(
                 f"No patient was followed to the horizon of {self.horizon:g}: the longest "
                 f"follow-up is {reference.time.max(initial=0):g}. Choose an earlier horizon, in "

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from evomarker.evaluation import curves
-from evomarker.evaluation.metrics import class_metrics, confusion_matrix
+from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
+from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
 from evomarker.report.render.drawing import (
@@ -32,7 +33,7 @@ _MOST_NAMED_COLUMNS = 4
 def curve_blocks(methods: Sequence[Scored], time_name: str | None) -> list[Block | None]:
     """Everything that suits the outcome. The first method gets the bands and the tables."""
     first, methods = methods[0], methods[:MOST_CURVES]
-    if len(first.predictions.classes) > 2:
+    if not first.predictions.outcome.binary:
         return [*_class_tables(first), _roc_by_class(first), _calibration_by_class(first)]
     figures = [_roc(methods), _calibration(first), _decision(methods)]
     return [*figures, _survival(first, time_name), _class_tables(first)[0]]
@@ -130,7 +131,7 @@ def _paint_bins(axes: Axes, bins: pd.DataFrame) -> None:
 
 
 def _decision(methods: Sequence[Scored]) -> Figure:
-    prevalence = methods[0].predictions.prevalence
+    prevalence = methods[0].predictions.decision.prevalence
     lines = [
         curves.decision_curve(
             one.predictions.y, one.predictions.risks[:, 1], _pooled_weights(one), prevalence
@@ -160,7 +161,7 @@ def _decision(methods: Sequence[Scored]) -> Figure:
 
 def _survival(scored: Scored, time_name: str | None) -> Figure | None:
     once = scored.predictions.take(curves.first_of_each(scored.predictions.patients))
-    if (follow_up := once.survival) is None:
+    if not isinstance(follow_up := once.outcome, TimeToEvent):
         return None
     groups = {
         name: (follow_up.take(once.predicted == at), COLOURS[at])

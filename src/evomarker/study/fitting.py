@@ -15,8 +15,8 @@ from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
 from evomarker.evaluation.decision import choose_threshold
-from evomarker.evaluation.metrics import score_predictions
 from evomarker.evaluation.permutation import shuffle_outcome
+from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.base import Learned
 from evomarker.model.card import values_hash
 from evomarker.model.inputs import Input
@@ -141,7 +141,7 @@ def _shuffle_files(plan: Plan, task: Task, shuffle: int) -> Files:
 def _fit(plan: Plan, task: Task) -> _Fitted:
     cohort, settings, method = plan.cohort, plan.settings, plan.method(task.method)
     rows = np.arange(len(cohort)) if task.split is None else plan.splits[task.split].train
-    weights = _weights(cohort, rows, own_censoring=True)
+    weights = cohort.outcome.take(rows).weights()
     rows, weights = rows[weights > 0], weights[weights > 0]
     y = cohort.y[rows]
     raw = plan.table(method, task.markers).iloc[rows]
@@ -193,32 +193,19 @@ def _held_out(
     if task.split is None:
         return {}, None
     cohort, rows = plan.cohort, plan.splits[task.split].test
-    follow_up = cohort.survival and cohort.survival.take(rows)
+    outcome = cohort.outcome.take(rows)
     # A site has its own pattern of follow-up. A random test set shares the whole cohort's.
-    own_censoring = plan.settings.split.kind == "site" and follow_up and follow_up.reaches_horizon
-    weights = _weights(cohort, rows, bool(own_censoring))
+    own_censoring = plan.settings.split.kind == "site" and outcome.can_be_reference
+    weights = outcome.weights(None if own_censoring else cohort.outcome)
     scores = model.scores(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
     risks, predicted = model.link.probabilities(scores), model.decide(scores)
-    metrics = score_predictions(
-        cohort.y[rows],
-        predicted,
-        scores,
-        risks,
-        weights,
-        cohort.classes,
-        survival=follow_up,
-        prevalence=plan.settings.decision.prevalence,
-        benefit_at=plan.settings.decision.acting_risk,
-    )
+    metrics = Predictions(
+        outcome, predicted, scores, risks, weights, cohort.groups[rows], plan.settings.decision
+    ).metrics()
     columns = {"row": rows, "outcome": cohort.y[rows], "weight": weights, "predicted": predicted}
-    if scores.ndim == 1:
+    if outcome.binary:
         columns |= {"score": scores, "risk": risks[:, 1]}
     else:
         columns |= {f"score_{index}": one for index, one in enumerate(scores.T)}
         columns |= {f"risk_{index}": one for index, one in enumerate(risks.T)}
     return metrics, pd.DataFrame(columns)
-
-
-def _weights(cohort: Cohort, rows: np.ndarray, own_censoring: bool) -> np.ndarray:
-    """Censoring weights, estimated on these rows alone or on the whole cohort."""
-    return cohort.outcome.take(rows).weights(None if own_censoring else cohort.outcome)

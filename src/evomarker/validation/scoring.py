@@ -134,16 +134,13 @@ def apply_models(source: Source, new: NewCohort) -> Validation:
 def _predictions(model: Model, source: Source, new: NewCohort, weights: np.ndarray) -> Predictions:
     cohort, scores = new.cohort, model.scores(new.table[model.markers_])
     return Predictions(
-        y=cohort.y,
+        outcome=cohort.outcome,
         predicted=model.decide(scores),
         scores=scores,
         risks=model.link.probabilities(scores),
         weights=weights,
-        classes=cohort.classes,
         patients=cohort.groups,
-        survival=cohort.survival,
-        prevalence=source.decision.prevalence,
-        benefit_at=source.decision.acting_risk,
+        decision=source.decision,
     )
 
 

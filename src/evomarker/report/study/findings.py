@@ -122,22 +122,19 @@ class Findings:
         cohort, table = self.folder.cohort, self.folder.predictions
         table = table[table["method"] == method]
         rows = table["row"].to_numpy()
-        if len(cohort.classes) == 2:
+        if cohort.outcome.binary:
             scores = table["score"].to_numpy(float)
             risks = np.column_stack([1 - table["risk"], table["risk"]])
         else:
             scores, risks = (_by_class(table, kind, cohort.classes) for kind in ("score", "risk"))
         predictions = Predictions(
-            y=table["outcome"].to_numpy(),
+            outcome=cohort.outcome.take(rows),
             predicted=table["predicted"].to_numpy(),
             scores=scores,
             risks=risks,
             weights=table["weight"].to_numpy(float),
-            classes=cohort.classes,
             patients=cohort.groups[rows],
-            survival=cohort.survival and cohort.survival.take(rows),
-            prevalence=self.decision.prevalence,
-            benefit_at=self.decision.acting_risk,
+            decision=self.decision,
         )
         splits, overlap = table["split"].to_numpy(), held_out_ratio(self.folder.results)
         return Scored(self.standings.label(method), predictions, rows, splits, overlap)

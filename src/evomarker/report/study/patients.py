@@ -12,6 +12,7 @@ from evomarker.errors import DataError
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
 from evomarker.evaluation.subgroups import subgroups_of
 from evomarker.expression.describe import class_words
+from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, Table
 from evomarker.stats.kaplan_meier import median_follow_up
@@ -64,7 +65,7 @@ def _flow(check: CohortCheck) -> Table:
 
 
 def _follow_up(cohort: Cohort) -> str | None:
-    if (survival := cohort.survival) is None:
+    if not isinstance(survival := cohort.outcome, TimeToEvent):
         return None
     median = median_follow_up(survival.time, survival.event)
     words = (

@@ -1,0 +1,62 @@
+"""The metrics of one set of held-out predictions, with a module for each kind of outcome.
+
+Counts are of rows with a known outcome, unweighted. Everything else is weighted. What is
+undefined, such as sensitivity without a case, is NaN.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How to read a metric.
+
+    Attributes:
+        higher_is_better: None where neither direction is, so that methods cannot be ranked by it.
+        low, high: The values it can take, to which intervals are cut.
+    """
+
+    label: str
+    higher_is_better: bool | None
+    low: float = 0.0
+    high: float = 1.0
+
+
+METRICS = {
+    "n_test": Metric("Test rows", None, high=np.inf),
+    "errors": Metric("Errors", False, high=np.inf),
+    "false_negatives": Metric("False negatives", False, high=np.inf),
+    "false_positives": Metric("False positives", False, high=np.inf),
+    "accuracy": Metric("Accuracy", True),
+    "classwise_accuracy": Metric("Class-wise accuracy", True),
+    "auc": Metric("AUC", True),
+    "brier": Metric("Brier score", False),
+    "kappa": Metric("Cohen's kappa", True, low=-1.0),
+    "precision": Metric("Precision", True),
+    "recall": Metric("Recall", True),
+    "f1": Metric("F1", True),
+    "sensitivity": Metric("Sensitivity", True),
+    "specificity": Metric("Specificity", True),
+    "ppv": Metric("Positive predictive value", True),
+    "npv": Metric("Negative predictive value", True),
+    "net_benefit": Metric("Net benefit", True, low=-np.inf),
+    "calibration_slope": Metric("Calibration slope", None, -np.inf, np.inf),
+    "calibration_intercept": Metric("Calibration intercept", None, -np.inf, np.inf),
+    "observed_over_expected": Metric("Observed / expected cases", None, high=np.inf),
+    "c_index": Metric("Harrell's C", True),
+    "c_index_uno": Metric("Uno's C", True),
+    "n_markers": Metric("Markers", False, high=np.inf),
+}
+COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
+
+
+def score_predictions(*given: Any) -> dict[str, float]:
+    from evomarker.evaluation.predictions import Predictions
+    from evomarker.outcomes import Classes
+
+    y, predicted, scores, risks, weights, classes, survival = given
+    outcome = survival or Classes(y, classes)
+    return Predictions(outcome, predicted, scores, risks, weights, np.arange(len(y))).metrics()

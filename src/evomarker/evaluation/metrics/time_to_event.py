@@ -1,0 +1,22 @@
+"""The metrics of a time to an event: those of its classes at the horizon, and the C-indices."""
+
+import numpy as np
+
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.metrics.classes import metrics_of_classes
+from evomarker.outcomes import TimeToEvent
+from evomarker.stats.discrimination import concordance
+
+
+def metrics_of_time_to_event(
+    outcome: TimeToEvent,
+    predicted: np.ndarray,
+    scores: np.ndarray,
+    risks: np.ndarray,
+    weights: np.ndarray,
+    decision: DecisionSettings,
+) -> dict[str, float]:
+    """Rows censored before the horizon weigh zero, and count for the C-indices alone."""
+    found = concordance(outcome, scores, weights)
+    at_horizon = metrics_of_classes(outcome, predicted, scores, risks, weights, decision)
+    return at_horizon | {"c_index": found.harrell, "c_index_uno": found.uno}
