@@ -1,6 +1,7 @@
 """Small synthetic studies, run from Python or as a user would."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -54,10 +55,11 @@ def quick_study(out, *overrides, cohort=None, model="linear", jobs=1, **given):
     overrides = ["tracking=none"] * (not any(one.startswith("tracking") for one in overrides)) + [
         *overrides
     ]
+    other_split = any(re.match("split(.kind)?=(?!.*kfold)", one) for one in overrides)
     return run_study(
         cohort or synthetic_cohort(),
         model=model,
-        overrides=[*THREE_FOLDS, *overrides],
+        overrides=[*(THREE_FOLDS[:1] if other_split else THREE_FOLDS), *overrides],
         out=out,
         jobs=jobs,
         quiet=True,

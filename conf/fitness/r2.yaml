@@ -1,4 +1,3 @@
 # Winkler's equation 1: the coefficient of determination.
 name: r2
 pick_by: accuracy # evolve on one measure, and return the best by another
-alpha: 0.0 # weight of the share of markers used

@@ -17,7 +17,13 @@ def parameters(settings):
 
 @pytest.mark.parametrize("name", options("model"))
 def test_each_model_composes_with_a_valid_search_space(name):
-    settings = compose_study([f"model={name}", "search=optuna"])
+    settings = compose_study(
+        [
+            f"model={name}",
+        ]
+    )
+    if "space:" in (SHIPPED / "model" / f"{name}.yaml").read_text():
+        settings = compose_study([f"model={name}", "search=optuna"])
     assert [method.name for method in settings.methods] == [name]
     build_learner(settings.methods[0], settings.methods).check_parameters()
 
@@ -57,22 +63,6 @@ def test_a_model_runs_alone_under_an_experiments_protocol():
     settings = compose_study(["experiment=vanneschi2011", "model=svm_k2"])
     assert [(one.name, one.binarise) for one in settings.methods] == [("svm_k2", "auto")]
     assert (settings.split.repeats, settings.dataset.censored) == (50, "drop")
-
-
-@pytest.mark.parametrize(
-    ("words", "named"),
-    [
-        ("model=linear fitness.alpha=0.1", "alpha"),
-        ("model=boolean_gp fitness=errors fitness.alpha=0.1", "alpha"),
-        ("model=linear split=kfold split.test_share=0.2", "split.test_share"),
-        ("model=linear split=holdout split.folds=10", "split.folds"),
-        ("model=linear search.trials=10", "search=optuna"),
-        ("model=linear compute.address=elsewhere", "compute=dask"),
-    ],
-)
-def test_a_setting_that_nothing_takes_is_remarked_on(words, named):
-    (remark,) = compose_study(words.split()).remarks
-    assert named in remark
 
 
 def test_a_flag_never_silently_beats_a_key():
@@ -157,8 +147,3 @@ def test_twins_without_tumour_markers_never_gain_an_input():
     methods = {method.name: method for method in settings.methods}
     assert "covariates_only_no_tm" not in methods
     assert methods["peeking_no_tm"].top_markers.of == "formula_no_tm"
-
-
-def test_a_key_that_the_split_does_not_read_is_remarked_on():
-    settings = compose_study(["model=linear", "split=holdout", "split.folds=3", "split.repeats=2"])
-    assert settings.remarks == ("split.folds has no effect without another kind of split.",)

@@ -49,9 +49,9 @@ def test_an_edited_learner_of_the_users_makes_another_study(tmp_path, monkeypatc
 
 
 def test_the_report_follows_the_latest_settings(tmp_path):
-    assert quick_study(tmp_path, "permutations=3", "fitness.alpha=0.1").record.remarks
+    quick_study(tmp_path, "permutations=3")
     (tmp_path / "permutations" / "linear" / ".DS_Store").touch()
-    assert not quick_study(tmp_path, "permutations=2").record.remarks
+    quick_study(tmp_path, "permutations=2")
     assert pd.read_csv(tmp_path / "tables" / "permutations.csv").shuffles.tolist() == [2]
 
 

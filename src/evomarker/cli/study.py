@@ -3,6 +3,7 @@
 import argparse
 
 from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
+from evomarker.errors import ConfigError
 from evomarker.interrupts import ctrl_c_never_lost
 
 _EXAMPLES = """examples:
@@ -28,8 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @ctrl_c_never_lost()
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.config.compose import compose_study
-    from evomarker.config.overrides import Job, expand_sweep
+    from evomarker.config.compose import compose_study, compose_sweep
     from evomarker.report.render.printing import plain_console
     from evomarker.study.run import run_or_resume, show
     from evomarker.study.sweep import run_sweep
@@ -40,9 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
     console = plain_console()
     words, config_dir = arguments.overrides, arguments.config_dir
     if arguments.show_config:
-        jobs = expand_sweep(words, config_dir) if arguments.multirun else [Job(words, ())]
-        shown = (compose_study(job.words, flags, config_dir).as_yaml() for job in jobs)
-        print("---\n".join(shown), end="")
+        problems: dict[str, str] = {}
+        if arguments.multirun:
+            jobs, problems = compose_sweep(words, flags, config_dir)
+            print("---\n".join(settings.as_yaml() for settings in jobs.values()), end="")
+        else:
+            print(compose_study(words, flags, config_dir).as_yaml(), end="")
+        if problems:
+            raise ConfigError("\n".join(f"{job}: {problem}" for job, problem in problems.items()))
         return 0
     if arguments.multirun:
         return 0 if run_sweep(words, flags, config_dir, console) else 1

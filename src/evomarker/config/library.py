@@ -1,7 +1,7 @@
 """The config groups on disk, shipped and the user's own, and Hydra's composition of them."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +10,12 @@ from typing import Any, cast
 import hydra
 import yaml
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
+from evomarker.config import project
+from evomarker.config.project import GROUPS, PRIMARY
 from evomarker.errors import ConfigError, listing, suggest
-
-GROUPS = ("dataset", "model", "fitness", "split", "search", "tracking", "compute", "experiment")
 
 _NESTED = (
     "Every split is nested: methods select and tune on inner folds of its training rows, and "
@@ -28,11 +28,33 @@ SHIPPED = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 
 
 class Library:
-    """Every config file in one folder, where a user's file replaces a shipped one of its name."""
+    """Every config file in one folder, where a user's file replaces a shipped one of its name.
 
-    def __init__(self, folder: Path) -> None:
+    Attributes:
+        models: The models' configs that have been read, by name.
+    """
+
+    def __init__(self, folder: Path, own: Path | None) -> None:
+        self.models: dict[str, dict[str, Any]] = {}
         self._folder = folder
-        self._models: dict[str, dict[str, Any]] = {}
+        self._own = own
+        self._composed: Any = None
+        self._defaults: dict[str, Any] = {}
+        if own and (primary := own / f"{PRIMARY}.yaml").is_file():
+            with _short_errors():
+                self._defaults = project.own_defaults(primary)
+                project.merge_primary(SHIPPED / primary.name, primary, folder)
+        for group in GROUPS:
+            if option := self.default(group):
+                self.require(group, option)
+
+    def default(self, group: str) -> Any:
+        """The option that the project's config.yaml chooses, if any."""
+        return self._defaults.get(group)
+
+    @property
+    def chooses_methods(self) -> bool:
+        return any(map(self.default, ("model", "experiment", "methods")))
 
     def options(self, group: str) -> list[str]:
         return sorted(path.stem for path in (self._folder / group).glob("*.yaml"))
@@ -48,35 +70,56 @@ class Library:
     def compose(self, overrides: Sequence[str]) -> tuple[dict[str, Any], dict[str, str | None]]:
         """The resolved config, and the option that was taken from each group."""
         with _short_errors():
-            config = hydra.compose("config", list(overrides), return_hydra_config=True)
+            config = hydra.compose(PRIMARY, list(overrides), return_hydra_config=True)
             choices = dict(config.hydra.runtime.choices)
             ours = [str(key) for key in config if key != "hydra"]
-            return _resolved(OmegaConf.masked_copy(config, ours)), choices
+            self._composed = OmegaConf.masked_copy(config, ours)
+            return _resolved(self._composed), choices
 
     def model(self, name: str) -> dict[str, Any]:
-        if name not in self._models:
+        """A model's config. It may refer to the keys of the last composition."""
+        if name not in self.models:
             self.require("model", name)
-            with _short_errors():
-                self._models[name] = _resolved(hydra.compose(f"model/{name}")).get("model", {})
-        return dict(self._models[name])
+            with _short_errors(), open_dict(self._composed):
+                self._composed.model = hydra.compose(f"model/{name}").get("model", {})
+                self.models[name] = _resolved(self._composed.model)
+        return dict(self.models[name])
+
+    def written_keys(
+        self, chosen: Mapping[str, str | None], typed: Collection[str]
+    ) -> frozenset[str]:
+        """The keys that the user's files set, but for those that a `typed` group supersedes."""
+        keys: set[str] = set()
+        if self._own is None:
+            return frozenset()
+        with _short_errors():
+            for group, option in {"": PRIMARY, **chosen}.items():
+                if option and group != "model":
+                    found = project.keys_set_by(f"{group}/{option}".lstrip("/"), self._own)
+                    superseded = set(typed) & set(GROUPS) - {group}
+                    keys |= {key for key in found if key.partition(".")[0] not in superseded}
+        return frozenset(keys)
 
 
 @contextmanager
-def open_library(own: Path | None) -> Iterator[Library]:
+def open_library(config_dir: Path | None) -> Iterator[Library]:
     """Hydra would ignore a user's file that is named like a shipped one, so both are overlaid."""
-    if own is not None and not own.is_dir():
-        raise ConfigError(f"The config folder {own} does not exist.")
-    own = own or Path("conf")
+    if config_dir is not None and not config_dir.is_dir():
+        raise ConfigError(f"The config folder {config_dir} does not exist.")
+    own = config_dir or Path("conf")
+    is_own = own.is_dir() and not own.samefile(SHIPPED)
     with TemporaryDirectory() as scratch:
         files = [(SHIPPED, path) for path in SHIPPED.rglob("*.yaml")]
-        files += [(own, path) for group in GROUPS for path in (own / group).rglob("*.yaml")]
+        if is_own:
+            files += [(own, path) for path in own.glob("*.yaml")]
+            files += [(own, path) for group in GROUPS for path in (own / group).rglob("*.yaml")]
         for root, path in files:
             target = scratch / path.relative_to(root)
             target.parent.mkdir(exist_ok=True, parents=True)
             shutil.copyfile(path, target)
         with hydra.initialize_config_dir(scratch, version_base="1.3"):
             try:
-                yield Library(Path(scratch))
+                yield Library(Path(scratch), own if is_own else None)
             except ConfigError as error:
                 raise ConfigError(str(error).replace(scratch, str(own))) from None
 

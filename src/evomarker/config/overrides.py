@@ -10,7 +10,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
 from hydra.errors import HydraException
 
-from evomarker.config.library import GROUPS, Library, open_library
+from evomarker.config.library import Library, open_library
+from evomarker.config.project import GROUPS, INSTEAD_OF_HYDRA
 from evomarker.errors import ConfigError
 
 MAX_JOBS = 1000
@@ -36,11 +37,8 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
             raise ConfigError(
                 f"{word!r} lists several values. Add -m to sweep, or [...] for a list."
             )
-        if key.startswith(("hydra.", "hydra/")):
-            raise ConfigError(
-                f"{key} is not used here. --out names the folder, --jobs and compute the workers, "
-                "and search=optuna tunes."
-            )
+        if key == "hydra" or key.startswith(("hydra.", "hydra/")):
+            raise ConfigError(f"{key} is not used here. {INSTEAD_OF_HYDRA}")
         if override.is_delete():
             ready.append(word)
         elif key in GROUPS:

@@ -30,10 +30,6 @@ class FitnessSettings(Settings):
     false_negative_cost: float | None = None
     false_positive_cost: float | None = None
 
-    def parameters(self) -> dict[str, Any]:
-        given = self.model_dump(exclude_none=True)
-        return {"fitness" if key == "name" else key: value for key, value in given.items()}
-
 
 class SearchSettings(Settings):
     name: Literal["ga", "optuna"] = "ga"
@@ -83,6 +79,7 @@ class Method(Settings):
 
     Attributes:
         space: Parameters that Optuna tunes, by `tuning`, inside each split.
+        seed: The learner's own `random_state`, which takes the place of the study's seed.
     """
 
     name: MethodName
@@ -95,6 +92,7 @@ class Method(Settings):
     binarise: Binarising | None = None
     filter: FilterSettings | None = None
     top_markers: TopMarkers | None = None
+    seed: NonNegativeInt | None = None
 
     @property
     def leaky(self) -> bool:
@@ -135,11 +133,18 @@ class Config(Settings):
 
 
 class StudySettings(Config):
-    """A study, ready to run."""
+    """A study, ready to run.
+
+    Attributes:
+        given: The dotted keys that the user set.
+        takers: For each setting that the user gave to methods, those that take it.
+    """
 
     name: str
     methods: tuple[Method, ...]  # type: ignore[assignment]
     remarks: tuple[str, ...] = ()
+    given: frozenset[str] = Field(frozenset(), exclude=True)
+    takers: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude=True)
 
     def as_yaml(self) -> str:
         """The settings as they are shown, stored and sent to MLflow.

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evomarker.config.compose import compose_study
+from evomarker.config.compose import compose_study, keys_of
 from evomarker.config.methods import as_entry
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
@@ -47,8 +47,13 @@ def run_study(
         flags["methods"] = _entries(model)
     if cohort is not None:
         words.append("dataset=file")
+    if twice := set(keys_of(words)) & set(keys_of(overrides)) - {"dataset"}:
+        raise ConfigError(f"{min(twice)} is given twice, as an argument and as a key. Keep one.")
     flags = {key: value for key, value in flags.items() if value is not None}
     settings = compose_study([*words, *overrides], flags, Path(config_dir) if config_dir else None)
+    of_a_file = {"dataset.data", "dataset.sheet", "dataset.clinical"} & set(keys_of(overrides))
+    if cohort is not None and (of_a_file or settings.dataset.source in ("wdbc", "nki70")):
+        raise ConfigError("The cohort is given twice, as an argument and as a key. Keep one.")
     console = plain_console(quiet)
     folder = run_or_resume(settings, console, load_cohort(settings.dataset, cohort))
     if not quiet:

@@ -107,6 +107,9 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             f"primary_metric={settings.primary_metric} is not defined for this outcome. "
             f"Choose from {listing(defined, most=30)}."
         )
+    drops = "dataset.censored" in settings.given and settings.dataset.censored == "drop"
+    if drops and not cohort.definition.horizons:
+        raise ConfigError("dataset.censored would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
     if settings.primary_metric in COUNTS and not cohort.known.all():
         settings = settings.model_copy(update={"primary_metric": "accuracy"})
@@ -156,6 +159,10 @@ def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
     reasons = [f"{listing(names, most=3)}: {reason}" for reason, names in unsuitable.items()]
     if reasons and not (suitable and plan.settings.skip_unsuitable):
         raise ConfigError(f"Cannot run {reasons[0]}")
+    for key, takers in plan.settings.takers.items():
+        if not any(method.name in takers for method in suitable):
+            reason = next(reason for reason, names in unsuitable.items() if takers[0] in names)
+            raise ConfigError(f"{key} would have no effect, as {takers[0]!r} cannot run: {reason}")
     return suitable, [f"Left out {reason}" for reason in reasons]
 
 

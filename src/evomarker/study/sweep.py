@@ -8,10 +8,10 @@ from typing import Any
 
 from rich.console import Console
 
-from evomarker.config.compose import compose_study
-from evomarker.config.overrides import Job, expand_sweep
+from evomarker.config.compose import compose_sweep
+from evomarker.config.overrides import Job
 from evomarker.config.schema import StudySettings
-from evomarker.errors import ConfigError, EvomarkerError, StudyFolderError
+from evomarker.errors import StudyFolderError
 from evomarker.files import keep_out_of_git
 from evomarker.results import layout
 from evomarker.results.folder import read_record
@@ -28,7 +28,9 @@ def run_sweep(
     """Run every job, whichever fail, and compare them. Returns whether all went well."""
     from evomarker.report.study.compare import compare_studies
 
-    composed, problems = _compose_jobs(overrides, flags, config_dir, console)
+    composed, problems = compose_sweep(overrides, flags, config_dir)
+    for label, problem in problems.items():
+        console.print(f"{label}: {problem}", style="red")
     path = next(iter(composed.values())).out or _default_folder(composed)
     record = _register_jobs(path, [job.label for job in composed])
     sweep = Sweep(record.id, path.name)
@@ -51,23 +53,6 @@ def run_sweep(
     for label, problem in problems.items():
         console.print(f"Failed: {label}: {problem}", style="red")
     return not problems
-
-
-def _compose_jobs(
-    overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None, console: Console
-) -> tuple[dict[Job, StudySettings], dict[str, str]]:
-    """The jobs that can run, and by label what is wrong with each of the others."""
-    composed, problems = {}, {}
-    for job in expand_sweep(overrides, config_dir):
-        try:
-            composed[job] = compose_study(job.words, flags, config_dir)
-        except EvomarkerError as error:
-            problems[job.label] = str(error)
-    if not composed:
-        raise ConfigError(f"No job of the sweep can run. {next(iter(problems.values()))}")
-    for label, problem in problems.items():
-        console.print(f"{label}: {problem}", style="red")
-    return composed, problems
 
 
 def _default_folder(jobs: Mapping[Job, StudySettings]) -> Path:

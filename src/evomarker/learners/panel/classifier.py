@@ -1,6 +1,7 @@
 """The hybrid method of Winkler et al. (2011): a search wrapped around a learner."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Annotated, Literal
 
 import numpy as np
@@ -93,6 +94,15 @@ class PanelClassifier(OffspringSelector):
             role="readable" if self.learner == "linear" else "black box",
             selects_markers=True,
         )
+
+    @property
+    def unread_parameters(self) -> list[str]:
+        """Those that this search and fitness ignore, which a study therefore refuses."""
+        unread = [] if "sensitivity" in (self.fitness, self.pick_by) else ["specificity"]
+        if self.search == "optuna":
+            selection = {one.name for one in fields(OffspringSelector)} - {"random_state"}
+            unread += ["population_size", "mutation_rate", *selection]
+        return unread
 
     def check_parameters(self) -> None:
         super().check_parameters()
