@@ -39,7 +39,8 @@ class Learned:
         link: Given where the scores are log odds already. Otherwise it is fitted.
         honest_scores: A score for each training row from a fit that did not see it. A scorer that
             can memorise rows gives these, and its link is fitted on them.
-        clips: Bounds for markers that are clipped before scoring.
+        fills, clips, cuts: By marker, the steps before scoring: a fill other than the usual
+            one, bounds, and a value above which the marker counts as 1.
         curves: Measures of the search, a value a generation or trial.
         chosen: Hyperparameters and sizes that the search settled on.
         tables: Further records of the search, each a mapping of column to plain values.
@@ -51,6 +52,8 @@ class Learned:
     link: Link | None = None
     honest_scores: np.ndarray | None = None
     clips: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    fills: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+    cuts: Mapping[str, float] = field(default_factory=dict, kw_only=True)
     n_evaluations: int = 1
     curves: Mapping[str, list[float]] = field(default_factory=dict)
     chosen: Mapping[str, float | str] = field(default_factory=dict)
@@ -58,10 +61,12 @@ class Learned:
     front: tuple["Learned", ...] = ()
 
     def score(self, rows: Training) -> np.ndarray:
-        matrix = rows.matrix(self.scorer.features)
-        for column, feature in enumerate(self.scorer.features if self.clips else ()):
+        matrix = rows.as_scored(self.fills).matrix(self.scorer.features)
+        for column, feature in enumerate(self.scorer.features if self.clips or self.cuts else ()):
             if feature.marker in self.clips and not feature.missing:
                 matrix[:, column] = np.clip(matrix[:, column], *self.clips[feature.marker])
+            if feature.marker in self.cuts and not feature.missing:
+                matrix[:, column] = matrix[:, column] > self.cuts[feature.marker]
         return self.scorer.score(matrix)
 
     def calibration_scores(self, training: Training) -> np.ndarray:
@@ -74,7 +79,15 @@ class Learned:
 
     def model(self, training: Training, classes: np.ndarray) -> Model:
         names = list(dict.fromkeys(feature.marker for feature in self.scorer.features))
-        inputs = [replace(one, clip=self.clips.get(one.name)) for one in training.inputs(names)]
+        inputs = [
+            replace(
+                one,
+                fill=self.fills.get(one.name, one.fill),
+                clip=self.clips.get(one.name),
+                cut=self.cuts.get(one.name),
+            )
+            for one in training.inputs(names)
+        ]
         return Model(
             tuple(inputs),
             self.scorer,

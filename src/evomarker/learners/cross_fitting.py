@@ -47,9 +47,10 @@ def learn_and_calibrate(
     """
 
     def fold_log_odds(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        found = learn(rows := training.take(train), rng)
+        rows, unseen = training.split(train, test)
+        found = learn(rows, rng)
         own = found.fitted_link(rows)
-        return own.slope * found.score(training.take(test)) + np.array(own.intercepts)
+        return own.slope * found.score(unseen) + np.array(own.intercepts)
 
     learned = learn(training, rng)
     link = learned.fitted_link(training)

@@ -85,7 +85,8 @@ class RecurringMarkersClassifier(Wrapper):
         for _ in range(self.repeats):
             left_out = rows.hold_out(1 - self.share, rng)
             left_out &= np.isin(rows.y, rows.y[~left_out])  # No class may vanish.
-            found = self.selector.learn(rows.take(np.flatnonzero(~left_out)), rng)
+            resample, _ = rows.split(np.flatnonzero(~left_out), np.flatnonzero(left_out))
+            found = self.selector.learn(resample, rng)
             uses.update({feature.marker for feature in found.scorer.features})
             n_evaluations += found.n_evaluations
         counts = np.array([uses[name] for name in training.markers.names])

@@ -11,7 +11,7 @@ import pandas as pd
 from evomarker.data.privacy import LEAST_PATIENTS, MAX_CATEGORIES, OTHER, count_patients
 from evomarker.errors import DataError, listing
 from evomarker.model.inputs import level_codes, level_key, numbers
-from evomarker.preprocessing.filling import Filling, fill_value
+from evomarker.preprocessing.filling import Filling, fill_values
 
 # So many categories, each of one class, are patients' names and no marker.
 _LEAST_NAMES = 10
@@ -43,8 +43,16 @@ class Markers:
                     table.isetitem(i, level_codes(table.iloc[:, i], levels[names[i]]))
         return cls(names, numbers(table), levels)
 
-    def fill(self, index: int, filling: Filling) -> float:
-        return fill_value(self.values[:, index], filling, self.names[index] in self.levels)
+    @property
+    def categorical(self) -> np.ndarray:
+        return np.array([name in self.levels for name in self.names], dtype=bool)
+
+    def fills(self, wanted: np.ndarray, filling: Filling) -> np.ndarray:
+        """What stands in for the gaps of each marker where `wanted` is true, and else NaN."""
+        fills = np.full(len(self.names), np.nan)
+        if wanted.any():
+            fills[wanted] = fill_values(self.values[:, wanted], self.categorical[wanted], filling)
+        return fills
 
     def without_rare_categories(self, y: np.ndarray, patients: np.ndarray) -> Self:
         """Pool the categories that few patients have, and drop a marker that has no others."""

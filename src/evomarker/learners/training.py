@@ -1,6 +1,6 @@
 """The training rows as every learner gets them: numeric, coded and filled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -57,13 +57,12 @@ class Training:
         filling: Filling = "median",
     ) -> Self:
         markers = markers.without_rare_categories(outcome.y, groups)
-        X, fills = markers.values, np.full(len(markers.names), np.nan)
+        X = markers.values
         # One pass finds both the columns with gaps and those out of range.
         squares = np.einsum("rc,rc->c", X, X)
         for index in np.flatnonzero(~((squares < LARGEST**2) & (squares > LARGEST**-2))).tolist():
             _check_size(X[:, index], markers.names[index])
-            if np.isnan(squares[index]):
-                fills[index] = markers.fill(index, filling)
+        fills = markers.fills(np.isnan(squares), filling)
         if np.isnan(squares).any():
             X = np.where(np.isnan(X), fills, X)
         features, marker_of, X = _code_categories(markers, X)
@@ -96,6 +95,10 @@ class Training:
     def weighted(self) -> bool:
         """Whether rows differ in weight."""
         return bool(np.ptp(self.weights) > 0)
+
+    @property
+    def has_gaps(self) -> bool:
+        return not np.isnan(self.fills).all()
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -137,6 +140,25 @@ class Training:
             groups=self.groups[rows],
         )
 
+    def split(self, train: np.ndarray, test: np.ndarray) -> tuple["Training", "Training"]:
+        """The two sides of an inner fold, both filled from the training side alone."""
+        fitting, held_out = self.take(train), self.take(test)
+        if not self.has_gaps:
+            return fitting, held_out
+        fills = fitting.markers.fills(~np.isnan(self.fills), self.filling)
+        return fitting._filled(fills), held_out._filled(fills)
+
+    def as_scored(self, fills: Mapping[str, float]) -> Self:
+        """With gaps filled as a model will fill them: by `fills`, or else as usual."""
+        if not (fills and self.has_gaps):
+            return self
+        pairs = zip(self.markers.names, self.fills.tolist(), strict=True)
+        return self._filled(np.array([fills.get(name, usual) for name, usual in pairs]))
+
+    def _filled(self, fills: np.ndarray) -> Self:
+        filled = np.where(np.isnan(self.markers.values), fills, self.markers.values)
+        return replace(self, X=_code_categories(self.markers, filled)[2], fills=fills)
+
     def subsample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Rows sorted by class. Small classes stay whole, and each keeps its total weight."""
         rows = self.take(subsample(self.y, max_rows, rng))
@@ -175,10 +197,10 @@ class Training:
         """How a model reads these markers from a new patient."""
         positions = self.find_markers(names)
         ranges = usual_ranges(self.markers.values[:, positions])
-        inputs = []
-        for name, index, usual in zip(names, positions, ranges, strict=True):
-            fill = self.fills[index]
-            fill = self.markers.fill(index, self.filling) if np.isnan(fill) else float(fill)
+        wanted = np.bincount(positions, minlength=len(self.fills)) > 0
+        unfilled = self.markers.fills(wanted & np.isnan(self.fills), self.filling)
+        fills, inputs = np.fmax(self.fills, unfilled)[positions].tolist(), []
+        for name, fill, usual in zip(names, fills, ranges, strict=True):
             if levels := self.markers.levels.get(name):
                 inputs.append(Input(name, levels[int(fill)], levels))
             else:

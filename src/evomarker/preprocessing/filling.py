@@ -9,15 +9,19 @@ from evomarker.expression.rounding import significant
 Filling = Literal["median", "mean", "midrange"]
 
 
-def fill_value(column: np.ndarray, filling: Filling, categorical: bool) -> float:
-    """A rounded centre of the measured values, or the code of the commonest category."""
-    seen = np.sort(column[~np.isnan(column)])
-    if not len(seen):
-        return 0.0
-    if categorical:
-        return float(np.bincount(seen.astype(int)).argmax())
-    if filling == "median":
-        centre = (seen[(len(seen) - 1) // 2] + seen[len(seen) // 2]) / 2
+def fill_values(values: np.ndarray, categorical: np.ndarray, filling: Filling) -> np.ndarray:
+    """For each column, a rounded centre of its measured values, or its commonest code."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    places = [0 * counts, (counts - 1) // 2, counts // 2, counts - 1]
+    least, lower, upper, most = np.nan_to_num(np.take_along_axis(ordered, np.array(places), 0))
+    if filling == "mean":
+        centres = np.nansum(values, axis=0) / np.maximum(counts, 1)
     else:
-        centre = seen.mean() if filling == "mean" else (seen[0] + seen[-1]) / 2
-    return significant(centre, 4, min(abs(centre), seen[-1] - seen[0]) or centre * 1e-11)
+        centres = (least + most) / 2 if filling == "midrange" else (lower + upper) / 2
+    fills = [
+        significant(centre, 4, min(abs(centre), width) or centre * 1e-11)
+        for centre, width in zip(centres.tolist(), (most - least).tolist(), strict=True)
+    ]
+    for column in np.flatnonzero(categorical & (counts > 0)).tolist():
+        fills[column] = float(np.bincount(ordered[: counts[column], column].astype(int)).argmax())
+    return np.array(fills, dtype=float)

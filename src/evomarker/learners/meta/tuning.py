@@ -89,8 +89,9 @@ class _Evaluator:
         rng = np.random.default_rng(self.seed)
 
         def risks(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-            found = self._learn(learner, rows := self.training.take(train), rng)
-            scores = found.score(self.training.take(test))
+            rows, held_out = self.training.split(train, test)
+            found = self._learn(learner, rows, rng)
+            scores = found.score(held_out)
             chances = found.fitted_link(rows).probabilities(scores)
             predicted[test] = scores > found.threshold if scores.ndim == 1 else chances.argmax(1)
             return chances[:, 1] if scores.ndim == 1 else chances

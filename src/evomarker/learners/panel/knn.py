@@ -1,4 +1,7 @@
-"""Distance-weighted nearest neighbours, 64 rows at a time, so that memory is linear in rows."""
+"""Distance-weighted nearest neighbours.
+
+Rows are compared 64 at a time, so that memory is linear in rows.
+"""
 
 from typing import NamedTuple
 
