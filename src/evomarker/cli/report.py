@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from evomarker.cli.flags import refuse_overwriting
 from evomarker.errors import ConfigError, StudyFolderError
+from evomarker.files import check_output
 from evomarker.results import layout
 
 _DEFAULT_OUT = Path("studies", "comparison")
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.report.render.printing import plain_console
-    from evomarker.report.study.compare import COMPARISON, compare_studies
+    from evomarker.report.study.compare import compare_studies
     from evomarker.report.study.page import write_report
     from evomarker.report.study.terminal import print_study
     from evomarker.results.folder import StudyFolder
@@ -35,13 +35,14 @@ def run(arguments: argparse.Namespace) -> int:
     paths = {path.resolve(): path for one in given for path in _studies_in(one)}
     folders = [StudyFolder(path) for path in paths.values()]
     console = plain_console()
-    taken = any((out / name).exists() for name in (layout.STUDY, layout.SWEEP, layout.RESULTS))
+    taken = layout.holds_study(out) or (out / layout.RESULTS).exists()
     if taken and not (alone and out.samefile(given[0])):
         raise ConfigError(
             f"{out} holds other results, whose report would be lost. Give another --out."
         )
     if len(folders) > 1 or folders[0].path not in given:
-        refuse_overwriting(out / COMPARISON, earlier=rb'\A"?method"?,')
+        if not layout.holds_study(out):
+            check_output(out / layout.COMPARISON, "report")
         compare_studies(folders, console, out)
         return 0
     (folder,) = folders

@@ -8,17 +8,14 @@ from evomarker.cli.flags import (
     add_config_arguments,
     add_data_flags,
     data_flags,
-    refuse_overwriting,
 )
 from evomarker.errors import ConfigError
+from evomarker.files import check_output
 from evomarker.results import layout
 
 if TYPE_CHECKING:
     from evomarker.data.settings import DatasetSettings
     from evomarker.tracking.settings import TrackingSettings
-
-# How this command's own results begin.
-_HEADING = rb"\Amethod,model,split,"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,17 +45,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from evomarker.report.render.printing import plain_console
-    from evomarker.validation.run import print_validation, track, validate
+    from evomarker.report.validation.page import print_validation
+    from evomarker.validation.run import track, validate
 
     dataset, tracking = _settings(arguments)
     out = arguments.out
-    if out.is_file() or any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
+    if out.is_file() or layout.holds_study(out):
         raise ConfigError(
             f"--out {out} is a file or a study, which would be lost. Give a new folder."
         )
     tables = (dataset.data, dataset.clinical, arguments.probe_map)
     inputs = (Path(one) for one in tables if one)
-    refuse_overwriting(out / layout.RESULTS, *inputs, earlier=_HEADING)
+    check_output(out / layout.RESULTS, "validate", *inputs)
     validation = validate(
         arguments.models,
         dataset,

@@ -13,6 +13,7 @@ PREDICTIONS = "predictions.csv"
 METRICS = "metrics.json"
 FAILURES = "failures.json"
 REPORT = "report.html"
+COMPARISON = "comparison.csv"
 FIT = "fit.json"
 MODEL = "model"
 
@@ -42,6 +43,11 @@ CONTENTS = (
     ),
     *(MODELS, SPLIT_FITS, REFITS, PERMUTATIONS, FIGURES, TABLES),
 )
+
+
+def holds_study(folder: Path) -> bool:
+    """Whether the folder is a study's or a sweep's."""
+    return (folder / STUDY).exists() or (folder / SWEEP).exists()
 
 
 def fit_folder(method: str, split: int | None) -> Path:

@@ -1,8 +1,7 @@
 """The independent cohort, read for just the markers that the models need."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,33 +15,15 @@ from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.model.inputs import level_codes
-from evomarker.validation.markers import Match, marker_table, match_markers, standardised
+from evomarker.results.validation import FrozenModels, NewCohort
+from evomarker.validation.markers import marker_table, match_markers, standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
-from evomarker.validation.source import Source
 
 _ABSENT = "no such column"
 
 
-@dataclass(frozen=True, eq=False)
-class NewCohort:
-    """A cohort whose `X` has the models' names and whose classes are in the models' order.
-
-    Attributes:
-        table: What the models read: `X`, after any standardising.
-        missing: Each marker that the models cannot have, and why.
-        advice: What to do about those that have no column.
-    """
-
-    cohort: Cohort
-    table: pd.DataFrame
-    matches: dict[str, Match]
-    missing: dict[str, str]
-    advice: str
-    standardised: Collection[str]
-
-
 def read_new_cohort(
-    settings: DatasetSettings, source: Source, probe_map: Path | None, standardise: bool
+    settings: DatasetSettings, source: FrozenModels, probe_map: Path | None, standardise: bool
 ) -> NewCohort:
     if settings.data is None:
         raise ConfigError("Give the independent cohort with --data.")
@@ -83,14 +64,14 @@ def read_new_cohort(
 
 
 def _read_columns(
-    raw: RawTable, settings: DatasetSettings, source: Source, marker_of: dict[str, str]
+    raw: RawTable, settings: DatasetSettings, source: FrozenModels, marker_of: dict[str, str]
 ) -> Cohort:
     """The outcome, and just these columns, each read as the models read its marker."""
     assert settings.data is not None
     worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
     roles = {"only": tuple(marker_of), "categories": (*worded, *settings.categories)}
     completed = outcome_settings(raw, settings, source).model_copy(update=roles)
-    named = settings.positive is not None or (completed.positive and len(source.classes) == 2)
+    named = settings.positive is not None or (completed.positive and source.outcome.binary)
     return in_model_order(cohort_of(raw, settings.data, completed), source, bool(named))
 
 
@@ -114,7 +95,7 @@ def _candidates(raw: RawTable, settings: DatasetSettings) -> RawTable:
     return replace(raw, names=names, columns=[])
 
 
-def _of_another_kind(X: pd.DataFrame, source: Source) -> dict[str, str]:
+def _of_another_kind(X: pd.DataFrame, source: FrozenModels) -> dict[str, str]:
     """A model would take each of these values as missing, and still give every patient a risk."""
     found = {}
     levels = {one.name: one.levels or () for one in source.first.inputs}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from evomarker.data.formats.raw_table import RawTable, folded, tidy_text
 from evomarker.data.formats.sources import open_table
 from evomarker.data.marker_names import find_markers
 from evomarker.errors import DataError, listing
-from evomarker.validation.source import Source
+from evomarker.results.validation import FrozenModels, MarkerMatch
 
 _ALIASES = MARKER_OF_PROBE | PROBE_OF_MARKER
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
@@ -23,17 +22,9 @@ _QUANTILES = [0.01, 0.5, 0.99]
 _MOST_CODES = 10
 
 
-@dataclass(frozen=True)
-class Match:
-    """The cohort's columns that stand for one marker, and how they were found."""
-
-    columns: tuple[str, ...]
-    by: str
-
-
 def match_markers(
     markers: Sequence[str], raw: RawTable, probe_map: Path | None
-) -> dict[str, Match]:
+) -> dict[str, MarkerMatch]:
     """Through the map, or else by name, or else as a probe of the 70-gene signature."""
     found = _mapped(markers, raw, open_table(probe_map)) if probe_map else {}
     named = find_markers(raw, markers)
@@ -41,13 +32,13 @@ def match_markers(
         if marker in found:
             continue
         if marker in named:
-            found[marker] = Match((named[marker],), "name")
+            found[marker] = MarkerMatch((named[marker],), "name")
         elif marker in _ALIASES and (column := raw.match(_ALIASES[marker])):
-            found[marker] = Match((column,), "the 70-gene signature's list of probes")
+            found[marker] = MarkerMatch((column,), "the 70-gene signature's list of probes")
     return {marker: found[marker] for marker in markers if marker in found}
 
 
-def _mapped(markers: Sequence[str], raw: RawTable, table: RawTable) -> dict[str, Match]:
+def _mapped(markers: Sequence[str], raw: RawTable, table: RawTable) -> dict[str, MarkerMatch]:
     """Of the map's columns, use the two that join the most markers to the cohort's columns."""
     as_marker, as_column = defaultdict(list), defaultdict(list)
     for marker in markers:
@@ -81,7 +72,7 @@ def _mapped(markers: Sequence[str], raw: RawTable, table: RawTable) -> dict[str,
             "of the cohort's probes."
         )
     by = f"the map, from {left} to {right}"
-    return {marker: Match(tuple(columns), by) for marker, columns in joined.items()}
+    return {marker: MarkerMatch(tuple(columns), by) for marker, columns in joined.items()}
 
 
 def _join(
@@ -96,7 +87,7 @@ def _join(
     return joined
 
 
-def marker_table(X: pd.DataFrame, matches: Mapping[str, Match]) -> pd.DataFrame:
+def marker_table(X: pd.DataFrame, matches: Mapping[str, MarkerMatch]) -> pd.DataFrame:
     """A column a marker, by the model's name. Several probes give the mean of those measured."""
     single = {name: one.columns[0] for name, one in matches.items() if len(one.columns) == 1}
     means = {}
@@ -112,7 +103,9 @@ def marker_table(X: pd.DataFrame, matches: Mapping[str, Match]) -> pd.DataFrame:
     return pd.concat([renamed, pd.DataFrame(means, X.index)], axis=1)
 
 
-def standardised(table: pd.DataFrame, source: Source) -> tuple[pd.DataFrame, Collection[str]]:
+def standardised(
+    table: pd.DataFrame, source: FrozenModels
+) -> tuple[pd.DataFrame, Collection[str]]:
     """Shift and scale each marker to the median and spread of training. No outcome is read.
 
     Categories, markers of few values and the study's clinical covariates stay as they are.

@@ -2,16 +2,15 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from evomarker.data.formats.csv_out import write_csv
-from evomarker.errors import ConfigError
-from evomarker.files import write_atomically
+from evomarker.data.formats.csv_out import csv_bytes
+from evomarker.files import HASHES, check_output, is_replaceable, record_output, write_output
 from evomarker.model.card import NOTICE
 from evomarker.report.render.blocks import Block, Figure, Section, Table
 from evomarker.results import layout
@@ -19,23 +18,30 @@ from evomarker.results import layout
 _SAVED = re.compile(r' data-saved="(figure|table)-([\w.-]+)">')
 
 
-def write_document(out: Path, title: str, subtitle: str, sections: Sequence[Section]) -> Path:
-    """Write report.html, figures/ and tables/ in `out`. Empty sections are left out."""
+def write_document(
+    out: Path, title: str, subtitle: str, sections: Sequence[Section], command: str = "report"
+) -> Path:
+    """Write report.html, figures/ and tables/ in `out`. Empty sections are left out.
+
+    Nothing is written unless every file is one that `command` may replace.
+    """
     sections = [one for one in sections if one.blocks]
-    saved = {
-        _file(out, type(block).__name__.lower(), block.name): block
-        for one in sections
-        for block in one.blocks
-        if isinstance(block, Figure | Table)
-    }
-    _make_way(out, saved)
-    for file, block in saved.items():
+    files = {}
+    for block in (block for one in sections for block in one.blocks):
         if isinstance(block, Figure):
-            write_atomically(file, block.svg)
-        else:
-            write_csv(block.data, file)
+            files[_file(out, "figure", block.name)] = block.svg
+        elif isinstance(block, Table):
+            files[_file(out, "table", block.name)] = csv_bytes(block.data)
     page = _template().render(title=title, subtitle=subtitle, sections=sections, notice=NOTICE)
-    write_atomically(out / layout.REPORT, page.encode())
+    files[out / layout.REPORT] = page.encode()
+    earlier = _earlier_files(out, command)
+    for file in files:
+        check_output(file, command)
+    for file in earlier - files.keys():
+        if is_replaceable(file, command):
+            file.unlink(missing_ok=True)
+    for file, content in files.items():
+        write_output(file, content, command)
     return out / layout.REPORT
 
 
@@ -45,19 +51,16 @@ def _file(out: Path, kind: str, name: str) -> Path:
     return out / layout.TABLES / f"{name}.csv"
 
 
-def _make_way(out: Path, files: Iterable[Path]) -> None:
-    """Remove what the earlier page names. The folder may hold the user's own files as well."""
+def _earlier_files(out: Path, command: str) -> set[Path]:
+    """The figures and tables that the page in `out` names."""
     page = out / layout.REPORT
     named = _SAVED.findall(page.read_bytes().decode(errors="replace")) if page.is_file() else []
-    earlier = {_file(out, kind, name) for kind, name in named}
-    if not any((out / name).exists() for name in (layout.STUDY, layout.SWEEP)):
-        for file in [*files, *[page] * (not earlier)]:
-            if file.exists() and file not in earlier:
-                raise ConfigError(
-                    f"{file} is not from an earlier report, and would be lost. Give another --out."
-                )
-    for file in earlier:
-        file.unlink(missing_ok=True)
+    files = {file for kind, name in named if (file := _file(out, kind, name)).is_file()}
+    if named and layout.holds_study(out) and not (out / HASHES).exists():
+        # A folder of version 1 has no list of hashes, and its report counts as unedited.
+        for file in filter(Path.is_file, (page, out / layout.COMPARISON, *files)):
+            record_output(file, file.read_bytes(), command)
+    return files
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:

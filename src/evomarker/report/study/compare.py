@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from evomarker.data.formats.csv_out import write_csv
+from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.errors import StudyFolderError
+from evomarker.files import write_output
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points, Table, section
 from evomarker.report.render.document import write_document
@@ -16,9 +17,8 @@ from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
 from evomarker.report.study.page import ranking_figure
 from evomarker.report.study.standings import Standings, comparison_table, gaps_table
+from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
-
-COMPARISON = "comparison.csv"
 
 
 def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path) -> None:
@@ -59,7 +59,7 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
     subtitle = wording.series(list(dict.fromkeys(one.check.name for one in studies.values())))
     title = f"{len(studies)} studies compared" if len(studies) > 1 else "One study"
     page = write_document(out, title, subtitle, sections)
-    write_csv(table.data, out / COMPARISON)
+    write_output(out / layout.COMPARISON, csv_bytes(table.data), "report")
     console.print(f"\nReport: {page}", soft_wrap=True, markup=False, emoji=False, highlight=False)
 
 

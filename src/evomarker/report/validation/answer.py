@@ -9,7 +9,7 @@ from evomarker.report.render import wording
 from evomarker.report.render.blocks import Highlights
 from evomarker.report.study.answer import patients_highlight
 from evomarker.report.study.standings import SIGNIFICANCE
-from evomarker.validation.scoring import Validation, estimate_in
+from evomarker.results.validation import Validation, estimate_in
 
 
 def lead(validation: Validation) -> str | None:
@@ -79,7 +79,7 @@ def _final_words(validation: Validation, method: str) -> list[str]:
         )
     else:
         words += ". That is not shown to be better than guessing." if isfinite(low) else "."
-    if "sensitivity" not in row:
+    if not validation.source.outcome.binary:
         accuracy = wording.share(estimate_in(row, "accuracy"))
         return [f"{words} It gave {accuracy} of the patients the right class."]
     ratio, low, high = astuple(estimate_in(row, "observed_over_expected"))
@@ -102,8 +102,8 @@ def _final_words(validation: Validation, method: str) -> list[str]:
 
 def outcome_words(validation: Validation) -> str:
     """How the cohort's outcome was matched to the model's."""
-    ours, theirs = validation.new.cohort.classes, validation.source.classes
-    if len(theirs) > 2:
+    ours, theirs = validation.new.cohort.classes, validation.source.outcome.labels
+    if not validation.source.outcome.binary:
         return "The classes were matched to the model's by name."
     if ours == theirs:
         return f"The positive class is {ours[1]!r}, as in training."

@@ -10,7 +10,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table
 from evomarker.report.study.standings import SIGNIFICANCE, estimates_table
-from evomarker.validation.scoring import Validation, estimate_in
+from evomarker.results.validation import Validation, estimate_in
 
 _ROWS_SHOWN = 20
 

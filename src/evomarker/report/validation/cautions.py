@@ -4,10 +4,11 @@ import pandas as pd
 
 from evomarker.model.card import values_hash
 from evomarker.model.cautions import far_from_training
+from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points
 from evomarker.report.study.answer import censoring_caution, size_caution
-from evomarker.validation.scoring import Validation
+from evomarker.results.validation import Validation
 
 # About 2% of values lie outside the usual range by chance. Half a deviation is a medium effect.
 _MANY_OUTSIDE = 0.2
@@ -63,7 +64,7 @@ def _shared_patients(validation: Validation) -> list[str]:
 def _training_cohort(validation: Validation) -> list[str]:
     """A model file has no rows to compare, but it has a hash of them all."""
     model, cohort = validation.source.first, validation.new.cohort
-    known = cohort.X if cohort.survival is None else cohort.X[cohort.survival.known]
+    known = cohort.X[cohort.known]
     if model.card.get("values_hash") != values_hash(model, known):
         return []
     return [
@@ -73,16 +74,20 @@ def _training_cohort(validation: Validation) -> list[str]:
 
 
 def _horizon(validation: Validation) -> list[str]:
-    source, survival = validation.source, validation.new.cohort.survival
-    if survival is None or source.horizon is None:
+    source, survival = validation.source, validation.new.cohort.outcome
+    if not isinstance(survival, TimeToEvent) or source.outcome.horizon is None:
         return []
-    if f"{survival.horizon:g}" != f"{source.horizon:g}":
+    if f"{survival.horizon:g}" != f"{source.outcome.horizon:g}":
         return [
             f"The outcome is judged at {survival.horizon:g} here, and the model's horizon is "
-            f"{source.horizon:g}. Unless these are one time in two units, its risks do not apply."
+            f"{source.outcome.horizon:g}. Unless these are one time in two units, its risks do "
+            "not apply."
         ]
-    trained = source.study.cohort.survival if source.study else None
-    if trained and survival.time.max() > _OTHER_TIME_UNIT * trained.time.max():
+    trained = source.study.cohort.outcome if source.study else None
+    if (
+        isinstance(trained, TimeToEvent)
+        and survival.time.max() > _OTHER_TIME_UNIT * trained.time.max()
+    ):
         return [
             "Follow-up is far longer here than in training. If it is in another unit, give "
             "--horizon in that unit."

@@ -1,0 +1,1 @@
+"""The page of a validation, and what the terminal shows of it."""

@@ -1,0 +1,106 @@
+"""A validation's report.html, and its summary in the terminal."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from evomarker.data.prepared import cohort_hash
+from evomarker.report.curves import curve_blocks
+from evomarker.report.listing import model_listing
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Points, facts_table, section
+from evomarker.report.render.document import write_document
+from evomarker.report.render.printing import print_blocks
+from evomarker.report.study.findings import Scored
+from evomarker.report.study.patients import patient_blocks
+from evomarker.report.validation import answer, tables
+from evomarker.report.validation.cautions import cautions
+from evomarker.results.validation import Validation
+
+
+def print_validation(validation: Validation, console: Console) -> None:
+    blocks: list[Block] = [
+        Points(
+            "",
+            [
+                *validation.check.lines()[:1],
+                *map(str, validation.check.notes),
+                answer.outcome_words(validation),
+            ],
+        ),
+        tables.finals_table(validation),
+        tables.splits_table(validation),
+        *answer.answer_words(validation),
+        cautions(validation),
+    ]
+    print_blocks(blocks, console)
+
+
+def tested_facts(validation: Validation) -> dict[str, str]:
+    cohort = validation.new.cohort
+    return {
+        "models": validation.source.name,
+        "source_study": validation.source.study_id or "unknown",
+        "cohort": cohort.name,
+        "data_hash": cohort_hash(cohort),
+        "target": cohort.target,
+        "positive_class": validation.check.positive or "none",
+        "software": f"evomarker {version('evomarker')}",
+    }
+
+
+def write_page(validation: Validation, out: Path) -> Path:
+    source, cohort, check = validation.source, validation.new.cohort, validation.check
+    lead = answer.lead(validation)
+    model = validation.finals[lead].model if lead else None
+    first = model.markers_ if model else []
+    listing = []
+    if lead and model and model.readable:
+        listing = model_listing(f"The frozen model of {source.label(lead)}", model, "MODEL")
+    facts = {
+        key.replace("_", " ").capitalize(): text for key, text in tested_facts(validation).items()
+    }
+    sections = [
+        section(
+            "The answer",
+            answer.highlights(validation),
+            *answer.answer_words(validation),
+            cautions(validation),
+            *listing,
+        ),
+        section(
+            "Patients", answer.outcome_words(validation), *patient_blocks(cohort, check, first)
+        ),
+        section(
+            "Frozen models",
+            tables.finals_table(validation),
+            tables.tests_table(validation),
+            tables.splits_table(validation),
+        ),
+        section("Performance", *(_performance(validation, lead) if lead else ())),
+        section(
+            "Markers",
+            tables.matches_table(validation),
+            tables.missing_table(validation),
+            tables.shift_table(validation, first),
+        ),
+        section("Recalibration", *tables.recalibration_blocks(validation)),
+        section("Provenance", facts_table("provenance", "What was tested", facts)),
+    ]
+    subtitle = f"{wording.counted(len(source.models), 'model')} from {source.name}"
+    return write_document(
+        out, f"External validation on {cohort.name}", subtitle, sections, "validate"
+    )
+
+
+def _performance(validation: Validation, lead: str) -> list[Block | None]:
+    cohort = validation.new.cohort
+    rows, one_split = np.arange(len(cohort)), np.zeros(len(cohort), int)
+    scored = [
+        Scored(validation.source.label(name), final.predictions, rows, one_split)
+        for name, final in validation.finals.items()
+        if final.model.inputs
+    ]
+    return [*curve_blocks(scored, cohort.time_column), tables.measures_table(validation, lead)]

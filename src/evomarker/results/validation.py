@@ -1,0 +1,200 @@
+"""What a validation found: the frozen models, the new cohort, and how the models did on it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
+from evomarker.data.cohort import Cohort
+from evomarker.evaluation.comparison import holm
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.describe import marker_shift
+from evomarker.evaluation.external import compare_auc, recalibrate
+from evomarker.evaluation.predictions import Predictions
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.outcomes import OutcomeDefinition
+from evomarker.results.folder import StudyFolder
+from evomarker.stats.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model on disk. `split` is None for a final model, which was fitted on all patients."""
+
+    method: str
+    split: int | None
+    path: Path
+    markers: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenModels:
+    """Models of one outcome. They are loaded one at a time, as a study's forests are large.
+
+    Attributes:
+        models: The method that the study features comes first, and then the best in the study.
+        first: One of them, for what they all share.
+        categories: The markers that the models read as categories.
+        training_auc: Each method's held-out AUC in its own study, where that is known.
+    """
+
+    name: str
+    models: list[ModelFile]
+    first: Model
+    categories: frozenset[str]
+    training_auc: dict[str, float]
+    study_id: str | None
+    study: StudyFolder | None = None
+    leaky: frozenset[str] = frozenset()
+    decision: DecisionSettings = field(default_factory=DecisionSettings)
+
+    @cached_property
+    def outcome(self) -> OutcomeDefinition:
+        if self.study:
+            return self.study.cohort.definition
+        labels = tuple(map(str, self.first.classes))
+        return self.first.outcome or OutcomeDefinition(
+            "classes", "", labels, labels[1:], labels[:1]
+        )
+
+    @cached_property
+    def markers(self) -> list[str]:
+        return list(dict.fromkeys(name for model in self.models for name in model.markers))
+
+    @property
+    def units(self) -> Mapping[str, str | None]:
+        if self.study:
+            return self.study.cohort.units
+        return {one.name: one.unit for one in self.first.inputs}
+
+    @cached_property
+    def training(self) -> pd.DataFrame | None:
+        """The study's own values of the markers. A published score is among its annotations."""
+        if self.study is None:
+            return None
+        cohort = self.study.cohort
+        table = cohort.X
+        if aside := [name for name in self.markers if name not in table]:
+            assert cohort.annotations is not None
+            table = pd.concat([table, cohort.annotations[aside]], axis=1)
+        return table[self.markers]
+
+    def label(self, method: str) -> str:
+        return f"{method} (leaky)" if method in self.leaky else method
+
+
+@dataclass(frozen=True)
+class MarkerMatch:
+    """The cohort's columns that stand for one marker, and how they were found."""
+
+    columns: tuple[str, ...]
+    by: str
+
+
+@dataclass(frozen=True, eq=False)
+class NewCohort:
+    """A cohort whose `X` has the models' names and whose classes are in the models' order.
+
+    Attributes:
+        table: What the models read: `X`, after any standardising.
+        missing: Each marker that the models cannot have, and why.
+        advice: What to do about those that have no column.
+    """
+
+    cohort: Cohort
+    table: pd.DataFrame
+    matches: dict[str, MarkerMatch]
+    missing: dict[str, str]
+    advice: str
+    standardised: Collection[str]
+
+
+@dataclass(frozen=True, eq=False)
+class FinalModel:
+    """A method's model that was fitted on all of its study's patients, and its predictions."""
+
+    model: Model
+    predictions: Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """What the frozen models did on the new cohort.
+
+    Attributes:
+        results: A row for each model, applied or not. Only final models have intervals.
+        finals: By method, those that could be applied, in the order of their study.
+        inputs: How the applied models read each marker.
+    """
+
+    source: FrozenModels
+    new: NewCohort
+    results: pd.DataFrame
+    finals: dict[str, FinalModel]
+    inputs: dict[str, Input]
+
+    @cached_property
+    def check(self) -> CohortCheck:
+        return check_cohort(self.new.cohort)
+
+    @cached_property
+    def final_results(self) -> pd.DataFrame:
+        results = self.results
+        return results[results["applied"] & (results["model"] == "final")].set_index("method")
+
+    @cached_property
+    def split_summary(self) -> pd.DataFrame:
+        """By method, how its split models did. They share patients, so this is no interval."""
+        own = self.results[self.results["model"] == "split"]
+        by_method = own.assign(associated=own["fisher_p"] < 0.05).groupby("method", sort=False)
+        return by_method.agg(
+            split_models=("applied", "size"),
+            split_models_applied=("applied", "sum"),
+            split_auc_median=("auc", "median"),
+            split_auc_min=("auc", "min"),
+            split_auc_max=("auc", "max"),
+            split_models_fisher_significant=("associated", "sum"),
+        )
+
+    @cached_property
+    def shift(self) -> pd.DataFrame:
+        """Of the markers as they were read, before any standardising."""
+        return marker_shift(list(self.inputs.values()), self.new.cohort.X, self.source.training)
+
+    def auc_tests(self) -> pd.DataFrame:
+        """The first final model, chosen before this cohort was seen, against the rest."""
+        fair = [name for name in self.finals if name not in self.source.leaky]
+        pairs = [(fair[0], other) for other in fair[1:]]
+        of = {name: self.finals[name].predictions for name in fair}
+        tests = [
+            asdict(compare_auc(of[first], of[second], fresh_rng())) for first, second in pairs
+        ]
+        table = pd.DataFrame(pairs, columns=["first", "second"]).join(pd.DataFrame(tests))
+        return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
+
+    def recalibrated(self) -> pd.DataFrame:
+        """Each final model with its link refitted, judged on patients left out of that fit."""
+        rows = []
+        for method, final in self.finals.items():
+            if final.model.inputs and (found := recalibrate(final.predictions, fresh_rng())):
+                metrics, link = found.predictions.metrics(), found.link
+                intercepts = {f"intercept_{at}": one for at, one in enumerate(link.intercepts)}
+                if len(link.intercepts) == 1:
+                    intercepts = {"intercept": link.intercepts[0]}
+                rows.append({"method": method, "slope": link.slope, **intercepts, **metrics})
+        return pd.DataFrame(rows)
+
+
+def estimate_in(row: pd.Series, metric: str) -> Estimate:
+    """Of a row of `results`."""
+    return Estimate(*(row.get(metric + end, np.nan) for end in ("", "_low", "_high")))
+
+
+def fresh_rng() -> np.random.Generator:
+    """Fresh for each use, so that a model's figures do not depend on which others are tested."""
+    return np.random.default_rng(0)
