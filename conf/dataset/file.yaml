@@ -4,14 +4,17 @@ name: null            # default: the file's name
 data: null
 sheet: null
 clinical: null        # the samples' table, for a matrix with genes in rows
+encoding: null        # of a text file in neither Unicode nor Windows-1252, such as cp1251
 
 target: null
 positive: null        # needed unless the outcome is 0/1, yes/no or true/false
 negative: []          # the controls' classes; default: all the others
 id: null
-time: null            # with horizon, for a survival outcome
+time: null            # with horizon, for survival; of several columns, the first filled counts
 horizon: null
 censored: weight      # or drop, which overstates risk
+negative_times: error # or drop
+uneven_loss: error    # or accept, where the rows left out are mostly of one outcome
 
 ignore: []
 confirm: []           # look like leaks, but are true inputs

@@ -74,7 +74,7 @@ REFUSED = {
     ),
     "units": (CSV.replace("\n", "\n,1,,\n", 1), "line 2.*row of units"),
     "flags with no space": (TABLE.assign(CEA=TABLE["CEA"].map("{}H".format)).to_csv(), "line 2"),
-    "another code page": (CSV.replace(",y,", ",Рак,").encode("cp1251"), "read as Windows-1252"),
+    "another code page": (CSV.replace(",y,", ",Рак,").encode("cp1251"), "line 1.*--encoding"),
     "a coded outcome": (changed("y", {5: 9}), "'y', line 7: 9 looks like a code"),
 }
 
@@ -92,7 +92,7 @@ def test_only_a_legacy_code_page_is_mentioned(read):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         cohort = read(text.encode(encoding))
         assert (cohort.X["γ"].tolist(), len(cohort.notes)) == ([-1, 2], 1)
-    (note,) = read(CSV.replace("age", "Возраст").encode("cp1251")).notes
+    (note,) = read(CSV.replace("age", "Größe").encode("cp1252")).notes
     assert "Windows-1252" in note.reason
 
 

@@ -138,7 +138,7 @@ def test_a_prepared_cohort_keeps_its_units_and_ranges(small, tmp_path):
             "mixed units.*\n  'CEA': 'µg/l' on line 5, but 'ng/ml' in earlier rows",
         ),
         ({"analytes": {"CEA": {"unit": "mg/dl"}}}, "'mg/dl' in the config"),
-        ({"results": RESULTS.replace(">60", "lysed")}, "line 5: 'lysed'.*words=missing"),
+        ({"results": RESULTS.replace(">60", "lysed")}, "line 5: the text.*words=missing"),
         ({"results": RESULTS.replace("2020-03-0", "2020/13/0")}, "line 2: this is not a date"),
         ({"diagnoses": DIAGNOSES.replace("\n01", "\n1")}, "line 2.*leading zeros"),
         ({"patients": PATIENTS + "01,1971-01-01,f\n"}, "line 4: this patient has an earlier row"),

@@ -113,7 +113,10 @@ def test_resaved_forms_give_the_same_cohort(form, save):
 
 
 BROKEN = {
-    "stray word": (CLEAN.replace("0.5,", "lysed,"), r"'CA 15-3', line 4: 'lysed' is not a number"),
+    "stray word": (
+        CLEAN.replace("0.5,", "lysed,"),
+        r"'CA 15-3', line 4: the text is not a number",
+    ),
     "line after a gap and a cell of two lines": (
         "Title\n" + CLEAN.replace("170,female", '170,"fe\nmale"\n').replace("0.5,", "lysed,"),
         "line 7",
@@ -141,7 +144,7 @@ BROKEN = {
     ),
     "no such column": (CLEAN.replace("diagnosis", "diagnoses"), "Did you mean 'diagnoses'"),
     "misspelt case": (CLEAN.replace("009,cancer", "009,cancr"), "line 4.*misspelling"),
-    "one class": (CLEAN.replace("healthy", "cancer"), "only 'cancer'"),
+    "one class": (CLEAN.replace("healthy", "cancer"), "only a value.*needs two classes"),
     "header only": (HEADER, "no rows of data"),
     "empty": ("", "is empty"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged"),
@@ -309,7 +312,7 @@ def test_samples_in_rows_are_joined_too(save):
         (
             MATRIX.replace("\t7\t", "\tlow\t"),
             CLINICAL,
-            "'number 5', line 3: 'low' is not a number",
+            "'number 5', line 3: the text is not a number",
         ),
     ],
 )

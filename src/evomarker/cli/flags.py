@@ -12,12 +12,13 @@ _ONE_VALUE = {
     "target": ("COL", "the outcome; with --time, the event"),
     "positive": ("VALUE", "the outcome's value that means disease"),
     "id": ("COL", "the patient: rows that share it never straddle a split"),
-    "time": ("COL", "follow-up time, for a survival outcome"),
     "horizon": ("H", "the time at which survival is judged, in the units of --time"),
     "sheet": ("NAME", "the workbook's sheet"),
     "clinical": ("FILE", "the samples' table, for a matrix with genes in rows"),
+    "encoding": ("NAME", "of a text file in neither Unicode nor Windows-1252, such as cp1251"),
 }
 _COLUMN_LISTS = {
+    "time": "follow-up time, for a survival outcome; of several, the first that is filled",
     "ignore": "columns that are not inputs",
     "confirm": "columns that look like leaks, but are true inputs",
 }

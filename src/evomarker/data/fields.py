@@ -16,10 +16,16 @@ def _several(given: Any) -> Any:
     return (given,) if isinstance(given, str | int | float) else given
 
 
+def _joined(given: Any) -> Any:
+    return ",".join(map(str, given)) or None if isinstance(given, list | tuple) else given
+
+
 def _path(given: Any) -> Any:
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_several)]
+# Columns with commas between. Only the table can tell those from a comma within a name.
+ColumnList = Annotated[Label | None, BeforeValidator(_joined)]
 PathText = Annotated[str, BeforeValidator(_path)]

@@ -34,7 +34,10 @@ def advice_on(absent: Sequence[str], raw: RawTable, taken: Collection[str]) -> s
     first = as_text(raw.columns[0][:_MOST_GENES]).drop_null().to_pylist() if raw.columns else []
     if not _by_spelling(set(first)).keys().isdisjoint(_by_spelling(absent)):
         return "A matrix with genes in rows needs a table of its samples, as --clinical."
-    free = {folded(name): name for name in raw.names if name not in taken}
+    if raw.headings_like_cells():
+        return raw.hint(absent[0])
+    withheld = {*taken, *raw.headings_like_ids}
+    free = {folded(name): name for name in raw.names if name not in withheld}
     for marker in absent[:3]:
         if nearest := get_close_matches(folded(marker), free, n=1):
             return f"If {free[nearest[0]]!r} is {marker!r}, in the same unit, rename it."

@@ -78,7 +78,7 @@ def adjusted(cohort: Cohort, settings: DatasetSettings) -> Cohort:
     return reopened(from_arrow(_table(cohort), f"Cohort {cohort.name}"), settings)
 
 
-def reopened(raw: RawTable, settings: DatasetSettings) -> Cohort:
+def reopened(raw: RawTable, settings: DatasetSettings, training: bool = True) -> Cohort:
     """The cohort in a prepared file. What the user sets wins over what the file says.
 
     Settings that the file was prepared with are passed over, so one config serves both steps.
@@ -105,9 +105,14 @@ def reopened(raw: RawTable, settings: DatasetSettings) -> Cohort:
             f"{raw.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
             "serve another horizon. Prepare it again with dataset.censored=weight."
         )
+    # A column that loses its role must not become an input either.
+    if "time" in given:
+        raw = replace(raw, aside=raw.aside | {str(saved.time)})
     if settings.id is not None and saved.id is not None:
         raw = replace(raw, aside=raw.aside | {saved.id})
-    cohort = cohort_from_table(raw, DatasetSettings(**saved.choices() | given), "")
+    cohort = cohort_from_table(
+        raw, DatasetSettings(**saved.choices() | given), "", training=training
+    )
     if not given.keys() & {"target", "positive", "negative"}:
         cohort = _with_stored_coding(cohort, raw.stored.get("outcome"))
     return replace(

@@ -12,13 +12,13 @@ class Problems:
     """The messages of a table's problems so far. Each gives its own place and remedy."""
 
     def __init__(self) -> None:
-        self.messages: list[str] = []
+        self.messages: dict[str, None] = {}
 
     def __bool__(self) -> bool:
         return bool(self.messages)
 
     def add(self, *messages: str) -> None:
-        self.messages += [one for one in messages if one not in self.messages]
+        self.messages |= dict.fromkeys(messages)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -32,9 +32,18 @@ class Problems:
 
     def raise_any(self) -> None:
         if len(self.messages) == 1:
-            raise DataError(self.messages[0]) from None
+            raise DataError(*self.messages) from None
         if self.messages:
             raise SeveralProblems(*self.messages) from None
+
+
+@contextmanager
+def gathering(problems: Problems | None) -> Iterator[Problems]:
+    """The caller's collector. Without one, the block's problems are raised at its end."""
+    found = Problems() if problems is None else problems
+    yield found
+    if problems is None:
+        found.raise_any()
 
 
 class SeveralProblems(DataError):

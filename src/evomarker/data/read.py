@@ -12,9 +12,11 @@ from evomarker.data.cells.missing_codes import codes_note, find_codes
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.matrix import join_clinical
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.redcap import merged_records
 from evomarker.data.formats.sources import TableInput, is_prepared, open_table
 from evomarker.data.marker_names import advice_on, find_markers
-from evomarker.errors import ConfigError, DataError, listing
+from evomarker.data.problems import Problems
+from evomarker.errors import ConfigError, listing
 
 # Settings and outcomes are imported on use: `evomarker predict` needs neither, nor pydantic.
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
 
     The result has float64 or categorical inputs under the names as typed, no infinity, and at
     least two classes. Every row or column left out and every cell reinterpreted is counted in
-    its `notes`. Whatever cannot be read safely raises a `DataError` with the place and remedy.
+    its `notes`. One `DataError` lists all that cannot be read safely, with places and remedies.
 
     Args:
         data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet file, GEO series matrix
@@ -36,6 +38,14 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
         target: The outcome's column; with `time` and `horizon`, the event's.
         **keys: Any other key of `DatasetSettings`, such as `positive`, `id`, `ignore`, `sheet`
             or `clinical`. With three or more classes, `positive` sets one against the rest.
+            `time` may list several columns, of which each row's first filled one counts.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"diagnosis": ["cancer", "benign"], "CEA": ["41.5", "<0.5"]})
+        >>> cohort = read_cohort(table, "diagnosis", positive="cancer")
+        >>> cohort.classes, cohort.X["CEA"].tolist()
+        (('benign', 'cancer'), [41.5, 0.5])
     """
     from pydantic import ValidationError
 
@@ -70,34 +80,79 @@ def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Coh
 
 
 def _read(data: TableInput, clinical: TableInput | None, settings: "DatasetSettings") -> Cohort:
-    return cohort_of(cohort_table(data, clinical, settings), data, settings)
+    problems = Problems()
+    raw = cohort_table(data, clinical, settings, problems)
+    return cohort_of(raw, data, settings, problems, training=True)
 
 
 def cohort_table(
-    data: TableInput, clinical: TableInput | None, settings: "DatasetSettings"
+    data: TableInput,
+    clinical: TableInput | None,
+    settings: "DatasetSettings",
+    problems: Problems | None = None,
 ) -> RawTable:
     """The first half of reading, for a caller whose settings depend on what the table holds."""
-    expected = [name for name in (settings.target, settings.id) if name]
+    expected, encoding = (
+        [name for name in (settings.target, settings.id) if name],
+        settings.encoding,
+    )
     if (settings.sheet or clinical is not None) and is_prepared(data):
         return open_table(data)
+    workbook = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
     if clinical is None:
-        return open_table(data, settings.sheet, expected)
+        return open_table(data, settings.sheet, expected, encoding, problems)
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
-    own = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
-    matrix = open_table(data, settings.sheet if own else None)
-    samples = open_table(clinical, None if own else settings.sheet, expected)
+    matrix = open_table(data, settings.sheet if workbook else None, encoding=encoding)
+    samples = open_table(clinical, None if workbook else settings.sheet, expected, encoding)
     return join_clinical(matrix, samples)
 
 
-def cohort_of(raw: RawTable, data: TableInput, settings: "DatasetSettings") -> Cohort:
+def cohort_of(
+    raw: RawTable,
+    data: TableInput,
+    settings: "DatasetSettings",
+    problems: Problems | None = None,
+    training: bool = False,
+) -> Cohort:
     """The second half: the cohort in the raw table that `cohort_table` made of `data`."""
     from evomarker.data.prepared import reopened
     from evomarker.data.roles import cohort_from_table
 
     name = "table" if isinstance(data, pd.DataFrame) else Path(data).name.partition(".")[0]
     if raw.stored:
-        return reopened(raw, settings)
-    return cohort_from_table(raw, settings, name)
+        return reopened(raw, settings, training)
+    return cohort_from_table(raw, settings, name, problems, training)
+
+
+def marker_cells(
+    path: TableInput,
+    *,
+    sheet: str | None = None,
+    clinical: TableInput | None = None,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    encoding: str | None = None,
+) -> tuple[RawTable, dict[str, str]]:
+    """The cells of a table that has no outcome, and each marker's column. See `read_table`."""
+    problems, id_column = Problems(), None
+    raw = open_table(path, sheet, [*([id] if id else []), *(columns or ())[:3]], encoding)
+    if clinical is not None:
+        raw = join_clinical(raw, open_table(clinical, encoding=encoding))
+    with problems.collecting():
+        id_column = raw.find(id, "--id") if id else None
+    if columns is None:
+        columns = [name for name in raw.names if name != id_column]
+    found = find_markers(raw, columns)
+    if absent := [name for name in columns if name not in found]:
+        problems.add(
+            f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
+            + advice_on(absent, raw, set(found.values()))
+        )
+    raw = merged_records(raw, set(found.values()), problems)
+    problems.raise_any()
+    renamed = [column for name, column in found.items() if column != name]
+    note = Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}")
+    return raw.noting(note), found
 
 
 def read_table(
@@ -108,6 +163,7 @@ def read_table(
     id: str | None = None,
     columns: Sequence[str] | None = None,
     text: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a table that has no outcome, by the rules of `read_cohort`.
 
@@ -117,33 +173,29 @@ def read_table(
         columns: The only other columns to read and check. They are found whatever their letter
             case and spacing, and come back under the names given here.
         text: Columns that are categories, whatever they hold.
+        encoding: That of a text file in neither Unicode nor Windows-1252.
 
     Returns:
         Columns of float64 or categories. `attrs["notes"]` holds a `Note` for whatever was left
         out or reinterpreted, and `attrs["units"]` the units that a prepared cohort states.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"patient": ["007"], "ca 125": [">5000"], "remark": ["late"]})
+        >>> read_table(table, id="patient", columns=["CA125"]).to_dict("records")
+        [{'patient': '007', 'CA125': 5000.0}]
     """
-    raw = open_table(path, sheet, [*([id] if id else []), *(columns or ())[:3]])
-    if clinical is not None:
-        raw = join_clinical(raw, open_table(clinical))
-    id_column = raw.find(id, "--id") if id else None
-    if columns is None:
-        columns = [name for name in raw.names if name != id_column]
-    found = find_markers(raw, columns)
-    if absent := [name for name in columns if name not in found]:
-        raise DataError(
-            f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
-            + advice_on(absent, raw, set(found.values()))
-        )
+    raw, found = marker_cells(
+        path, sheet=sheet, clinical=clinical, id=id, columns=columns, encoding=encoding
+    )
     given = {column: name for name, column in found.items()}
-    renamed = [column for column, name in given.items() if column != name]
-    raw = raw.noting(Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}"))
     worded = {found[name] for name in text if name in found}
     frame, notes = typed_columns(raw, list(given), worded)
     if coded := find_codes(frame, raw):
         notes.append(codes_note(coded, "taken as measured; empty those that mean missing"))
     frame.columns = pd.Index(list(given.values()), dtype="str")
-    if id_column and id not in frame:
-        frame = pd.concat([patient_ids(raw, id_column).rename(id), frame], axis=1)
+    if id and id not in frame:
+        frame = pd.concat([patient_ids(raw, raw.find(id, "--id")).rename(id), frame], axis=1)
     frame.attrs["notes"] = (*raw.notes, *notes)
     stated = raw.stored.get("units", {})
     frame.attrs["units"] = {given[name]: stated[name] for name in given if name in stated}

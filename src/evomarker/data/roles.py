@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from evomarker.data.cells.columns import select, typed_columns
+from evomarker.data.cells.columns import select, typed_columns, with_tick_boxes
 from evomarker.data.cells.dates import holds_dates
 from evomarker.data.cells.labels import MISSING, categories, label_key, patient_ids
 from evomarker.data.cells.missing_codes import without_codes
+from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.redcap import merged_records
+from evomarker.data.labelled_rows import labelled_rows
+from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.target import read_outcome
+from evomarker.data.target import NO_OUTCOME, read_target
 from evomarker.errors import ConfigError, DataError, listing
 
 _DATE_HEADING = re.compile(
@@ -24,91 +29,246 @@ _DATE_HEADING = re.compile(
     re.IGNORECASE,
 )
 
-_OR_CATEGORIES = " If the column holds categories, name it in dataset.categories; or --ignore it."
+_OR_CATEGORIES = (
+    " If the column holds categories, name it in dataset.categories; if ids, give it as --id; "
+    "or --ignore it."
+)
 
 
-def cohort_from_table(raw: RawTable, settings: DatasetSettings, name: str) -> Cohort:
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the settings name, as the table spells them."""
+
+    target: str | None
+    times: list[str]
+    id: str | None
+    site: str | None
+    subgroups: list[str]
+    covariates: list[str]
+    tumour_markers: list[str]
+    categories: list[str]
+    only: list[str]
+    ignore: list[str]
+
+    @property
+    def fixed(self) -> list[str]:
+        return [name for name in (self.target, *self.times, self.id) if name]
+
+    @property
+    def grouping(self) -> list[str]:
+        return [*self.subgroups, *([self.site] if self.site else [])]
+
+
+def cohort_from_table(
+    raw: RawTable,
+    settings: DatasetSettings,
+    name: str,
+    problems: Problems | None = None,
+    training: bool = True,
+) -> Cohort:
+    """The cohort, or an error that lists the `problems` so far and all others of the table.
+
+    A cohort that is not for `training` is read for a fitted model, which settles the classes and
+    the categories, and has chosen its inputs.
+    """
     if settings.target is None:
         raise ConfigError(f"Name the outcome's column with --target. {raw.hint('')}")
     if (settings.time is None) != (settings.horizon is None):
         raise ConfigError("A survival outcome needs both --time and --horizon.")
-    target = raw.find(settings.target, "--target")
-    time = settings.time and raw.find(settings.time, "--time")
-    id_column = settings.id and raw.find(settings.id, "--id")
-    fixed = [column for column in (target, time, id_column) if column]
-    if len(set(fixed)) < len(fixed):
-        raise ConfigError("--target, --time and --id must name different columns.")
-    raw, outcome = read_outcome(_without_excluded(raw, settings), target, time, settings)
-    site = settings.site and raw.find(settings.site, "dataset.site")
-    subgroups = raw.find_all(settings.subgroups, "dataset.subgroups")
-    covariates = raw.find_all(settings.covariates, "dataset.covariates")
-    markers = raw.find_all(settings.tumour_markers, "dataset.tumour_markers")
-    text = raw.find_all(settings.categories, "dataset.categories")
-    grouping = [*subgroups, *([site] if site else [])]
-    inputs, notes = _inputs(raw, settings, fixed, grouping, covariates)
-    X, read = typed_columns(raw, inputs, text, other_remedy=_OR_CATEGORIES)
-    X, blanked = without_codes(X, raw, settings)
-    X, emptied = _without_empty(X, raw.source)
-    taken = {*X.columns.tolist(), *fixed, *raw.repeated} - set(grouping)
-    others = [column for column in raw.names if column not in taken]
-    annotations, _ = typed_columns(raw, others, [*text, *([site] if site else [])], lenient=True)
-    cohort = Cohort(
-        name=settings.name or name,
-        X=X,
-        outcome=outcome,
-        target=target,
-        ids=patient_ids(raw, id_column).to_numpy(object) if id_column else None,
-        annotations=annotations if others else None,
-        notes=(*raw.notes, *(note for note in (*notes, *emptied, *read, *blanked) if note.count)),
-        id_column=id_column,
-        time_column=time,
-        applied=settings.choices(),
-        site=site,
-        subgroups=tuple(subgroups),
-        covariates=tuple(column for column in covariates if column in X),
-        tumour_markers=tuple(column for column in markers if column in X),
-    )
+    problems, cohort = Problems() if problems is None else problems, None
+    with problems.collecting():
+        cohort = _cohort(raw, settings, settings.name or name, problems, training)
+        if problems and training and cohort is not None and len(cohort):
+            # The cohort is read as if each remedy had been taken, so this is what would come next.
+            check_cohort(
+                cohort, raw.find_all(settings.confirm, "--confirm", problems)
+            ).refuse_leaks()
+    problems.raise_any()
+    assert cohort is not None
     return cohort.without_censored() if settings.censored == "drop" else cohort
 
 
-def _without_excluded(raw: RawTable, settings: DatasetSettings) -> RawTable:
+def _cohort(
+    raw: RawTable, settings: DatasetSettings, name: str, problems: Problems, training: bool
+) -> Cohort | None:
+    """None where the outcome cannot be read, which `problems` then says."""
+    roles = _roles(raw, settings, problems)
+    if roles.target is None:
+        return None
+    _refuse_missing_header(raw, roles.target)
+    whole = _without_excluded(raw, roles.target, settings, problems)
+    used = {*(roles.only or whole.names), *roles.covariates}.difference(roles.ignore)
+    raw = whole = merged_records(whole, {*used, *roles.fixed, *roles.grouping}, problems)
+    labelled = None
+    with problems.collecting():
+        target = read_target(raw, roles.target, roles.id, settings, problems)
+        if roles.times or settings.time is None:
+            labelled = labelled_rows(target, roles.times, settings, problems, training)
+            raw, roles = labelled.raw, replace(roles, times=labelled.time_columns)
+    ids = _ids(raw, roles.id, problems) if roles.id else None
+    X, notes = _read_inputs(raw, whole, roles, settings, problems)
+    if labelled is None:
+        return None
+    if training and not raw.stored:
+        X, ticked = with_tick_boxes(X)
+        notes += ticked
+    return Cohort(
+        name=name,
+        X=X,
+        outcome=labelled.outcome,
+        target=target.name,
+        ids=ids,
+        annotations=_annotations(raw, roles, X),
+        notes=(*raw.notes, *(note for note in notes if note.count)),
+        id_column=roles.id,
+        time_column=" or ".join(roles.times) or None,
+        applied=settings.choices(),
+        site=roles.site,
+        subgroups=tuple(roles.subgroups),
+        covariates=tuple(column for column in roles.covariates if column in X),
+        tumour_markers=tuple(column for column in roles.tumour_markers if column in X),
+    )
+
+
+def _roles(raw: RawTable, settings: DatasetSettings, problems: Problems) -> Roles:
+    def one(typed: str | None, purpose: str) -> str | None:
+        with problems.collecting():
+            return raw.find(typed, purpose) if typed else None
+        return None
+
+    def several(key: str) -> list[str]:
+        return raw.find_all(getattr(settings, key), f"dataset.{key}", problems)
+
+    roles = Roles(
+        target=one(settings.target, "--target"),
+        times=raw.find_all([settings.time or ""], "--time", problems),
+        id=one(settings.id, "--id"),
+        site=one(settings.site, "dataset.site"),
+        subgroups=several("subgroups"),
+        covariates=several("covariates"),
+        tumour_markers=several("tumour_markers"),
+        categories=several("categories"),
+        only=several("only"),
+        ignore=raw.find_all(settings.ignore, "--ignore", problems),
+    )
+    if settings.time is not None and not raw.split_names([settings.time]):
+        raise ConfigError("--time names no column.")
+    if len(set(roles.fixed)) < len(roles.fixed):
+        raise ConfigError("--target, --time and --id must name different columns.")
+    if clash := {*roles.only, *roles.covariates}.intersection(roles.fixed):
+        raise ConfigError(f"{listing(clash)} is the outcome or the id, so it cannot be an input.")
+    return roles
+
+
+def _refuse_missing_header(raw: RawTable, target: str) -> None:
+    """--target cancer finds a column in a file with no header, if its first patient has cancer."""
+    like_cells = raw.headings_like_cells()
+    numbered = all(name.isdigit() for name in like_cells if name != target)
+    if target in like_cells and len(like_cells) > len(raw.names[:20]) / 2 and not numbered:
+        raise DataError(f"{raw.source} seems to have no header. {raw.hint(target)}")
+
+
+def _without_excluded(
+    raw: RawTable, target: str, settings: DatasetSettings, problems: Problems
+) -> RawTable:
     for typed, values in settings.exclude.items():
-        column = raw.find(typed, "dataset.exclude")
-        labels = categories(raw[column])
-        keys = [label_key(label) for label in labels.categories]
-        unwanted = np.zeros(len(raw), bool)
-        for key in map(label_key, values):
-            key = key if key in keys else {"true": "yes", "false": "no"}.get(key, key)
-            if key not in keys and key not in MISSING:
-                raise DataError(
-                    f"{raw.source}, column {column!r}, never holds one of the values that "
-                    "dataset.exclude gives for it. Check their spelling."
-                )
-            unwanted |= labels.codes == (keys.index(key) if key in keys else -1)
-        if unwanted.all():
-            raise DataError(f"dataset.exclude leaves no row of {raw.source}.")
-        # The values are left out of the note, since they may be patients' ids.
-        raw = raw.keep(~unwanted, f"excluded by their value of {column!r}")
+        with problems.collecting():
+            column = raw.find(typed, "dataset.exclude")
+            unwanted = _holding(raw, column, values)
+            # The values are left out of the note, since they may be patients' ids.
+            reason = f"excluded by their value of {column!r}"
+            if _divides_classes(raw, column, target):
+                raw = raw.keep(~unwanted, reason)
+            else:
+                raw = raw.leave_out(unwanted, reason)
     return raw
 
 
-def _inputs(
-    raw: RawTable,
-    settings: DatasetSettings,
-    fixed: Sequence[str],
-    grouping: Sequence[str],
-    covariates: Sequence[str],
-) -> tuple[list[str], list[Note]]:
+def _holding(raw: RawTable, column: str, values: Sequence[str]) -> np.ndarray:
+    labels = categories(raw[column])
+    keys = [label_key(label) for label in labels.categories]
+    unwanted = np.zeros(len(raw), bool)
+    for key in map(label_key, values):
+        key = key if key in keys else {"true": "yes", "false": "no"}.get(key, key)
+        if key not in keys and key not in MISSING:
+            raise DataError(
+                f"{raw.source}, column {column!r}, never holds one of the values that "
+                "dataset.exclude gives for it. Check their spelling."
+            )
+        unwanted |= labels.codes == (keys.index(key) if key in keys else -1)
+    if unwanted.all():
+        raise DataError(f"dataset.exclude leaves no row of {raw.source}.")
+    return unwanted
+
+
+def _divides_classes(raw: RawTable, column: str, target: str) -> bool:
+    """Whether a column is a finer outcome, as a stage is. Excluding by it chooses the classes."""
+    values, classes = categories(raw[column]), categories(raw[target], NO_OUTCOME)
+    pairs = pd.DataFrame({"value": values.codes, "class": classes.codes})
+    pairs = pairs[(pairs >= 0).all(axis=1)].drop_duplicates()
+    return column == target or (pairs["value"].is_unique and len(pairs) < len(raw) / 3)
+
+
+def _ids(raw: RawTable, name: str, problems: Problems) -> np.ndarray:
+    with problems.collecting():
+        return np.asarray(patient_ids(raw, name).to_numpy(object))
+    return np.arange(len(raw)).astype(str).astype(object)
+
+
+def _read_inputs(
+    raw: RawTable, whole: RawTable, roles: Roles, settings: DatasetSettings, problems: Problems
+) -> tuple[pd.DataFrame, list[Note]]:
+    """The inputs of the rows in `raw`, which are those of `whole` that have an outcome."""
+    inputs, notes = _inputs(raw, roles)
+    for name in raw.repeated.intersection(inputs):
+        with problems.collecting():
+            raw[name]
+    inputs = [name for name in inputs if name not in raw.repeated]
+    X, read = typed_columns(raw, inputs, roles.categories, False, _OR_CATEGORIES, problems)
+    X, blanked = without_codes(X, raw, settings, problems)
+    empty = X.columns[X.isna().all().to_numpy()].tolist()
+    if roles.id and (lost := _in_other_rows(whole, raw, roles.id, empty)):
+        problems.add(
+            f"{raw.source} has the patients' values of {listing(lost)} only in rows with no "
+            "outcome, so they would be lost. Give a patient's outcome in each of their rows, or "
+            "--ignore those columns."
+        )
+    if len(empty) == X.shape[1]:
+        problems.raise_any()
+        raise DataError(f"{raw.source} has no column left to use as an input.")
+    notes.append(Note("columns removed", len(empty), f"empty: {listing(empty)}"))
+    X = select(X, X.columns.drop(empty).tolist()) if empty else X
+    return X, [*notes, *read, *blanked]
+
+
+def _in_other_rows(whole: RawTable, kept: RawTable, id_column: str, empty: list[str]) -> list[str]:
+    """The `empty` columns that rows left out of `kept` fill for its own patients."""
+    if not empty or len(whole) == len(kept):
+        return []
+    own = pc.is_in(whole[id_column], pc.unique(kept[id_column])).to_numpy()
+    if own.sum() == len(kept):
+        return []
+    values, _ = typed_columns(whole.keep(own, ""), empty, lenient=True)
+    return [name for name in empty if values[name].notna().any()]
+
+
+def _annotations(raw: RawTable, roles: Roles, X: pd.DataFrame) -> pd.DataFrame | None:
+    # Several time columns are kept, since the outcome holds only what was made of them.
+    shown = {*roles.grouping, *(roles.times if len(roles.times) > 1 else ())}
+    taken = {*X.columns.tolist(), *roles.fixed, *raw.repeated} - shown
+    others = [column for column in raw.names if column not in taken]
+    text = [*roles.categories, *([roles.site] if roles.site else [])]
+    return typed_columns(raw, others, text, lenient=True)[0] if others else None
+
+
+def _inputs(raw: RawTable, roles: Roles) -> tuple[list[str], list[Note]]:
     """The input columns in the file's order, and why each of the others is none."""
-    only = raw.find_all(settings.only, "dataset.only")
-    asked = {*only, *covariates}
-    if clash := asked.intersection(fixed):
-        raise ConfigError(f"{listing(clash)} is the outcome or the id, so it cannot be an input.")
+    asked, fixed = {*roles.only, *roles.covariates}, roles.fixed
     inputs = [column for column in raw.names if column not in fixed]
-    unlisted = set(inputs) - asked if only else set()
+    unlisted = set(inputs) - asked if roles.only else set()
     reasons = {
-        "ignored": set(raw.find_all(settings.ignore, "--ignore")),
-        "a site or subgroup": set(grouping) - asked,
+        "ignored": set(roles.ignore),
+        "a site or subgroup": set(roles.grouping) - asked,
         "not in dataset.only": unlisted,
         "kept aside; dataset.covariates would make inputs of them": raw.aside - asked,
         "dates": {column for column in inputs if _is_dated(raw, column)} - asked,
@@ -128,11 +288,3 @@ def _is_dated(raw: RawTable, column: str) -> bool:
     """Dates that are saved as numbers are known by their heading; the check doubts others."""
     headed = bool(_DATE_HEADING.fullmatch(column))
     return headed or (column not in raw.repeated and holds_dates(raw[column]))
-
-
-def _without_empty(X: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Note]]:
-    empty = X.columns[X.isna().all().to_numpy()]
-    if len(empty) == X.shape[1]:
-        raise DataError(f"{source} has no column left to use as an input.")
-    note = Note("columns removed", len(empty), f"empty: {listing(empty)}")
-    return select(X, X.columns.drop(empty).tolist()) if len(empty) else X, [note]

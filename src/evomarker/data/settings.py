@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evomarker.data.fields import Label, Labels, PathText
+from evomarker.data.fields import ColumnList, Label, Labels, PathText
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.settings import Settings
 
@@ -13,9 +13,13 @@ class DatasetSettings(Settings):
     """Column lists hold entries as typed; the cohort has them as resolved names.
 
     Attributes:
+        encoding: That of text files in neither Unicode nor Windows-1252, such as cp1251.
         positive: The outcome's value that means disease, or several with commas between.
         negative: The values that make a control. Rows with any other value are left out.
+        time: The follow-up. Of several columns, each row's first filled one counts.
         censored: For patients censored before the horizon: `weight` the others, or `drop` them.
+        negative_times: Whether to `drop` the rows whose follow-up time is negative.
+        uneven_loss: Whether to `accept` that the rows left out are mostly of one outcome.
         site: The column for leave-one-site-out splits. It is no input.
         subgroups: Columns to report results by. They are inputs only if also `covariates`.
         covariates: The clinical inputs, as opposed to the markers.
@@ -31,13 +35,16 @@ class DatasetSettings(Settings):
     data: PathText | None = None
     sheet: Label | None = None
     clinical: PathText | None = None
+    encoding: Label | None = None
     target: Label | None = None
     positive: Label | None = None
     negative: Labels = ()
     id: Label | None = None
-    time: Label | None = None
+    time: ColumnList = None
     horizon: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     censored: Literal["weight", "drop"] = "weight"
+    negative_times: Literal["error", "drop"] = "error"
+    uneven_loss: Literal["error", "accept"] = "error"
     ignore: Labels = ()
     confirm: Labels = ()
     only: Labels = ()
@@ -52,7 +59,7 @@ class DatasetSettings(Settings):
 
     def choices(self) -> dict[str, Any]:
         """What is set about the table's rows and columns, as plain JSON, without any path."""
-        elsewhere = {"source", "data", "sheet", "clinical", "laboratory", "confirm"}
+        elsewhere = {"source", "data", "sheet", "clinical", "encoding", "laboratory", "confirm"}
         return self.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere)
 
     @model_validator(mode="after")

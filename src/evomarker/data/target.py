@@ -1,126 +1,190 @@
-"""The outcome: classes, or survival judged at a horizon. The positive class is never guessed."""
+"""The target column as classes. The positive class is never guessed."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from evomarker.data.cells.columns import number_block
 from evomarker.data.cells.labels import (
     DASHES,
     MISSING,
     NOT_KNOWN,
     SHEET_ERRORS,
     categories,
+    distinct,
     label_key,
 )
-from evomarker.data.cells.missing_codes import CODES, without_codes
-from evomarker.data.cohort import Note
+from evomarker.data.cells.missing_codes import CODES
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.privacy import LEAST_PATIENTS, count_patients
+from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing, suggest
-from evomarker.outcomes import Classes, Coding, Outcome, TimeToEvent
 
 MAX_CLASSES = 30
-_MIN_ROWS_TO_NAME = 5
 NO_OUTCOME = MISSING | NOT_KNOWN | SHEET_ERRORS | {"pending"}
 _PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"))
+_TELLS_NOTHING = re.compile(r"-?\d|no|yes|false|true")
+# In a column with such a word in its name, 1 or yes may well mean health.
+_REVERSING = re.compile(
+    r"cens\w*|cnsr|\w*censor\w*|\w*alive|living|lived|surviv\w*|\w*free|cured|remission"
+    r"|health\w*|controls?|ctrl|normal|benign|negative|absent|unaffected|non?(?= \w)|not|without"
+)
+_ENDS_IN_EVENT = re.compile(r".*survival (?:event|death)")
+_EVENT_WORDS = re.compile(r"dead|deceas|died|death|recur|relaps|progress|^1|^y", re.IGNORECASE)
+_BLANK = "blank"
 
 
-def read_outcome(
-    raw: RawTable, target: str, time: str | None, settings: DatasetSettings
-) -> tuple[RawTable, Outcome]:
-    """The rows that have an outcome, and that outcome."""
-    labels = categories(raw[target], NO_OUTCOME)
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The target column's value in each row of `raw`.
+
+    Attributes:
+        nameable: The values that may be shown: enough patients have them, or they are like 0/1.
+    """
+
+    raw: RawTable
+    name: str
+    labels: pd.Categorical
+    nameable: frozenset[str]
+
+    @property
+    def values(self) -> list[str]:
+        return list(self.labels.categories)
+
+    @property
+    def where(self) -> str:
+        return f"{self.raw.source}, column {self.name!r},"
+
+    def keep(self, wanted: np.ndarray, reason: str) -> Self:
+        labels = self.labels[wanted].remove_unused_categories()
+        return replace(self, raw=self.raw.keep(wanted, reason), labels=labels)
+
+    def rows_of(self, values: list[str]) -> np.ndarray:
+        return np.flatnonzero(self.labels.isin(values))
+
+    def listed(self, values: list[str]) -> str:
+        """The values in quotes, and the lines of those that only a few patients have."""
+        shown = listing([value for value in values if value in self.nameable], MAX_CLASSES)
+        if not (rare := [value for value in values if value not in self.nameable]):
+            return shown
+        count = "a value" if len(rare) == 1 else f"{len(rare):,} values"
+        lines = self.raw.lines_of(self.rows_of(rare))
+        hidden = f"{count} that under {LEAST_PATIENTS} patients have, at {lines}"
+        return f"{shown} and {hidden}" if shown else hidden
+
+
+def read_target(
+    raw: RawTable, name: str, id_column: str | None, settings: DatasetSettings, problems: Problems
+) -> Target:
+    """The values of all rows. Those with no outcome have none."""
+    labels = target_labels(raw, name, settings)
     if len(labels.categories) > MAX_CLASSES and not settings.negative:
         raise DataError(
-            f"{raw.source}, column {target!r}, has {len(labels.categories):,} different values, "
+            f"{raw.source}, column {name!r}, has {len(labels.categories):,} different values, "
             f"and an outcome may have {MAX_CLASSES}. Give a column of classes as --target, and "
             "a follow-up time as --time."
         )
     if not (settings.negative or raw.stored):
-        labels = _without_coded(raw, target, labels, settings)
-    wanted = labels.codes >= 0
-    # Later messages list the labels, which here would be ids.
-    if len(labels.categories) > max(5, wanted.sum() / (1.1 if settings.negative else 3)):
+        labels = _without_coded(raw, name, labels, settings, problems)
+    if len(labels.categories) > max(5, labels.notna().sum() / (1.1 if settings.negative else 3)):
         raise DataError(
-            f"{raw.source}, column {target!r}, has another value in each row, or nearly. Give a "
+            f"{raw.source}, column {name!r}, has another value in each row, or nearly. Give a "
             "column of classes as --target."
         )
-    raw, labels = raw.keep(wanted, f"no value in {target!r}"), labels[wanted]
-    cases = _positive_labels(raw, target, labels, settings)
-    if settings.negative:
-        controls = _find_labels(raw, target, labels, settings.negative, "dataset.negative")
-        wanted = labels.isin([*cases, *controls])
-        raw = raw.keep(wanted, f"{target!r} is neither the positive nor the negative class")
-        labels = labels[wanted].remove_unused_categories()
-    elif cases:
-        _refuse_doubtful_controls(raw, target, labels, cases)
-    if len(labels.categories) < 2:
-        held = f"only {listing(labels.categories)}" if len(labels) else "no values"
-        raise DataError(f"{raw.source}, column {target!r}, has {held}. It needs two classes.")
-    if not cases:
-        return raw, Classes(labels.codes.astype(np.int64), tuple(labels.categories))
-    y = labels.isin(cases).astype(np.int64)
-    others = [label for label in labels.categories if label not in cases]
-    if not others:
-        raise DataError(f"--positive names every class of {target!r}. Leave out the controls'.")
-    positive = " or ".join(cases)
-    if len(others) > 1:
-        reason = f"of {target!r} read as not {positive!r}: {listing(others, MAX_CLASSES)}"
-        raw = raw.noting(Note("values read", int((y == 0).sum()), reason))
-    counts = labels.value_counts()
-    common = tuple(label for label in others if counts[label] >= _MIN_ROWS_TO_NAME)
-    coding = Coding(tuple(cases), common, against_rest=len(others) > 1)
-    if time is None or settings.horizon is None:
-        negative = f"not {positive}" if coding.against_rest else others[0]
-        return raw, Classes(y, (negative, positive), coding=coding)
-    meaning = f"{target!r} is {positive!r}"
-    raw, survival = _survival(raw, time, y == 1, settings.horizon, meaning, settings)
-    return raw, replace(survival, coding=coding)
+    patients = distinct(raw[id_column])[0] if id_column else np.arange(len(raw))
+    counts = count_patients(labels.codes, patients, len(labels.categories))
+    nameable = frozenset(
+        label
+        for label, count in zip(labels.categories, counts, strict=True)
+        if count >= LEAST_PATIENTS or _TELLS_NOTHING.fullmatch(label_key(label))
+    )
+    return Target(raw, name, labels, nameable)
+
+
+def target_labels(raw: RawTable, name: str, settings: DatasetSettings) -> pd.Categorical:
+    """Empty cells are a class where dataset.negative lists `blank`."""
+    labels = categories(raw[name], NO_OUTCOME)
+    if _BLANK not in map(label_key, settings.negative) or _BLANK in labels.categories:
+        return labels
+    labels = labels.add_categories(_BLANK)
+    labels[categories(raw[name]).isna()] = _BLANK
+    return labels
 
 
 def _without_coded(
-    raw: RawTable, target: str, labels: pd.Categorical, settings: DatasetSettings
+    raw: RawTable, name: str, labels: pd.Categorical, settings: DatasetSettings, problems: Problems
 ) -> pd.Categorical:
     """A 9 beside 0 and 1 would be a class of its own, or a control."""
-    codes = {f"{code:g}" for code in CODES} - {settings.positive}
+    codes = {f"{code:.10g}" for code in CODES} - {settings.positive}
     coded = [label for label in labels.categories if label in codes]
     others = set(labels.categories).difference(coded)
     if not coded or len(others) < 2 or others & {"7", "8", "10"}:
         return labels
     if settings.codes == "error":
-        raise DataError(
-            f"{raw.place(target, np.argmax(labels.isin(coded)))}: {coded[0]} looks like a code "
+        problems.add(
+            f"{raw.place(name, np.flatnonzero(labels.isin(coded)))}: {coded[0]} looks like a code "
             "for a missing outcome. Empty such cells, or leave their rows out with "
             "dataset.codes=missing. If it is a class, give it a name."
         )
     return labels.remove_categories(coded)
 
 
-def _positive_labels(
-    raw: RawTable, target: str, labels: pd.Categorical, settings: DatasetSettings
-) -> list[str]:
-    """The labels of the cases. None for an outcome of several classes."""
+def without_rare_classes(target: Target, problems: Problems) -> Target:
+    """A stray remark would become a class, and its name would reach the model and the report."""
+    rare = [value for value in target.values if value not in target.nameable]
+    if not rare or len(target.values) < 3 or len(rare) > len(target.values) - 2:
+        return target
+    problems.add(
+        f"{target.where} holds {target.listed(rare)}, too few for a class. Correct or empty those "
+        "cells, leave their rows out with dataset.exclude, or pool classes with --positive."
+    )
+    return target.keep(~target.labels.isin(rare), "a rare class")
+
+
+def positive_values(target: Target, settings: DatasetSettings, problems: Problems) -> list[str]:
+    """The values that make a case, and none for an outcome of several classes.
+
+    Where the user must say which, the likeliest stands in, so that other problems can be found.
+    """
     if settings.positive is not None:
-        return _find_labels(raw, target, labels, (settings.positive,), "--positive")
-    keys = tuple(map(label_key, labels.categories))
-    if keys in _PLAIN_PAIRS:
-        return [labels.categories[1]]
-    if len(keys) < 2 or (len(keys) > 2 and settings.time is None and not settings.negative):
+        return find_values(target, (settings.positive,), "--positive")
+    values = target.values
+    if len(values) < 2 or (len(values) > 2 and settings.time is None and not settings.negative):
         return []
+    if tuple(map(label_key, values)) not in _PLAIN_PAIRS:
+        ask_for_positive(target, settings, problems)
+        return [next(filter(_EVENT_WORDS.search, values), values[-1])]
+    if _may_be_reversed(target.name) and not is_prepared_target(target):
+        ask_for_positive(target, settings, problems, ", and its name leaves their meaning open")
+    return [values[1]]
+
+
+def is_prepared_target(target: Target) -> bool:
+    return bool(target.raw.stored.get("roles", {}).get("target") == target.name)
+
+
+def ask_for_positive(
+    target: Target, settings: DatasetSettings, problems: Problems, doubt: str = ""
+) -> None:
     meaning = "disease" if settings.time is None else "the event"
-    raise DataError(
-        f"{raw.source}, column {target!r}, holds {listing(labels.categories)}. "
+    problems.add(
+        f"{target.where} holds {target.listed(target.values)}{doubt}. "
         f"Say which means {meaning}, with --positive."
     )
 
 
-def _find_labels(
-    raw: RawTable, target: str, labels: pd.Categorical, entries: tuple[str, ...], purpose: str
-) -> list[str]:
-    by_key = {label_key(label): label for label in labels.categories}
+def _may_be_reversed(name: str) -> bool:
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
+    reversing = re.search(rf"\b(?:{_REVERSING.pattern})\b", words)
+    return bool(reversing) and not _ENDS_IN_EVENT.fullmatch(words)
+
+
+def find_values(target: Target, entries: tuple[str, ...], purpose: str) -> list[str]:
+    by_key = {label_key(label): label for label in target.values}
     # YAML turns an unquoted yes or no into true or false.
     for word, flag in (("yes", "true"), ("no", "false")):
         if word in by_key:
@@ -129,32 +193,36 @@ def _find_labels(
     for entry in entries:
         for typed in [entry] if label_key(entry) in by_key else entry.split(","):
             if label_key(typed) not in by_key:
-                raise DataError(
-                    f"{raw.source}, column {target!r}, never holds {typed!r} ({purpose}). "
-                    + (suggest(typed, labels.categories) if len(labels) else "It is empty.")
-                )
+                advice = f"It holds {target.listed(target.values) or 'no values'}."
+                if by_key and target.nameable.issuperset(target.values):
+                    advice = suggest(typed, target.values)
+                raise DataError(f"{target.where} never holds {typed!r} ({purpose}). {advice}")
             found.append(by_key[label_key(typed)])
     return list(dict.fromkeys(found))
 
 
-def _refuse_doubtful_controls(
-    raw: RawTable, target: str, labels: pd.Categorical, cases: list[str]
-) -> None:
+def check_controls(target: Target, cases: list[str], problems: Problems) -> None:
     """One class against the rest would turn a mistyped case, or a dash, into a control."""
-    counts = labels.value_counts().drop(cases)
+    counts = target.labels.value_counts().drop(cases)
     if len(counts) < 2:
         return
+    usual = tuple(label_key(value) for value in target.values if value in target.nameable)
+    doubts: dict[str, list[str]] = {}
     for label, count in counts.items():
-        key, rare = label_key(label), count <= max(2, len(labels) // 100)
-        if key in DASHES and not any("+" in other for other in labels.categories):
-            doubt = "may mean that there is no outcome"
-        elif like := [case for case in cases if _resembles(key, label_key(case), rare)]:
-            doubt = f"looks like a misspelling of {like[0]!r}"
+        key, rare = label_key(label), count <= max(2, len(target.labels) // 100)
+        if key in DASHES and not any("+" in other for other in target.values):
+            doubt = "a dash may mean that there is no outcome"
+        elif any(_resembles(key, label_key(case), rare) for case in cases):
+            doubt = "the value looks like a misspelling of the positive class"
+        elif usual in _PLAIN_PAIRS and label not in target.nameable:
+            doubt = f"the value is neither {usual[0]} nor {usual[1]}"
         else:
             continue
-        raise DataError(
-            f"{raw.place(target, np.argmax(labels == label))}: {label!r} {doubt}, and would "
-            "count as a control. Correct it, or list the controls' classes in dataset.negative."
+        doubts.setdefault(doubt, []).append(label)
+    for doubt, values in doubts.items():
+        problems.add(
+            f"{target.raw.place(target.name, target.rows_of(values))}: {doubt}, and would count "
+            "as a control. Correct it, or list the controls' classes in dataset.negative."
         )
 
 
@@ -164,37 +232,3 @@ def _resembles(label: str, case: str, rare: bool) -> bool:
     return rare and (
         (len(case) > 3 and case in label) or SequenceMatcher(None, label, case).ratio() >= 0.8
     )
-
-
-def _survival(
-    raw: RawTable,
-    name: str,
-    event: np.ndarray,
-    horizon: float,
-    meaning: str,
-    settings: DatasetSettings,
-) -> tuple[RawTable, TimeToEvent]:
-    block, notes = number_block(raw, [name])
-    table, blanked = without_codes(pd.DataFrame(block.T, columns=[name]), raw, settings)
-    time = table[name].to_numpy()
-    if (time < 0).any():
-        raise DataError(
-            f"{raw.place(name, np.argmax(time < 0))}: the follow-up time is negative. "
-            "Correct it or empty the cell."
-        )
-    timed = ~np.isnan(time)
-    raw = raw.noting(*notes, *blanked).keep(timed, f"no follow-up time in {name!r}")
-    survival = TimeToEvent(time[timed], event[timed].astype(np.int8), (horizon,))
-    y = survival.event_by_horizon
-    if not y.any() or not (survival.known & ~y).any():
-        lacking = "is followed to" if y.any() else "has an event by"
-        raise DataError(
-            f"No patient of {raw.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
-            f"within the follow-up, in the units of {name!r}, which ends at "
-            f"{time[timed].max(initial=0):,.1f}."
-        )
-    if not raw.stored:
-        raw = raw.noting(
-            Note("values read", int(survival.event.sum()), f"read as events: {meaning}")
-        )
-    return raw, survival

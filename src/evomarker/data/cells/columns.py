@@ -6,13 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from evomarker.data.cells.labels import categories
+from evomarker.data.cells.labels import BLANK, categories
 from evomarker.data.cells.numerals import AT_BOUND, Reading, fill_plain, read_numbers
 from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.errors import DataError, listing
+from evomarker.data.problems import Problems, gathering
+from evomarker.errors import listing
 
 
 def typed_columns(
@@ -21,11 +22,13 @@ def typed_columns(
     text: Collection[str] = (),
     lenient: bool = False,
     other_remedy: str = "",
+    problems: Problems | None = None,
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Each column as float64 or as categories, with notes on the cells that were reinterpreted.
 
     Columns in `text` are categories whatever they hold. A flaw among numbers is an error, unless
-    `lenient`, which makes categories of that column.
+    `lenient`, which makes categories of that column. With a collector of `problems`, it is
+    reported there and read as missing.
     """
     worded = {*text, *raw.categories}
     tried = [name for name in names if name not in worded]
@@ -37,21 +40,37 @@ def typed_columns(
     for name, reading in readings.items():
         if reading.is_categorical or (lenient and len(reading.words) + len(reading.unclear)):
             worded.add(name)
-        else:
-            _refuse_flaws(raw, name, reading, other_remedy)
     numeric = np.array([name not in worded for name in tried], bool)
     columns = pd.Index(tried, dtype="str")[numeric]
     block = block if numeric.all() else block[numeric]
     if lenient:
         block[np.isinf(block)] = np.nan
-    _refuse_infinity(raw, columns, block)
+    flawed = {name: one for name, one in readings.items() if name not in worded}
+    _report_flaws(raw, columns, block, flawed, other_remedy, problems)
     frame = pd.DataFrame(block.T, columns=columns, copy=False)
     labelled = {name: categories(raw[name]) for name in names if name in worded}
     if labelled:
         frame = select(pd.concat([frame, pd.DataFrame(labelled)], axis=1), names)
-    return frame, _notes(
-        {name: one.counts for name, one in readings.items() if name not in worded}
-    )
+    return frame, _notes({name: one.counts for name, one in flawed.items()})
+
+
+def with_tick_boxes(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+    """In a column of one text or nothing, or of 1 or nothing, a blank is the other category."""
+    numbers = table.select_dtypes("number")
+    block = numbers.to_numpy()
+    ones = np.flatnonzero(np.fmax.reduce(block, axis=0, initial=np.nan) == 1)
+    ticks = {numbers.columns[at]: "1" for at in ones if np.nanmin(block[:, at]) == 1}
+    for name, column in table.select_dtypes("category").items():
+        if len(column.cat.categories) == 1:
+            ticks[name] = column.cat.categories[0]
+    blanks = {name: blank for name in ticks if (blank := table[name].isna().to_numpy()).any()}
+    if not blanks:
+        return table, []
+    table = table.copy()
+    for name, blank in blanks.items():
+        table[name] = categories(pa.chunked_array([np.where(blank, BLANK, ticks[name])]))
+    reason = f"of one value or none, read with {BLANK!r} as the other: {listing(blanks)}"
+    return table, [Note("columns read", len(blanks), reason)]
 
 
 def select(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -65,16 +84,18 @@ def number_block(
     other_remedy: str = "",
     words_are_missing: bool = False,
     order: Literal["C", "F"] = "C",
+    problems: Problems | None = None,
 ) -> tuple[np.ndarray, list[Note]]:
     """Columns that must hold numbers, a row of the result each, in this memory `order`."""
     block = np.empty((len(names), len(raw)), order=order)
     readings = _fill(block, raw, names)
     counts = {}
     for name, reading in readings.items():
-        _refuse_flaws(raw, name, reading, None if words_are_missing else other_remedy)
         words = Counter({"that are not numbers, read as missing": len(reading.words)})
         counts[name] = reading.counts + words
-    _refuse_infinity(raw, names, block)
+    _report_flaws(
+        raw, names, block, readings, None if words_are_missing else other_remedy, problems
+    )
     return block, _notes(counts)
 
 
@@ -101,31 +122,32 @@ def _notes(counts: Mapping[str, Counter[str]]) -> list[Note]:
     ]
 
 
-def _refuse_flaws(raw: RawTable, name: str, reading: Reading, other_remedy: str | None) -> None:
-    """Words are a flaw unless `other_remedy` is None. One that could be an id is not quoted."""
-    rows = reading.words
-    if len(rows) and other_remedy is not None:
-        words = pc.unique(raw[name].take(rows))
-        word = words[0].as_py().strip()
-        plain = len(words) <= 3 and len(word) <= 20 and not any(map(str.isdigit, word))
-        more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
-        raise DataError(
-            f"{raw.place(name, rows[0])}: {repr(word) if plain else 'the text'} is not a number"
-            f"{more}. Put a bare number there or empty the cell.{raw.if_heading(rows[0])}"
-            + other_remedy
-        )
-    if len(reading.unclear):
-        raise DataError(
-            f"{raw.place(name, reading.unclear[0])}: a number written like 1,234 or 1.234 may "
-            "have a decimal mark or a thousands mark, and the file does not show which. "
-            "Save the numbers with decimal points and no thousands marks."
-        )
-
-
-def _refuse_infinity(raw: RawTable, names: Sequence[str], block: np.ndarray) -> None:
-    if (infinite := np.isinf(block)).any():
-        position, row = np.argwhere(infinite)[0]
-        raise DataError(
-            f"{raw.place(names[position], row)}: the number is infinite. "
-            "Put a finite number there or empty the cell."
-        )
+def _report_flaws(
+    raw: RawTable,
+    names: Sequence[str],
+    block: np.ndarray,
+    readings: Mapping[str, Reading],
+    other_remedy: str | None,
+    problems: Problems | None,
+) -> None:
+    """Words are a flaw unless `other_remedy` is None. As patients' text, none is quoted."""
+    with gathering(problems) as found:
+        for name, reading in readings.items():
+            if len(rows := reading.words) and other_remedy is not None:
+                found.add(
+                    f"{raw.place(name, rows)}: the text is not a number. Put a bare number there "
+                    f"or empty the cell.{raw.if_heading(rows[0])}{other_remedy}"
+                )
+            if len(reading.unclear):
+                found.add(
+                    f"{raw.place(name, reading.unclear)}: a number written like 1,234 or 1.234 "
+                    "may have a decimal mark or a thousands mark, and the file does not show "
+                    "which. Save the numbers with decimal points and no thousands marks."
+                )
+        infinite = np.isinf(block)
+        for position in np.flatnonzero(infinite.any(axis=1)).tolist():
+            found.add(
+                f"{raw.place(names[position], np.flatnonzero(infinite[position]))}: the number is "
+                "infinite. Put a finite number there or empty the cell."
+            )
+            block[position, infinite[position]] = np.nan

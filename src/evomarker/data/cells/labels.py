@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomarker.data.formats.raw_table import RawTable, folded, is_text, tidy_text
-from evomarker.errors import DataError
+from evomarker.data.problems import Problems
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "#n/a", "missing", "?", ".", "\\n"}
@@ -19,6 +19,8 @@ _UNSTATED = ("unknown", *(f"not {word}" for word in _NOT))
 NOT_KNOWN = frozenset({*_UNSTATED, *(f"[{words}]" for words in _UNSTATED), "[discrepancy]"})
 DASHES = frozenset({"-", "--", "'--", "---", "–", "—", "___"})
 SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
+# The other category of a tick-box column, whose cells hold one value or nothing.
+BLANK = "(blank)"
 _NO_ID = (MISSING | NOT_KNOWN | DASHES | SHEET_ERRORS) - {"nat"}
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
@@ -75,17 +77,19 @@ def patient_ids(raw: RawTable, name: str) -> pd.Series:
     """Ids as typed, leading zeros and all. A row without one cannot be told from its patient's."""
     ids = pc.utf8_trim_whitespace(as_text(raw[name])).fill_null("")
     absent = pc.is_in(pc.ascii_lower(ids), pa.array(_NO_ID))
-    rows = np.flatnonzero(absent.to_numpy())
-    if len(rows):
-        raise DataError(
-            f"{raw.place(name, rows[0])}: the id is missing (in {len(rows):,} of {len(raw):,} "
+    problems = Problems()
+    if len(rows := np.flatnonzero(absent.to_numpy())):
+        problems.add(
+            f"{raw.place(name, rows)}: the id is missing (in {len(rows):,} of {len(raw):,} "
             "rows). Fill in each row's id, or delete the row." + raw.if_heading(rows[0])
         )
     if pc.any(pc.match_substring(ids, "+")).as_py():
         rounded = pc.match_substring_regex(ids, r"^\d(?:[.,]\d+)?[eE]\+\d\d$").to_numpy()
         if rounded.any():
-            raise DataError(
-                f"{raw.place(name, np.argmax(rounded))}: a spreadsheet has rounded this id to a "
-                "number like 1.23E+11, which may merge patients. Export the ids again, as text."
+            problems.add(
+                f"{raw.place(name, np.flatnonzero(rounded))}: a spreadsheet has rounded this id "
+                "to a number like 1.23E+11, which may merge patients. Export the ids again, as "
+                "text."
             )
+    problems.raise_any()
     return pd.Series(pd.array(ids, dtype="str"), name=name)

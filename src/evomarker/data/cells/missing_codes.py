@@ -11,24 +11,35 @@ import pyarrow.compute as pc
 from evomarker.data.cells.labels import as_text
 from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.errors import DataError, listing
+from evomarker.data.problems import Problems
+from evomarker.errors import listing
 
 if TYPE_CHECKING:
     from evomarker.data.settings import DatasetSettings
 
-_NINES = [9, 99, 999, 9999, 99999, 999999, 99.9, 999.9, 9999.9]
-_OTHER_REASONS = [77, 88, 777, 888, 997, 998, 7777, 8888, 9997, 9998]
-CODES = np.array([sign * code for code in (*_NINES, *_OTHER_REASONS) for sign in (1, -1)])
+# A field is filled with nines, and other reasons for a gap get 98, 97, 88, 77 and so on.
+_NINES = [10**digits - less for digits in range(3, 10) for less in (1, 2, 3, 4)]
+_REPEATED = [int(digit * length) for digit in "5678" for length in range(3, 10)]
+_OTHERS = [9, 77, 88, 98, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
+CODES = np.array([sign * code for code in (*_NINES, *_REPEATED, *_OTHERS) for sign in (1, -1)])
+# Codes only among many values that are never negative.
+_SMALL_NEGATIVES = np.arange(-8.0, 0)
+# Codes also among plausible values, where far more rows hold them than any number nearby.
+_COMMONEST = (99, 999, 9999)
 # Among more columns, as of a matrix of counts, some have a lone high value by chance.
 _FEW_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    """The rows of a column that hold a code, and the first such code."""
+    """The rows of a column that hold a code, and the codes, with the first row's first."""
 
     rows: np.ndarray
-    code: float
+    codes: tuple[float, ...]
+
+    @property
+    def code(self) -> float:
+        return self.codes[0]
 
 
 def find_codes(
@@ -41,10 +52,15 @@ def find_codes(
     numbers = table.select_dtypes("number")
     names, block = numbers.columns, numbers.to_numpy(float).T
     ends = (extreme.reduce(block, axis=1, initial=np.nan) for extreme in (np.fmin, np.fmax))
-    suspects = np.flatnonzero(np.isin(list(ends), CODES).any(axis=0) & ~names.isin(passed))
-    codes = {at: _outlying(block[at], len(block) <= _FEW_COLUMNS) for at in suspects}
+    narrow, wanted = len(block) <= _FEW_COLUMNS, ~names.isin(passed)
+    suspects = np.flatnonzero(
+        np.isin(list(ends), [*CODES, *_SMALL_NEGATIVES]).any(axis=0) & wanted
+    )
+    codes = {at: _outlying(block[at], narrow) for at in suspects}
+    for at in np.flatnonzero(wanted) if narrow else ():
+        codes[at] = [*codes.get(at, []), *_heaped(block[at])]
     if sure := {code for own in codes.values() for code in own if code <= -99 or code >= 999}:
-        for at in np.flatnonzero(~names.isin(passed)):
+        for at in np.flatnonzero(wanted):
             # A single 999 among its neighbours may well be measured.
             shared = [code for code in sure if (block[at] == code).sum() > (code > 0)]
             codes[at] = [*codes.get(at, []), *shared]
@@ -54,13 +70,23 @@ def find_codes(
         # >999 is a measurement at its bound.
         bounds = pc.match_substring_regex(as_text(raw[names[at]].take(rows)), "[<>≤≥]")
         if len(rows := rows[~bounds.to_numpy()]):
-            found[names[at]] = Coded(rows, block[at, rows[0]])
+            found[names[at]] = Coded(rows, tuple(pd.unique(block[at, rows])))
     return found
 
 
 def _outlying(column: np.ndarray, is_narrow: bool) -> list[float]:
     """The codes that lie further from the other values than those from each other."""
     coded = np.isin(column, CODES)
+    small = np.isin(column, _SMALL_NEGATIVES)
+    if (
+        is_narrow
+        and small.sum() >= max(5, len(column) / 100)
+        and not (column[~coded & ~small] < 0).any()
+    ):
+        # Scores and changes run through zero, with several negative values next to it.
+        many = len(np.unique(column[column >= 0])) >= 20
+        if many and (len(np.unique(column[small])) == 1 or column[column >= 0].min() > 8):
+            coded |= small
     rest = column[~coded & ~np.isnan(column)]
     codes, counts = np.unique(column[coded], return_counts=True)
     if not len(rest):
@@ -75,22 +101,38 @@ def _outlying(column: np.ndarray, is_narrow: bool) -> list[float]:
     return codes[far | impossible].tolist()
 
 
+def _heaped(column: np.ndarray) -> list[float]:
+    """The codes that several times as many rows hold as any whole number within 3 of them."""
+    heaped = []
+    for code in _COMMONEST:
+        count = np.count_nonzero(column == code)
+        if count < 5 or any(
+            3 * np.count_nonzero(column == code + step) >= count for step in (-3, -2, -1, 1, 2, 3)
+        ):
+            continue
+        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        # On a coarse scale, such as 0, 33, 66 and 99, no value has neighbours.
+        if len(values) > 10 and (np.median(np.diff(values)) <= 3 or count > 3 * np.median(counts)):
+            heaped.append(float(code))
+    return heaped
+
+
 def without_codes(
-    table: pd.DataFrame, raw: RawTable, settings: "DatasetSettings"
+    table: pd.DataFrame, raw: RawTable, settings: "DatasetSettings", problems: Problems
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Only the user knows whether such a number is a code, so it is an error until they say."""
     if raw.stored:  # A prepared cohort has been through this.
         return table, []
-    found = find_codes(table, raw, raw.find_all(settings.confirm, "--confirm"))
+    found = find_codes(table, raw, raw.find_all(settings.confirm, "--confirm", problems))
     if not found:
         return table, []
     if settings.codes == "error":
-        (name, first), *others = found.items()
-        also = f" So do values of {listing((name for name, _ in others), 5)}." if others else ""
-        raise DataError(
-            f"{raw.place(name, first.rows[0])}: {first.code:g} looks like a code for a missing "
-            f"value.{also} Empty such cells, or read them as missing with dataset.codes=missing. "
-            f"If they are measurements, --confirm {name!r}."
+        (name, first), count = next(iter(found.items())), _count(found)
+        problems.add(
+            f"{raw.place(name, first.rows[0])}: {first.code:.10g} looks like a code for a missing "
+            f"value. In all, {count:,} cell{'s hold' if count > 1 else ' holds'} {_codes(found)}, "
+            f"in {listing(found, 30)}. Empty such cells, or read them as missing with "
+            "dataset.codes=missing. Name any column where they are measurements in --confirm."
         )
     mask = np.zeros(table.shape, bool)
     for name, coded in found.items():
@@ -99,6 +141,15 @@ def without_codes(
 
 
 def codes_note(found: dict[str, Coded], reading: str) -> Note:
-    codes = ", ".join(dict.fromkeys(f"{coded.code:g}" for coded in found.values()))
-    count = sum(len(coded.rows) for coded in found.values())
-    return Note("values read", count, f"such as {codes}, {reading}, in {listing(found, 5)}")
+    reason = f"such as {_codes(found)}, {reading}, in {listing(found, 5)}"
+    return Note("values read", _count(found), reason)
+
+
+def _codes(found: dict[str, Coded]) -> str:
+    return " or ".join(
+        dict.fromkeys(f"{code:.10g}" for one in found.values() for code in one.codes)
+    )
+
+
+def _count(found: dict[str, Coded]) -> int:
+    return sum(len(coded.rows) for coded in found.values())

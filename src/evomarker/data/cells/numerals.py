@@ -14,21 +14,24 @@ from evomarker.data.formats.raw_table import is_text
 
 AT_BOUND = "beyond a limit of measurement (<, > or *), read as that limit"
 # Among numbers these mean "no value". Among words, "-" or "none" may be a finding.
-_NO_NUMBER = MISSING | NOT_KNOWN | DASHES | {"none"}
+NO_NUMBER = MISSING | NOT_KNOWN | DASHES | {"none"}
 _COMMON_MISSING = pa.array(["", "-", "NA", "N/A", "n/a", "null", "NULL", "#N/A", "?", "."])
-_BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
-_FLAG = r"(\d)(?: +(?:HH?|LL?)| *\((?:HH?|LL?)\)| *[↑↓*]+)\s*$"
+BOUND = r"^(?:[<>]=?|[≤≥]|\*+) *"
+FLAG = r"(\d)(?: +(?:HH?|LL?)| *\((?:HH?|LL?)\)| *[↑↓*]+)\s*$"
 _EXPONENT = r"(?:e[+-]?\d+)?$"
-_WRITTEN_WITH = {
+WRITTEN_WITH = {
     ".": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)" + _EXPONENT,
     ",": r"^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d*)?|,\d+)" + _EXPONENT,
 }
 _WITH_UNIT = r"^[+-]?\d[\d.,]*(?: ?%| \pL|\pL[\pL/]|[.,]\d+\pL)"
+# Subclasses and scores such as 2a, 3+ and 4ER+.
+_NUMBERED_LABEL = r"^\d\d?(?:[a-e]\d?|[a-z]{0,3}\+{1,3}|[a-z]{1,3}-)$"
 # The mark of a table whose separator hints at one mark, and whose numbers at the other.
 _DISPUTED = "?"
 _CELLS_A_BATCH = 500_000
 _CELLS_SAMPLED = 20_000
 _MOST_NUMBERED_LABELS = 10
+_LEAST_LABELLED_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], default: str | None = None)
     length = min(step, _CELLS_SAMPLED // (20 * len(texts)) + 1)
     runs = (text.slice(start, length) for text in texts for start in range(0, len(text), step))
     cells = _bare(pa.concat_arrays([chunk for run in runs for chunk in run.chunks]))[0]
-    point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
+    point, comma = (_matches(cells, pattern) for pattern in WRITTEN_WITH.values())
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
     if lead:
         return "." if lead > 0 else ","
@@ -132,12 +135,12 @@ def _cast(cells: pa.Array) -> np.ndarray | None:
 def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> Reading:
     """Put a column that is not plain numbers into `out`, reading each distinct text once."""
     codes, texts = distinct(column)
-    flagged = _matches(texts, _FLAG)
+    flagged = _matches(texts, FLAG)
     cells, signs = _bare(
-        pc.replace_substring_regex(texts, _FLAG, r"\1") if flagged.any() else texts
+        pc.replace_substring_regex(texts, FLAG, r"\1") if flagged.any() else texts
     )
     cells, percent = _without_percent(cells)
-    point, comma = (_matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
+    point, comma = (_matches(cells, pattern) for pattern in WRITTEN_WITH.values())
     with_comma, thousands, unclear = _settle_marks(cells, point, comma, mark)
     digits = pc.if_else(
         with_comma,
@@ -147,7 +150,7 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     digits = pc.replace_substring_regex(pc.if_else(point | comma, digits, None), "[ '’+]", "")
     values = pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
     errors = pc.is_in(cells, pa.array(SHEET_ERRORS)).to_numpy(False)
-    missing = errors | (pc.is_in(cells, pa.array(_NO_NUMBER)).to_numpy(False) & (signs == ""))
+    missing = errors | (pc.is_in(cells, pa.array(NO_NUMBER)).to_numpy(False) & (signs == ""))
     words = ~(point | comma | missing)
     bounded = (signs != "") & ~words
     sizes = np.bincount(codes, minlength=len(cells))
@@ -163,14 +166,25 @@ def read_numbers(column: pa.ChunkedArray, mark: str | None, out: np.ndarray) -> 
     # Bands such as <=20, 20-50 and >50 have bounds, but no exact value.
     only_bounds = bounded.any() and (bounded | missing | words).all()
     bands = only_bounds and (words.any() or np.isin(below, above).any())
-    numbers = point | comma
-    # Many values such as 21 mm are measurements, which as categories would lose their order.
-    numbered = numbers.sum() + _matches(cells.filter(words), _WITH_UNIT).sum()
-    wordy = sizes[words].sum() > sizes[numbers].sum() and numbered <= _MOST_NUMBERED_LABELS
+    labelled = bool(bands) or _are_labels(cells, values, words, sizes)
     out[:] = values[codes]
-    return Reading(
-        np.flatnonzero(words[codes]), np.flatnonzero(unclear[codes]), +counts, bool(bands or wordy)
-    )
+    return Reading(np.flatnonzero(words[codes]), np.flatnonzero(unclear[codes]), +counts, labelled)
+
+
+def _are_labels(cells: pa.Array, values: np.ndarray, words: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether distinct cells, with `sizes` rows each, are labels and not flawed measurements."""
+    numbers = ~np.isnan(values)
+    if sizes[words].sum() <= sizes[numbers].sum():
+        few = numbers.sum() <= _MOST_NUMBERED_LABELS and np.isin(values[numbers], range(21)).all()
+        subclasses = _matches(cells.filter(words), _NUMBERED_LABEL).all()
+        return bool(few and subclasses and sizes[words].sum() >= _LEAST_LABELLED_ROWS)
+    # Many values such as 21 mm are measurements, which as categories would lose their order.
+    # They share a few units, whereas ids that begin with digits all end differently.
+    measured = cells.filter(words & _matches(cells, _WITH_UNIT))
+    units = Counter(pc.replace_substring_regex(measured, r"^[+-]?[\d.,]+ ?", "").to_pylist())
+    with_unit = sum(count for _, count in units.most_common(3))
+    measurements = numbers.sum() + with_unit
+    return bool(measurements <= max(_MOST_NUMBERED_LABELS, words.sum() - with_unit))
 
 
 def _without_percent(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -217,11 +231,11 @@ def _bare(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
         plain = [text.replace("−", "-") for text in plain]
         cells = pc.replace_with_mask(cells, exotic, pa.array(plain, cells.type))
     cells = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
-    signed = _matches(cells, _BOUND)
+    signed = _matches(cells, BOUND)
     signs = np.full(len(cells), "")
     if signed.any():
         signs[signed] = pc.utf8_slice_codeunits(cells.filter(signed), 0, 1).to_pylist()
-        cells = pc.replace_substring_regex(cells, _BOUND, "")
+        cells = pc.replace_substring_regex(cells, BOUND, "")
     return cells, signs
 
 

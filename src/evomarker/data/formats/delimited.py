@@ -17,6 +17,7 @@ from evomarker.data.cohort import Note
 from evomarker.data.formats import limits
 from evomarker.data.formats.raw_table import RawTable, tidy_text
 from evomarker.data.formats.surroundings import HEAD_ROWS, header_row, is_prose, trimmed
+from evomarker.data.problems import Problems, gathering
 from evomarker.errors import DataError
 
 # Of separators that fit equally well the first wins, as commas may be decimal marks.
@@ -29,9 +30,16 @@ _LONGEST_LINE = 100 * limits.MAX_COLUMNS
 
 
 def parse_delimited(
-    text: bytes, source: str, expected: Sequence[str] = (), first_line: int = 1
+    text: bytes,
+    source: str,
+    expected: Sequence[str] = (),
+    first_line: int = 1,
+    problems: Problems | None = None,
 ) -> RawTable:
-    """The table in `text`, whose header is likely to hold the `expected` names."""
+    """The table in `text`, whose header is likely to hold the `expected` names.
+
+    With a collector of `problems`, a few rows of the wrong length are reported and passed over.
+    """
     head = _head(text, source)
     separator = _separator(head)
     rows, ends = _records(head, separator)
@@ -47,11 +55,11 @@ def parse_delimited(
         text, start = re.sub(spaced, separator.encode(), text[start:]), 0
     numbers = range(first_line + ends[header], first_line + ends[header] + n_lines)
     columns, lines, notes = _body(
-        pa.py_buffer(text)[start:], numbers, separator, len(names), source
+        pa.py_buffer(text)[start:], numbers, separator, len(names), source, problems
     )
     titles = sum(any(map(str.strip, row)) for row in rows[:header])
     mark = decimal_mark(columns, "," if separator == ";" else None)
-    raw = RawTable(source, names, columns, lines, decimal=mark)
+    raw = RawTable(source, names, columns, lines, decimal=mark, separator=separator)
     return trimmed(raw.noting(Note("rows removed", titles, "titles above the header"), notes))
 
 
@@ -120,7 +128,12 @@ def _names(header: list[str], below: list[list[str]], separator: str) -> list[st
 
 
 def _body(
-    body: pa.Buffer, line_numbers: range, separator: str, width: int, source: str
+    body: pa.Buffer,
+    line_numbers: range,
+    separator: str,
+    width: int,
+    source: str,
+    problems: Problems | None,
 ) -> tuple[list[pa.ChunkedArray], np.ndarray, Note]:
     """Every cell as text, each row's line, and the count of footnotes."""
     if not len(body):
@@ -143,7 +156,8 @@ def _body(
         cells = (column[row].as_py() or "" for column in columns)
         if any(_holds_rows(cell, separator, width) for cell in cells):
             raise _unclosed_quote(source, lines[regular][row])
-    footnotes = _count_footnotes(ragged, columns, lines, regular, separator, source)
+    with gathering(problems if len(table) > len(ragged) else None) as found:
+        footnotes = _count_footnotes(ragged, columns, lines, regular, separator, source, found)
     return columns, lines[regular], Note("rows removed", footnotes, "footnotes below the table")
 
 
@@ -194,6 +208,7 @@ def _count_footnotes(
     regular: np.ndarray,
     separator: str,
     source: str,
+    problems: Problems,
 ) -> int:
     """Rows of another width are blank or footnotes, or else the table is broken."""
     if not ragged:
@@ -201,7 +216,7 @@ def _count_footnotes(
     telling = columns[1:20] or columns
     filled = lines[regular][np.any([column.is_valid().to_numpy() for column in telling], axis=0)]
     last = filled[-1] if len(filled) else 0
-    count = 0
+    count, broken = 0, []
     for row in ragged:
         line = lines[row.number - 1]
         # Old systems end a file with Ctrl-Z, or pad it with zero bytes.
@@ -213,12 +228,19 @@ def _count_footnotes(
             row.actual_columns == 1 and (line > last + 1 or " " in row.text.strip())
         )
         if line < last or not prose:
-            named = not len(filled) and row.actual_columns == row.expected_columns + 1
-            raise DataError(
-                f"{source}, line {line}: {row.actual_columns:,} cells, but the header has "
-                f"{row.expected_columns:,}. Give each row a cell for every column, and put "
-                f"quotes around text that holds the separator {separator!r}."
-                + (" In R, write the table with row.names=FALSE." if named else "")
-            )
-        count += 1
+            broken.append(row)
+        else:
+            count += 1
+    if broken:
+        row, *others = broken
+        also = ", ".join(str(lines[other.number - 1]) for other in others[:10])
+        named = not len(filled) and row.actual_columns == row.expected_columns + 1
+        problems.add(
+            f"{source}, line {lines[row.number - 1]}: {row.actual_columns:,} cells, but the "
+            f"header has {row.expected_columns:,}. "
+            + (f"In all, {len(broken):,} rows differ (next: {also}). " if others else "")
+            + "Give each row a cell for every column, and put quotes around text that holds the "
+            f"separator {separator!r}."
+            + (" In R, write the table with row.names=FALSE." if named else "")
+        )
     return count

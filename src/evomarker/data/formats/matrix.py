@@ -34,7 +34,7 @@ def join_clinical(matrix: RawTable, clinical: RawTable) -> RawTable:
         position = np.argmax(repeated)
         place = f"column {position + 1}" if genes_in_rows else f"line {matrix.lines[position]}"
         raise DataError(f"{matrix.source}, {place}, repeats a sample's id. Keep each sample once.")
-    clinical = clinical.keep(measured, "in the clinical table but not in the matrix")
+    clinical = clinical.leave_out(~measured, "in the clinical table but not in the matrix")
     unmatched = len(samples) - len(clinical)
     if genes_in_rows:
         values = transposed(matrix, ids[measured].tolist())

@@ -12,9 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from evomarker.data.cohort import Note
+from evomarker.data.problems import Problems, gathering
 from evomarker.errors import DataError, suggest
 
 NUMBER = re.compile(r"[<>-]?[\d.,]+")
+_LINES_SHOWN = 5
 _GENES_IN_ROWS = "A matrix with genes in rows needs a table of its samples, as --clinical."
 
 
@@ -41,10 +43,13 @@ class RawTable:
         columns: Arrow text, or numbers where the format itself tells them from text.
         lines: Each row's place in its file, counted in `line_word`s.
         decimal: The decimal mark of the numbers that are written as text, if they show one.
+        separator: The one between cells, in a text file.
         aside: Columns that are no inputs unless the user asks for them.
         categories: Columns that hold categories, even if those look like numbers.
         stored: What a prepared cohort says about itself.
         block: The array of which the last columns are the rows, where a reader has made one.
+        cell_lines: For a column whose cells were gathered from several lines, each one's line.
+        left_out: Rows that went before their outcome was read, each part with its reason.
     """
 
     source: str
@@ -53,11 +58,14 @@ class RawTable:
     lines: np.ndarray
     line_word: str = "line"
     decimal: str | None = None
+    separator: str | None = None
     aside: frozenset[str] = frozenset()
     categories: frozenset[str] = frozenset()
     notes: tuple[Note, ...] = ()
     stored: Mapping[str, Any] = field(default_factory=dict)
     block: np.ndarray | None = None
+    cell_lines: Mapping[str, np.ndarray] = field(default_factory=dict)
+    left_out: tuple[tuple[str, "RawTable"], ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -105,28 +113,57 @@ class RawTable:
 
     def hint(self, typed: str) -> str:
         """The nearest name, or else all of them, unless they may be a patient's row or ids."""
-        advice = suggest(typed, self.names)
-        if advice.startswith("Did you mean"):
-            return advice
         if len(self.names) == 1:
             return "It has one column only: separate the cells by commas, semicolons or tabs."
-        shapes = [_shape(name) for name in self.names]
-        below = (_shape(str(column[0])) for column in self.columns[:20])
-        like_data = any(
-            "0" in one and one == cell for one, cell in zip(shapes, below, strict=False)
-        )
-        if like_data or sum(bool(NUMBER.fullmatch(name)) for name in self.names) > 1:
+        if self.headings_like_cells():
             return (
                 "Its header looks like data: check that a row of column names comes first. "
                 + _GENES_IN_ROWS
             )
-        numbered = shapes[2:] and all("0" in shape for shape in shapes[2:])
-        like_ids = numbered and (len(shapes) > 7 or shapes[-1] == shapes[-2])
-        return _GENES_IN_ROWS if like_ids else advice
+        advice, ids = suggest(typed, self.names), self.headings_like_ids
+        if not ids:
+            return advice
+        advice = suggest(typed, [name for name in self.names if name not in ids])
+        return advice if advice.startswith("Did you mean") else _GENES_IN_ROWS
 
-    def find_all(self, entries: Iterable[str], purpose: str) -> list[str]:
+    def headings_like_cells(self) -> list[str]:
+        """Among the first columns, the names that could be a cell of their own column.
+
+        One word proves nothing, since a column named cancer may hold cancer and healthy.
+        """
+        shaped, recurring = [], []
+        for name, column in zip(self.names, self.columns[:20], strict=False):
+            cells = [tidy_text(str(cell)) for cell in column[:50].drop_null().to_pylist()]
+            if NUMBER.fullmatch(name) and any(map(NUMBER.fullmatch, cells)):
+                shaped.append(name)
+            elif name in cells:
+                recurring.append(name)
+            elif "0" in _shape(name) and _shape(name) in map(_shape, cells):
+                shaped.append(name)
+        return [*shaped, *recurring] if shaped or len(recurring) > 1 else []
+
+    @cached_property
+    def headings_like_ids(self) -> frozenset[str]:
+        """The names with digits, where nearly all have some, as a matrix's sample ids do."""
+        numbered = [name for name in self.names if "0" in _shape(name)]
+        if len(numbered) < max(2, len(self.names) - 2 - len(self.names) // 10):
+            return frozenset()
+        alike = len(numbered) > 5 or _shape(numbered[-1]) == _shape(numbered[-2])
+        return frozenset(numbered if alike else ())
+
+    def find_all(
+        self, entries: Iterable[str], purpose: str, problems: Problems | None = None
+    ) -> list[str]:
         """The columns in lists as typed. A comma separates names, unless it is part of one."""
         found = []
+        with gathering(problems) as unknown:
+            for typed in self.split_names(entries):
+                with unknown.collecting():
+                    found.append(self.find(typed, purpose))
+        return list(dict.fromkeys(found))
+
+    def split_names(self, entries: Iterable[str]) -> list[str]:
+        names = []
         for entry in entries:
             parts = entry.split(",")
             while parts:
@@ -134,11 +171,18 @@ class RawTable:
                 typed = next((name for name in joined if self.match(name)), parts[0])
                 parts = parts[typed.count(",") + 1 :]
                 if typed.strip():
-                    found.append(self.find(typed, purpose))
-        return list(dict.fromkeys(found))
+                    names.append(typed)
+        return names
 
-    def place(self, name: str, row: int | np.integer) -> str:
-        return f"{self.source}, column {name!r}, {self.line_word} {self.lines[row]}"
+    def place(self, name: str, rows: int | np.integer | np.ndarray) -> str:
+        return f"{self.source}, column {name!r}, {self.lines_of(rows, name)}"
+
+    def lines_of(self, rows: int | np.integer | np.ndarray, name: str = "") -> str:
+        """As in "line 4", or "line 4 (also 9, 12 and 30 more)"."""
+        first, *others = self.cell_lines.get(name, self.lines)[np.atleast_1d(rows)[:_LINES_SHOWN]]
+        rest = np.size(rows) - _LINES_SHOWN
+        also = ", ".join(map(str, others)) + (f" and {rest:,} more" if rest > 0 else "")
+        return f"{self.line_word} {first}" + (f" (also {also})" if others else "")
 
     def if_heading(self, row: int | np.integer) -> str:
         """What to add to a message about a row that may belong to the header."""
@@ -157,7 +201,17 @@ class RawTable:
         else:
             columns = pa.Table.from_arrays(self.columns, self.names).take(rows).columns
         note = Note("rows removed", len(self) - len(rows), reason)
-        return replace(self, columns=columns, lines=self.lines[rows], block=None).noting(note)
+        cell_lines = {name: lines[rows] for name, lines in self.cell_lines.items()}
+        return replace(
+            self, columns=columns, lines=self.lines[rows], block=None, cell_lines=cell_lines
+        ).noting(note)
+
+    def leave_out(self, unwanted: np.ndarray, reason: str) -> Self:
+        """Like `keep`, but the rows' outcomes are later compared with those of the others."""
+        if not unwanted.any():
+            return self
+        rows: RawTable = self.keep(unwanted, "")
+        return replace(self.keep(~unwanted, reason), left_out=(*self.left_out, (reason, rows)))
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

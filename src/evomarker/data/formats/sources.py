@@ -17,6 +17,7 @@ from evomarker.data.formats import limits
 from evomarker.data.formats.raw_table import RawTable, tidy_text
 from evomarker.data.formats.text import read_text_table
 from evomarker.data.formats.workbook import cell_text, read_sheet
+from evomarker.data.problems import Problems
 from evomarker.errors import DataError
 
 TableInput: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -27,9 +28,16 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def open_table(
-    data: TableInput, sheet: str | None = None, expected: Sequence[str] = ()
+    data: TableInput,
+    sheet: str | None = None,
+    expected: Sequence[str] = (),
+    encoding: str | None = None,
+    problems: Problems | None = None,
 ) -> RawTable:
-    """The table in `data`. The `expected` column names help to tell its header from titles."""
+    """The table in `data`. The `expected` column names help to tell its header from titles.
+
+    `encoding` is that of a text file. Other formats state their own.
+    """
     if isinstance(data, pd.DataFrame):
         return _from_frame(data)
     path = Path(data).expanduser()
@@ -45,7 +53,7 @@ def open_table(
         raise DataError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
     if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return _from_parquet(path)
-    return read_text_table(path, expected)
+    return read_text_table(path, expected, encoding, problems)
 
 
 def is_prepared(data: TableInput | None) -> bool:

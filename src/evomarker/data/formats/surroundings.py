@@ -1,6 +1,5 @@
 """What surrounds a table in its file: titles and comments above, footnotes and totals below."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -10,15 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evomarker.data.formats.raw_table import NUMBER, RawTable, folded
+from evomarker.data.formats.summary_rows import TELLING_COLUMNS, is_summary, statistics_named
 from evomarker.errors import DataError
 
 # The header is looked for in this many rows from the top.
 HEAD_ROWS = 200
-_SUMMARY = re.compile(
-    r"(grand )?(totals?|sum|summe|gesamt|mean|mittelwert|average|median|sd|std|stdev"
-    r"|min|max|minimum|maximum)\s*:?",
-    re.IGNORECASE,
-)
 
 
 def header_row(head: Sequence[Sequence[str]], expected: Iterable[str], source: str) -> int:
@@ -75,13 +70,7 @@ def trimmed(raw: RawTable) -> RawTable:
     end = filled[-1] + 1 if len(filled) else 0
     raw = replace(raw.keep(np.arange(len(raw)) < end, ""), notes=raw.notes)
     raw = raw.keep(~empty[:end], "empty")
-    end = len(raw)
-    while end and _is_footer(raw, end - 1):
-        end -= 1
-    # By itself, MAX is a gene or a patient.
-    if end == len(raw) - 1 and folded(_first_cells(raw, end)[0]) in ("min", "max"):
-        end += 1
-    raw = raw.keep(np.arange(len(raw)) < end, "footnotes or totals below the table")
+    raw = raw.keep(np.arange(len(raw)) < _table_end(raw), "footnotes or totals below the table")
     if not len(raw):
         raise DataError(f"{raw.source} has no rows of data below its header.")
     return raw
@@ -114,17 +103,35 @@ def _heads(raw: RawTable, column: pa.ChunkedArray) -> bool:
     )
 
 
-def _is_footer(raw: RawTable, row: int) -> bool:
+def _table_end(raw: RawTable) -> int:
+    """How many rows come before the footnotes and summaries."""
+    body, labels = len(raw), dict[int, str]()
+    while body:
+        label = _first_cells(raw, body - 1)[0]
+        if statistics_named(label) and label not in labels.values():
+            labels[body - 1] = label
+        elif not _is_footnote(raw, body - 1):
+            break
+        body -= 1
+    # Summaries stand together, so all that follows the first one is no patient.
+    end = len(raw)
+    for row in reversed(range(body, len(raw))):
+        if row not in labels:
+            end = row if end == row + 1 else end
+        elif any(is_summary(raw, row, labels[row], above) for above in {body, row}):
+            end = row
+    return end
+
+
+def _is_footnote(raw: RawTable, row: int) -> bool:
     first, *others = _first_cells(raw, row)
-    if _SUMMARY.fullmatch(first):
-        return True
     apart = row > 0 and raw.lines[row] > raw.lines[row - 1] + 1
     alone = not others and len(raw.columns) > 1 and not NUMBER.fullmatch(first)
     return alone and (is_prose(first) or (apart and " " in first))
 
 
 def _first_cells(raw: RawTable, row: int) -> list[str]:
-    cells = ((column[row].as_py() or "").strip() for column in raw.columns[:20])
+    cells = ((column[row].as_py() or "").strip() for column in raw.columns[:TELLING_COLUMNS])
     return [cell for cell in cells if cell] or [""]
 
 

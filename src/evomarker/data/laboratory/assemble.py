@@ -1,5 +1,6 @@
 """The steps from an export's tables to a cohort. None of them learns from the outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +42,8 @@ def assemble(settings: DatasetSettings) -> Cohort:
             update={"columns": rules.columns.model_copy(update={"patient": settings.id})}
         )
     raw, diagnoses, patients = _open(settings, rules)
-    wanted = [*rules.facts, *filter(None, (settings.target, settings.time))]
+    times = (raw if patients is None else patients).split_names([settings.time or ""])
+    wanted = [*rules.facts, *filter(None, [settings.target]), *times]
     results = read_results(raw, rules, [name for typed in wanted if (name := raw.match(typed))])
     samples, merging = _merge(results, rules)
     notes = [*results.raw.notes, *merging]
@@ -98,10 +100,15 @@ def _open(
             f"The outcome comes from either {KEYS}.diagnoses with the codes in {KEYS}.cases, or "
             "a column named by --target. Give exactly one of the two."
         )
+
+    def opened(table: TableInput | None, expected: Sequence[str]) -> RawTable | None:
+        return None if table is None else open_table(table, None, expected, settings.encoding)
+
+    names = [rules.columns.patient, rules.columns.date]
     return (
-        open_table(results, settings.sheet, [rules.columns.patient, rules.columns.date]),
-        None if diagnoses is None else open_table(diagnoses, expected=[rules.columns.code]),
-        None if patients is None else open_table(patients, expected=rules.facts),
+        open_table(results, settings.sheet, names, settings.encoding),
+        opened(diagnoses, [rules.columns.code]),
+        opened(patients, rules.facts),
     )
 
 
