@@ -38,6 +38,17 @@ def synthetic_cohort(n_rows=160, seed=0, n_classes=2):
     return pd.DataFrame(values, columns=ODD_NAMES), y
 
 
+def telling_gaps(n_rows, seed, categorical=False):
+    """`psa` is skewed noise, and is missing in 85% of the cases and 15% of the controls."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_rows) % 2
+    psa = pd.Series(np.exp(rng.normal(size=n_rows)).round(1))
+    if categorical:
+        psa = pd.cut(psa, [-1, 1, 2, np.inf], labels=["low", "raised", "high"])
+    psa = psa.mask(rng.random(n_rows) < 0.15 + 0.7 * y)
+    return pd.DataFrame({"age": rng.normal(size=n_rows) + 0.6 * y, "psa": psa}), y
+
+
 class LearnerContract:
     """Set `learner` to an unfitted estimator with a small budget."""
 
@@ -152,3 +163,15 @@ class LearnerContract:
         for name in self.learner.get_params(deep=False).keys() - {"random_state"}:
             with pytest.raises(ConfigError, match=name):
                 clone(self.learner).set_params(**{name: object()}).fit(*synthetic_cohort(20))
+
+
+class ReadableContract(LearnerContract):
+    """What a learner of readable models promises besides."""
+
+    @pytest.mark.parametrize("categorical", [False, True])
+    def test_does_not_read_gaps_through_their_fill(self, categorical):
+        assert self.learner.about.role == "readable"
+        fitted = self.fit(*telling_gaps(1500, 0, categorical))
+        X, y = telling_gaps(4000, 1, categorical)
+        # Age alone has an AUC of 0.66, and the gaps alone have 0.85.
+        assert roc_auc_score(y, fitted.scores(X)) < roc_auc_score(y, X.age) + 0.02

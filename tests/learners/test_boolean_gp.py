@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract
+from contract import ReadableContract
 from sklearn.tree import DecisionTreeClassifier
 
 from evomarker import BooleanGPClassifier
@@ -10,7 +10,7 @@ from evomarker.learners.boolean_gp import search
 from evomarker.learners.boolean_gp.conditions import learn_conditions
 
 
-class TestContract(LearnerContract):
+class TestContract(ReadableContract):
     learner = BooleanGPClassifier()
 
 

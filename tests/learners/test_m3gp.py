@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract, synthetic_cohort
+from contract import ReadableContract, synthetic_cohort
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from scipy.stats import multivariate_t
@@ -40,7 +40,7 @@ def small(**changes):
     return M3GPClassifier(**settings)
 
 
-class TestContract(LearnerContract):
+class TestContract(ReadableContract):
     learner = M3GPClassifier(population_size=30, generations=5, calibration_folds=2)
 
 
@@ -84,6 +84,7 @@ def test_a_teams_losses_agree_with_scipys_t_densities(size):
 
 def test_the_printed_scores_are_the_densities_of_the_transformed_rows():
     X, y = synthetic_cohort(300, n_classes=3)
+    X = X.fillna(0)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     fitted = small().fit(X, y, sample_weight=weights)
     expected = softmax(t_scores(fitted.transform(X), y, weights, fitted.shrinkage), axis=1)
@@ -92,6 +93,7 @@ def test_the_printed_scores_are_the_densities_of_the_transformed_rows():
 
 def test_without_priors_the_nearest_class_scores_highest():
     X, y = synthetic_cohort(300, n_classes=3)
+    X = X.fillna(0)
     weights = 1.0 + 5 * (y == 0)
     fitted = small(priors=False, fitness="accuracy").fit(X, y, sample_weight=weights)
     points = fitted.transform(X)

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract, synthetic_cohort
+from contract import LearnerContract, ReadableContract, synthetic_cohort
 from sklearn.metrics import roc_auc_score
 
 from evomarker import PanelClassifier
@@ -20,7 +20,7 @@ from evomarker.learners.panel.space import Candidate
 both_searches = pytest.mark.parametrize("search", ["ga", "optuna"])
 
 
-class TestLinearPanel(LearnerContract):
+class TestLinearPanel(ReadableContract):
     learner = PanelClassifier(max_evaluations=60)
 
 
@@ -44,7 +44,7 @@ class TestSvmPanel(LearnerContract):
     learner = PanelClassifier("svm", max_evaluations=8, initial_share=0.8, inner_folds=3)
 
 
-class TestOptunaPanel(LearnerContract):
+class TestOptunaPanel(ReadableContract):
     learner = PanelClassifier(search="optuna", max_evaluations=12, initial_share=0.6)
 
 

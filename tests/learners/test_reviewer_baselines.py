@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from contract import EXPECTED_FAILURES, LearnerContract, synthetic_cohort
+from contract import EXPECTED_FAILURES, LearnerContract, ReadableContract, synthetic_cohort
 from scipy.stats import pearsonr, spearmanr
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -28,11 +28,11 @@ from evomarker.model.storage import save_model
 from evomarker.preprocessing.binning import Bins
 
 
-class TestLinear(LearnerContract):
+class TestLinear(ReadableContract):
     learner = LinearClassifier()
 
 
-class TestLogistic(LearnerContract):
+class TestLogistic(ReadableContract):
     learner = LogisticClassifier()
     cuts_at_half_risk = True
 
@@ -41,7 +41,7 @@ class TestBoosting(LearnerContract):
     learner = BoostingClassifier(rounds=5, learning_rate=0.5, feature_share=1.0, boosters=2)
 
 
-class TestBestMarker(LearnerContract):
+class TestBestMarker(ReadableContract):
     learner = BestMarkerClassifier()
 
     def test_passes_the_training_check_when_cut_at_half_risk(self):

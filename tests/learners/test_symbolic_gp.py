@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract
+from contract import ReadableContract
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_squared_error, roc_auc_score
 
@@ -19,7 +19,7 @@ ARITHMETIC = ("add", "sub", "mul", "div")
 FORMULAS = grammar(FUNCTIONS, 4, max_size=15, max_depth=8, weight_spread=1, constant_share=0.3)
 
 
-class TestContract(LearnerContract):
+class TestContract(ReadableContract):
     learner = SymbolicGPClassifier(max_size=15, max_evaluations=3000, population_size=100)
 
 

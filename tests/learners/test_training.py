@@ -5,7 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evomarker.data.privacy import OTHER
+from evomarker.learners.baselines.linear import LinearClassifier
 from evomarker.learners.baselines.logistic import LogisticClassifier
+from evomarker.learners.baselines.trivial import MajorityClassifier
+from evomarker.learners.markers import Markers
+from evomarker.learners.meta.binarising import BinarisedClassifier
+from evomarker.learners.meta.relevance import relevance
+from evomarker.learners.training import Training
+from evomarker.outcomes import Classes
 from evomarker.preprocessing.clipping import usual_ranges
 
 
@@ -57,3 +64,40 @@ def test_a_marker_with_only_patients_own_text_is_not_read(text):
 def test_text_that_training_rows_lack_does_not_fail_new_rows():
     fitted, X = fitted_on(pd.Categorical([None] * 40, ["rang back"]), np.arange(40) % 2)
     assert np.isfinite(fitted.predict_proba(X.assign(text="rang back"))).all()
+
+
+def test_an_inner_fold_is_filled_and_cut_by_its_training_side():
+    values = np.array([1, 2, 3, np.nan, 100, 200, 300, np.nan])[:, None]
+    outcome = Classes(np.arange(8) % 2, ("no", "yes"))
+    training = Training.build(Markers(("a",), values, {}), outcome, np.ones(8), np.arange(8))
+    fitting, held_out = training.split(np.arange(4), np.arange(4, 8))
+    assert training.X[3, 0] == 51.5 and fitting.X[3, 0] == held_out.X[3, 0] == 2
+
+    class Spy(MajorityClassifier):
+        def learn(self, training, rng):
+            seen.extend(
+                one.X[:, 0].tolist() for one in training.split(*np.arange(8).reshape(2, 4))
+            )
+            return super().learn(training, rng)
+
+    seen = []
+    BinarisedClassifier(Spy()).fit(values, outcome.y)
+    assert seen == [[0, 0, 1, 0], [1, 1, 1, 0]]
+
+
+def test_a_linear_weight_and_a_filters_ranking_come_from_measured_values():
+    rng = np.random.default_rng(0)
+    y, weights = np.arange(600) % 2, rng.uniform(1, 3, 600)
+    x = np.exp(rng.normal(size=600) + 0.5 * y)
+    x[rng.random(600) < 0.2 + 0.5 * y] = np.nan
+    seen = ~np.isnan(x)
+    fitted = LinearClassifier().fit(x[:, None], y, weights)
+    slope = np.polyfit(x[seen], y[seen], 1, w=np.sqrt(weights[seen]))[0]
+    assert np.diff(fitted.scores([[1.0], [2.0]]))[0] == pytest.approx(slope, rel=1e-3)
+    assert fitted.model_.inputs[0].fill == pytest.approx(
+        np.average(x[seen], weights=weights[seen]), rel=1e-3
+    )
+    with_gaps = relevance(x[:, None], y, np.ones(600), "chi2")
+    assert with_gaps == pytest.approx(
+        relevance(x[seen, None], y[seen], np.ones(seen.sum()), "chi2")
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract, synthetic_cohort
+from contract import ReadableContract, synthetic_cohort
 from scipy.stats import chi2_contingency, pearsonr, rankdata, spearmanr
 from sklearn.metrics import mutual_info_score
 
@@ -21,17 +21,17 @@ from evomarker.learners.meta.tuning import TunedClassifier
 PENALTIES = {"penalty": {"low": 0.1, "high": 1e5, "log": True}}
 
 
-class TestFiltered(LearnerContract):
+class TestFiltered(ReadableContract):
     learner = FilteredClassifier(LinearClassifier(), "mutual_information", keep=3)
 
 
-class TestRecurringMarkers(LearnerContract):
+class TestRecurringMarkers(ReadableContract):
     learner = RecurringMarkersClassifier(
         LinearClassifier(), BooleanGPClassifier(population_size=40, generations=2), repeats=3
     )
 
 
-class TestTuned(LearnerContract):
+class TestTuned(ReadableContract):
     learner = TunedClassifier(LogisticClassifier(1.0), PENALTIES, trials=2, folds=2)
 
 

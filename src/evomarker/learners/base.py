@@ -61,13 +61,17 @@ class Learned:
     front: tuple["Learned", ...] = ()
 
     def score(self, rows: Training) -> np.ndarray:
-        matrix = rows.as_scored(self.fills).matrix(self.scorer.features)
+        return self.scorer.score(self.matrix(rows.as_scored(self.fills)))
+
+    def matrix(self, rows: Training) -> np.ndarray:
+        """The scorer's features, clipped and cut."""
+        matrix = rows.matrix(self.scorer.features)
         for column, feature in enumerate(self.scorer.features if self.clips or self.cuts else ()):
             if feature.marker in self.clips and not feature.missing:
                 matrix[:, column] = np.clip(matrix[:, column], *self.clips[feature.marker])
             if feature.marker in self.cuts and not feature.missing:
                 matrix[:, column] = matrix[:, column] > self.cuts[feature.marker]
-        return self.scorer.score(matrix)
+        return matrix
 
     def calibration_scores(self, training: Training) -> np.ndarray:
         return self.score(training) if self.honest_scores is None else self.honest_scores

@@ -1,16 +1,64 @@
-"""From the coefficients of a linear model to short expressions in the markers' own units."""
+"""The terms of a linear model, and its coefficients as short expressions in raw units."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from evomarker.expression.nodes import Apply, Constant, Node
 from evomarker.expression.rounding import significant
+from evomarker.learners.base import Learned
+from evomarker.learners.training import Training
 from evomarker.model.scorer import Expressions
+from evomarker.preprocessing.clipping import marker_clips, usual_ranges
+from evomarker.preprocessing.filling import centre_gaps, rounded_fill
+from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 _DIGITS = 4
 # The most that rounding one coefficient may move a score, for each standard deviation of its term.
 _TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class LinearTerms:
+    """Terms, a column of training values for each, and the steps that lead to them."""
+
+    terms: Sequence[Node]
+    values: np.ndarray
+    fills: dict[str, float] = field(default_factory=dict)
+    clips: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    def learned(self, slopes: np.ndarray, intercepts: np.ndarray, **others: Any) -> Learned:
+        scorer = linear_expressions(self.terms, self.values, slopes, intercepts)
+        return Learned(scorer, fills=self.fills, clips=self.clips, **others)
+
+
+def linear_terms(training: Training, temper: bool = False) -> LinearTerms:
+    """A term for each feature. A missing number counts as the mean of its term where measured.
+
+    Args:
+        temper: Whether to clip each marker to its usual range, and log it if it is skewed.
+    """
+    features, values = training.features, training.X
+    terms: Sequence[Node] = features
+    shifts, fills, clips = np.full(len(features), np.nan), {}, {}
+    if temper:
+        low, high = np.array(usual_ranges(values)).T
+        low, high = np.where(low < high, [low, high], [[-np.inf], [np.inf]])
+        values, clips = values.clip(low, high), marker_clips(features, low, high)
+        shifts = log_shifts(values)
+        terms, values = list(map(logged, features, shifts.tolist())), take_logs(values, shifts)
+    if training.has_gaps:
+        # A model cannot fill a category with a mean, so categories keep their draws.
+        gaps = training.gaps & ~training.markers.categorical[training.marker_of]
+        values, means = centre_gaps(values, gaps, training.weights)
+        logs = ~np.isnan(shifts)
+        means[logs] = np.exp(means[logs]) - shifts[logs]
+        widths = np.ptp(training.X, axis=0)
+        for column in np.flatnonzero(gaps.any(axis=0)).tolist():
+            fills[features[column].marker] = rounded_fill(means[column], widths[column])
+    return LinearTerms(terms, values, fills, clips)
 
 
 def linear_expressions(

@@ -14,7 +14,7 @@ from evomarker.learners.markers import Markers
 from evomarker.model.inputs import Input
 from evomarker.outcomes import Outcome
 from evomarker.preprocessing.clipping import usual_ranges
-from evomarker.preprocessing.filling import Filling
+from evomarker.preprocessing.filling import Filling, drawn
 from evomarker.stats.folds import deal_folds, hold_out, subsample
 
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
@@ -64,7 +64,7 @@ class Training:
             _check_size(X[:, index], markers.names[index])
         fills = markers.fills(np.isnan(squares), filling)
         if np.isnan(squares).any():
-            X = np.where(np.isnan(X), fills, X)
+            X = _without_gaps(X, fills, filling == "draw")
         features, marker_of, X = _code_categories(markers, X)
         return cls(markers, features, marker_of, X, outcome, weights, groups, filling, fills)
 
@@ -99,6 +99,11 @@ class Training:
     @property
     def has_gaps(self) -> bool:
         return not np.isnan(self.fills).all()
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """True for each cell of `X` whose marker was not measured."""
+        return np.isnan(self.markers.values)[:, self.marker_of]
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -146,17 +151,17 @@ class Training:
         if not self.has_gaps:
             return fitting, held_out
         fills = fitting.markers.fills(~np.isnan(self.fills), self.filling)
-        return fitting._filled(fills), held_out._filled(fills)
+        return fitting._filled(fills, self.filling == "draw"), held_out._filled(fills)
 
     def as_scored(self, fills: Mapping[str, float]) -> Self:
         """With gaps filled as a model will fill them: by `fills`, or else as usual."""
-        if not (fills and self.has_gaps):
+        if not (self.has_gaps and (fills or self.filling == "draw")):
             return self
         pairs = zip(self.markers.names, self.fills.tolist(), strict=True)
         return self._filled(np.array([fills.get(name, usual) for name, usual in pairs]))
 
-    def _filled(self, fills: np.ndarray) -> Self:
-        filled = np.where(np.isnan(self.markers.values), fills, self.markers.values)
+    def _filled(self, fills: np.ndarray, draw: bool = False) -> Self:
+        filled = _without_gaps(self.markers.values, fills, draw)
         return replace(self, X=_code_categories(self.markers, filled)[2], fills=fills)
 
     def subsample(self, max_rows: int, rng: np.random.Generator) -> Self:
@@ -206,6 +211,10 @@ class Training:
             else:
                 inputs.append(Input(name, fill, usual=usual))
         return inputs
+
+
+def _without_gaps(values: np.ndarray, fills: np.ndarray, draw: bool) -> np.ndarray:
+    return drawn(values) if draw else np.where(np.isnan(values), fills, values)
 
 
 def _check_size(column: np.ndarray, name: str) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
-from evomarker.learners.linear_terms import linear_expressions
+from evomarker.learners.linear_terms import linear_terms
 from evomarker.learners.training import Training
 from evomarker.preprocessing.rotation import rotate
 from evomarker.preprocessing.scaling import standard_units
@@ -25,17 +25,19 @@ class LinearClassifier(Learner):
         "linear regression", "A weighted sum of every marker, by least squares.", role="readable"
     )
     multiclass = True
+    filling = "draw"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        X, targets, weights = training.X, class_targets(training.y), training.weights
+        terms = linear_terms(training)
+        X, targets, weights = terms.values, class_targets(training.y), training.weights
 
         def fit_and_score(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             slopes, intercepts = _least_squares(X[train], targets[train], weights[train])
             return as_scores(X[test] @ slopes + intercepts)
 
         folds = complete_folds(training, _CALIBRATION_FOLDS, rng)
-        return Learned(
-            linear_expressions(training.features, X, *_least_squares(X, targets, weights)),
+        return terms.learned(
+            *_least_squares(X, targets, weights),
             threshold=0.5,
             honest_scores=out_of_fold(training, folds, fit_and_score),
         )

@@ -1,21 +1,15 @@
 """Ridge logistic regression on every marker, with skewed ones on a log scale."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 from pydantic import PositiveFloat
 
-from evomarker.expression.nodes import Node
 from evomarker.expression.rounding import significant
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
-from evomarker.learners.linear_terms import linear_expressions
+from evomarker.learners.linear_terms import LinearTerms, linear_terms
 from evomarker.learners.training import Training
 from evomarker.model.model import Link
-from evomarker.preprocessing.clipping import marker_clips, usual_ranges
-from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 
 class LogisticClassifier(Learner):
@@ -37,37 +31,21 @@ class LogisticClassifier(Learner):
         role="readable",
     )
     multiclass = True
+    filling = "draw"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        if not self.temper:
-            return learn_logistic(training.features, training.X, training, self.penalty, rng)
-        terms, values, clips = _tempered(training)
-        return replace(learn_logistic(terms, values, training, self.penalty, rng), clips=clips)
+        return learn_logistic(linear_terms(training, self.temper), training, self.penalty, rng)
 
 
 def learn_logistic(
-    terms: Sequence[Node],
-    values: np.ndarray,
-    training: Training,
-    penalty: float | None,
-    rng: np.random.Generator,
+    terms: LinearTerms, training: Training, penalty: float | None, rng: np.random.Generator
 ) -> Learned:
-    """A ridge logistic model of these terms, whose training values are the columns of `values`."""
-    fit = fit_ridge_logistic(values, training, penalty, rng)
-    return Learned(
-        linear_expressions(terms, values, fit.slopes, fit.intercepts),
+    fit = fit_ridge_logistic(terms.values, training, penalty, rng)
+    return terms.learned(
+        fit.slopes,
+        fit.intercepts,
         # A penalty that was tuned by log loss has calibrated the log odds already.
         link=None if penalty else Link(1.0, (0.0,) * len(fit.intercepts)),
         honest_scores=fit.held_out,
         chosen={} if penalty else {"penalty": significant(fit.penalty, 3)},
     )
-
-
-def _tempered(training: Training) -> tuple[list[Node], np.ndarray, dict[str, tuple[float, float]]]:
-    """Each feature's term, their values, and the bounds of the markers that are clipped."""
-    features = training.features
-    low, high = np.array(usual_ranges(training.X)).T
-    low, high = np.where(low < high, [low, high], [[-np.inf], [np.inf]])
-    values, clips = training.X.clip(low, high), marker_clips(features, low, high)
-    shifts = log_shifts(values)
-    return list(map(logged, features, shifts.tolist())), take_logs(values, shifts), clips

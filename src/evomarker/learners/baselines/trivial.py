@@ -7,6 +7,7 @@ from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logistic
 from evomarker.learners.filters import FilteredClassifier
+from evomarker.learners.linear_terms import LinearTerms
 from evomarker.learners.training import Training
 from evomarker.model.model import Link
 from evomarker.model.scorer import Expressions
@@ -36,6 +37,7 @@ class BestMarkerClassifier(Learner):
         selects_markers=True,
     )
     multiclass = True
+    filling = "draw"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         one_marker = FilteredClassifier(LogisticClassifier(1.0), "rank_correlation", keep=1)
@@ -61,4 +63,5 @@ class MissingnessClassifier(Learner):
         if not len(telling):
             return MajorityClassifier().learn(training, rng)
         terms = [Feature(training.markers.names[index], missing=True) for index in telling]
-        return learn_logistic(terms, missing[:, telling].astype(float), training, None, rng)
+        indicators = LinearTerms(terms, missing[:, telling].astype(float))
+        return learn_logistic(indicators, training, None, rng)

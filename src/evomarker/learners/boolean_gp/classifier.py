@@ -67,6 +67,7 @@ class BooleanGPClassifier(Learner):
         role="readable",
         selects_markers=True,
     )
+    filling = "draw"
 
     def check_parameters(self) -> None:
         super().check_parameters()

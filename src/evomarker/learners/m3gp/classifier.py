@@ -18,6 +18,7 @@ from evomarker.expression.prefix import to_node
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
 from evomarker.learners.gp.generational import ARITHMETIC, GenerationalGP, check_outputs
+from evomarker.learners.gp.neutral_fills import with_neutral_fills
 from evomarker.learners.m3gp.evaluator import Evaluator
 from evomarker.learners.m3gp.formulas import class_scores, short_feature
 from evomarker.learners.m3gp.gaussians import sorted_classes
@@ -69,6 +70,7 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         role="readable",
         selects_markers=True,
     )
+    filling = "draw"
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -117,10 +119,11 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
         leaf = partial(leaves.node, rows.features)
         features = [short_feature(to_node(tree, leaf), clipped) for tree in trees]
         scorer = class_scores(features, clipped, classes)
-        return Learned(
+        learned = Learned(
             scorer,
             clips=marker_clips(rows.features, leaves.low, leaves.high),
             n_evaluations=evaluator.n_evaluations,
             curves=curves,
             chosen={"features": len(scorer.definitions), "nodes": int(sizes(trees).sum())},
         )
+        return with_neutral_fills(learned, rows)

@@ -7,6 +7,7 @@ from scipy.special import rel_entr
 
 from evomarker.learners.training import Training
 from evomarker.preprocessing.clipping import column_blocks
+from evomarker.preprocessing.filling import centre_gaps
 
 Relevance = Literal["correlation", "rank_correlation", "mutual_information", "chi2"]
 
@@ -19,6 +20,7 @@ def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Releva
     `correlation` is the absolute value of Pearson's for two classes, and the correlation ratio
     for more. `rank_correlation` is the same on ranks. `mutual_information` (in nats) and `chi2`
     (Pearson's statistic) come from the table of classes by quartiles, with ties kept together.
+    A value that is NaN is no evidence either way.
     """
     shares = np.eye(y.max() + 1)[y].T * (weights / weights.sum())
     of_block = _correlation if measure.endswith("correlation") else _association
@@ -26,8 +28,9 @@ def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Releva
 
 
 def marker_relevance(training: Training, measure: Relevance) -> np.ndarray:
-    """`relevance` for each marker. A category counts as its strongest level."""
-    measured = relevance(training.X, training.y, training.weights, measure)
+    """From measured values alone. A category counts as its strongest level."""
+    X = np.where(training.gaps, np.nan, training.X) if training.has_gaps else training.X
+    measured = relevance(X, training.y, training.weights, measure)
     best = np.zeros(len(training.markers.names))
     np.maximum.at(best, training.marker_of, measured)
     return best
@@ -58,17 +61,23 @@ def mean_ranks(rows: np.ndarray) -> np.ndarray:
 
 def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
     values = mean_ranks(X.T).T if measure == "rank_correlation" else X
+    if (gaps := np.isnan(X)).any():
+        values = centre_gaps(np.nan_to_num(values), gaps, shares.sum(axis=0))[0]
     centred = values - shares.sum(axis=0) @ values
     between = (1 / shares.sum(axis=1)) @ np.square(shares @ centred)
     total = shares.sum(axis=0) @ np.square(centred)
-    varies = (np.ptp(X, axis=0) > 0) & (total > 0)
+    varies = (np.fmax.reduce(X) > np.fmin.reduce(X)) & (total > 0)
     return np.sqrt(np.divide(between, total, out=np.zeros_like(total), where=varies))
 
 
 def _association(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    quartile = ((mean_ranks(X.T).T - 0.5) * _QUANTILES / len(X)).astype(np.int8)
+    counts = np.maximum(len(X) - np.isnan(X).sum(axis=0), 1)
+    quartile = np.where(np.isnan(X), -1, (mean_ranks(X.T).T - 0.5) * _QUANTILES / counts).astype(
+        np.int8
+    )
     observed = np.array([shares @ (quartile == one) for one in range(_QUANTILES)])
     expected = observed.sum(axis=0) * observed.sum(axis=1, keepdims=True)
+    expected /= np.maximum(observed.sum(axis=(0, 1)), 1e-300)
     if measure == "mutual_information":
         return rel_entr(observed, expected).sum(axis=(0, 1))
     gaps = np.square(observed - expected) / np.where(expected > 0, expected, 1)

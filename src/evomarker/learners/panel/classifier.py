@@ -1,7 +1,7 @@
 """The hybrid method of Winkler et al. (2011): a search wrapped around a learner."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from evomarker.learners.about import About
 from evomarker.learners.base import Learned, SearchTable
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.gp.offspring_selector import OffspringSelector
+from evomarker.learners.linear_terms import linear_terms
 from evomarker.learners.panel.ann import NeuralNetwork
 from evomarker.learners.panel.evaluator import Evaluator
 from evomarker.learners.panel.genetic import PanelBreeder, search_by_ga
@@ -22,6 +23,7 @@ from evomarker.learners.panel.regressor import Regressor
 from evomarker.learners.panel.space import Space
 from evomarker.learners.panel.svm import SupportVectors
 from evomarker.learners.training import Training
+from evomarker.preprocessing.filling import Filling
 from evomarker.settings import OpenShare, Share
 from evomarker.stats.discrimination import cut_at_specificity
 
@@ -104,6 +106,10 @@ class PanelClassifier(OffspringSelector):
             unread += ["population_size", "mutation_rate", *selection]
         return unread
 
+    @property
+    def filling(self) -> Filling:  # type: ignore[override]
+        return "draw" if self.learner == "linear" else "median"
+
     def check_parameters(self) -> None:
         super().check_parameters()
         if self.max_markers and len(set(self.forced)) > self.max_markers:
@@ -120,7 +126,10 @@ class PanelClassifier(OffspringSelector):
         return learn_and_calibrate(self._search_and_fit, training, _CALIBRATION_FOLDS, rng)
 
     def _search_and_fit(self, training: Training, rng: np.random.Generator) -> Learned:
-        kind = REGRESSORS[self.learner]
+        kind, fills = REGRESSORS[self.learner], {}
+        if self.learner == "linear":
+            terms = linear_terms(training)
+            training, fills = replace(training, X=terms.values), terms.fills
         space = Space.build(training, self.forced, self.max_markers, kind.hyperparameters)
         evaluator = self._evaluator(kind(training, self.inner_folds, rng))
         curves, tables = self._search(space, evaluator, rng)
@@ -134,6 +143,7 @@ class PanelClassifier(OffspringSelector):
             final.fit(columns, *settings),
             threshold=self._threshold(honest_scores, training),
             honest_scores=honest_scores,
+            fills=fills,
             n_evaluations=n_evaluations,
             curves=curves,
             chosen=space.named(settings),

@@ -18,6 +18,7 @@ from evomarker.expression.rounding import significant
 from evomarker.expression.simplify import simplify
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned
+from evomarker.learners.gp.neutral_fills import with_neutral_fills
 from evomarker.learners.gp.offspring_selector import OffspringSelector
 from evomarker.learners.symbolic_gp.breeder import TreeBreeder
 from evomarker.learners.symbolic_gp.loss import Target, fit_lines, make_target
@@ -72,6 +73,7 @@ class SymbolicGPClassifier(OffspringSelector):
         role="readable",
         selects_markers=True,
     )
+    filling = "draw"
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -96,7 +98,7 @@ class SymbolicGPClassifier(OffspringSelector):
                 chosen = {"generation": generation, "tree_size": size}
                 break
         effort = zip(("children", "nodes", "node_rows"), breeder.effort.tolist(), strict=True)
-        return Learned(
+        learned = Learned(
             Expressions((formula,), fallback=prevalence),
             threshold=0.5,
             clips=marker_clips(training.features, scaling.low, scaling.high),
@@ -105,6 +107,7 @@ class SymbolicGPClassifier(OffspringSelector):
             chosen=chosen,
             tables={"effort": {name: [count] for name, count in effort}},
         )
+        return with_neutral_fills(learned, training)
 
     def _search(
         self, X: np.ndarray, training: Training, rng: np.random.Generator
