@@ -18,6 +18,7 @@ class About:
         role: A readable model can be printed. A null baseline reads no marker's value, so it is
             a level to beat and never the model to hand over.
         selects_markers: Whether the markers that a model reads were chosen as a panel.
+        baseline: Whether it is a simple model that any other must beat.
         outcomes: The kinds that it learns from. Any other kind is given to it as classes.
     """
 
@@ -25,4 +26,5 @@ class About:
     description: str
     role: Role = "black box"
     selects_markers: bool = False
+    baseline: bool = False
     outcomes: tuple[type[Outcome], ...] = (Classes,)

@@ -22,7 +22,10 @@ class LinearClassifier(Learner):
     """
 
     about = About(
-        "linear regression", "A weighted sum of every marker, by least squares.", role="readable"
+        "linear regression",
+        "A weighted sum of every marker, by least squares.",
+        role="readable",
+        baseline=True,
     )
     multiclass = True
     filling = "draw"

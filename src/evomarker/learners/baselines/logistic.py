@@ -29,6 +29,7 @@ class LogisticClassifier(Learner):
         "logistic regression",
         "A weighted sum of every marker, with a ridge penalty.",
         role="readable",
+        baseline=True,
     )
     multiclass = True
     filling = "draw"

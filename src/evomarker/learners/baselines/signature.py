@@ -42,7 +42,9 @@ class SignatureClassifier(Learner):
     column: str | None = None
     high_is: Literal["good", "poor"] = "good"
 
-    about = About("signature score", "The correlation with a good-prognosis template.")
+    about = About(
+        "signature score", "The correlation with a good-prognosis template.", baseline=True
+    )
 
     def check_parameters(self) -> None:
         super().check_parameters()

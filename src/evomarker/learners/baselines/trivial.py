@@ -16,7 +16,7 @@ from evomarker.model.scorer import Expressions
 class MajorityClassifier(Learner):
     """Give everyone the commonest class, and the training prevalence as their risk."""
 
-    about = About("commonest class", "Everyone gets the same risk.", role="null")
+    about = About("commonest class", "Everyone gets the same risk.", role="null", baseline=True)
     multiclass = True
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
@@ -35,6 +35,7 @@ class BestMarkerClassifier(Learner):
         "The one marker that best ranks the training patients.",
         role="readable",
         selects_markers=True,
+        baseline=True,
     )
     multiclass = True
     filling = "draw"
@@ -54,6 +55,7 @@ class MissingnessClassifier(Learner):
         "missing values alone",
         "Reads which markers were measured, and none of their values.",
         role="null",
+        baseline=True,
     )
     multiclass = True
 
