@@ -1,3 +1,5 @@
+import shutil
+
 import pandas as pd
 import pytest
 import yaml
@@ -53,3 +55,15 @@ def test_excluded_patients_are_not_named_by_a_sweeps_jobs(tmp_path):
     files = [path for path in tmp_path.glob("out/**/*") if path.is_file()]
     naming = {path.name for path in files if b"SECRET" in bytes(path) + path.read_bytes()}
     assert naming <= {"sweep.json", "splits.csv", "predictions.csv", "cohort.parquet"}
+
+
+def test_two_versions_of_the_data_never_share_a_sweep(tmp_path, capsys):
+    default = [*SWEEP[:-2], "model=linear,majority"]
+    assert main(default) == 0
+    (first,) = tmp_path.glob("studies/*")
+    synthetic_table(seed=1).to_csv("cohort.csv", index=False)
+    assert main(default) == 0 and len(list(tmp_path.glob("studies/*"))) == 2
+    shutil.rmtree(first / "1-model=linear")
+    for words in ("model=linear,best_marker", "dataset.only=age,LYM%"):
+        assert main([*SWEEP[:-1], str(first), words]) == 2
+        assert "differs in its data" in capsys.readouterr().err

@@ -1,19 +1,30 @@
 """Tasks on a Dask cluster. The plan goes once to each worker, and results come back as bytes."""
 
 import logging
+import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from evomarker.errors import ConfigError
 from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD
 from evomarker.results.records import Failure
-from evomarker.study.fitting import Files, Task, run_task
+from evomarker.study.fitting import Files, Task
 from evomarker.study.plan import Plan
-from evomarker.study.workers import WORKER_DIED, TaskResult, Workers, count_workers
+from evomarker.study.workers import (
+    WORKER_DIED,
+    TaskResult,
+    Workers,
+    count_workers,
+    run_if_same_code,
+)
 
 try:
     import distributed
@@ -35,21 +46,48 @@ class _PlanPlugin(distributed.WorkerPlugin):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
 
+    def setup(self, worker: Any) -> None:
+        """A running cluster may not share the project's disk, so the user's modules come along."""
+        if self.plan.settings.compute.address and self.plan.code.sources:
+            self._folder = tempfile.mkdtemp(dir=worker.local_directory)
+            self.plan.code.write_sources(Path(self._folder))
+            sys.path.insert(0, self._folder)
+            self._forget_own_modules()
+
+    def teardown(self, worker: Any) -> None:
+        if folder := getattr(self, "_folder", None):
+            sys.path.remove(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+            self._forget_own_modules()
+
+    def _forget_own_modules(self) -> None:
+        own = self.plan.code.own_modules
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
+
 
 class _Cluster:
-    def __init__(self, client: Any, plugin_name: str) -> None:
+    def __init__(self, client: Any, plugin_name: str, most_at_once: int | None) -> None:
         self._client = client
         self._plugin_name = plugin_name
+        self._most_at_once = most_at_once
 
     def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
-        submit = self._client.submit
-        return self._results(
-            {submit(_run_in_worker, self._plugin_name, task, pure=False): task for task in tasks}
-        )
+        waiting = iter(tasks)
+        return self._results(self._submit(waiting, self._most_at_once), waiting)
 
-    def _results(self, futures: dict[Any, Task]) -> Iterator[TaskResult]:
-        for future in distributed.as_completed(futures, loop=self._client.loop):
+    def _submit(self, waiting: Iterator[Task], most: int | None) -> dict[Any, Task]:
+        return {
+            self._client.submit(_run_in_worker, self._plugin_name, task, pure=False): task
+            for task in islice(waiting, most)
+        }
+
+    def _results(self, futures: dict[Any, Task], waiting: Iterator[Task]) -> Iterator[TaskResult]:
+        ended = distributed.as_completed(futures, loop=self._client.loop)
+        for future in ended:
             task = futures.pop(future)
+            futures |= (following := self._submit(waiting, 1))
+            ended.update(following)
             try:
                 yield task, future.result()
             except distributed.KilledWorker:
@@ -72,7 +110,8 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
         plugin_name = f"evomarker-{uuid.uuid4().hex}"
         client.register_plugin(_PlanPlugin(_without_ids(plan)), name=plugin_name)
         stack.callback(client.unregister_worker_plugin, plugin_name)
-        yield _Cluster(client, plugin_name)
+        compute = plan.settings.compute
+        yield _Cluster(client, plugin_name, compute.jobs if compute.address else None)
 
 
 def _local_cluster(plan: Plan) -> Any:
@@ -91,4 +130,4 @@ def _without_ids(plan: Plan) -> Plan:
 
 
 def _run_in_worker(plugin_name: str, task: Task) -> Files | Failure:
-    return run_task(distributed.get_worker().plugins[plugin_name].plan, task)
+    return run_if_same_code(distributed.get_worker().plugins[plugin_name].plan, task)

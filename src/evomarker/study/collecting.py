@@ -1,34 +1,40 @@
 """Gathering finished fits into the tables and models at the top of the study folder."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from evomarker.data.formats.csv_out import write_csv
-from evomarker.model.storage import load_model, save_model
+from evomarker.data.formats.csv_out import csv_bytes
+from evomarker.model.storage import load_model, pack_model
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder, model_file_at
 from evomarker.study.plan import Plan
-from evomarker.study.writing import write_json
+from evomarker.study.writing import json_bytes, write_unless_edited
 
 _ON_THE_CARD = ("auc", "accuracy", "sensitivity", "specificity", "brier", "calibration_slope")
 
 
-def collect(folder: StudyFolder, plan: Plan) -> None:
+def collect(folder: StudyFolder, plan: Plan) -> list[Path]:
+    """Write the study's tables and models, but for those that the user has edited: list these."""
     results = folder.results.copy()
     if plan.settings.split.kind == "site":
         results.insert(2, "held_out", [plan.splits[split].label for split in results.split])
-    write_csv(results, folder.path / layout.RESULTS)
-    write_csv(_labelled_predictions(folder, plan), folder.path / layout.PREDICTIONS)
     means = {
         method: {metric: estimate["mean"] for metric, estimate in measured.items()}
         for method, measured in folder.performance.items()
         if method in folder.methods
     }
-    write_json(folder.path / layout.METRICS, means)
-    for method in folder.methods:
-        _hand_over(folder, plan, method)
+    tables = {
+        folder.path / layout.RESULTS: csv_bytes(results),
+        folder.path / layout.PREDICTIONS: csv_bytes(_labelled_predictions(folder, plan)),
+        folder.path / layout.METRICS: json_bytes(means),
+    }
+    files = chain(tables.items(), *(_final_models(folder, plan, one) for one in folder.methods))
+    return [path for path, content in files if not write_unless_edited(path, content)]
 
 
 def _labelled_predictions(folder: StudyFolder, plan: Plan) -> pd.DataFrame:
@@ -46,8 +52,8 @@ def _labelled_predictions(folder: StudyFolder, plan: Plan) -> pd.DataFrame:
     return table.rename(columns=names)
 
 
-def _hand_over(folder: StudyFolder, plan: Plan, method: str) -> None:
-    """Copy the refitted model and its front to models/, each with its own held-out performance."""
+def _final_models(folder: StudyFolder, plan: Plan, method: str) -> Iterator[tuple[Path, bytes]]:
+    """The files of models/: the refitted model and its front, with held-out performance."""
     if (refit := folder.fit(method, None)) is None:
         return
     names = {layout.MODEL: method} | {
@@ -58,7 +64,7 @@ def _hand_over(folder: StudyFolder, plan: Plan, method: str) -> None:
         if file := model_file_at(folder.path / layout.fit_folder(method, None) / stem):
             model = load_model(file)
             card = {**model.card, **_card(folder, plan, method, name)}
-            save_model(replace(model, card=card), folder.path / layout.MODELS / name)
+            yield pack_model(replace(model, card=card), folder.path / layout.MODELS / name)
 
 
 def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, Any]:
@@ -67,7 +73,7 @@ def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, 
     measured_by = f"mean over {n_splits} held-out splits, with corrected 95% intervals"
     if n_splits == 1:
         measured_by = "result on one held-out split"
-    by = "" if cohort.survival is None else f" by {cohort.survival.horizon:g}"
+    by = f" by {cohort.definition.horizon:g}" if cohort.definition.horizons else ""
     return {
         "outcome": cohort.target + by,
         "performance": {metric: measured[metric] for metric in _ON_THE_CARD if metric in measured},

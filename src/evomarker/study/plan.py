@@ -1,10 +1,8 @@
 """Everything that is settled, and may be refused, before the first fit."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -22,6 +20,7 @@ from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.metrics import COUNTS, METRICS, score_predictions
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
+from evomarker.study.code import Code
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,7 @@ class Plan:
     settings: StudySettings
     cohort: Cohort
     splits: list[Split]
+    code: Code
 
     def method(self, name: str) -> Method:
         return next(method for method in self.settings.methods if method.name == name)
@@ -63,13 +63,14 @@ class Plan:
         outside = {one.name: found for one in settings.methods if (found := self._outside(one))}
         return {
             "release": version("evomarker"),
+            **self.code.identity,
             "data": cohort_hash(self.cohort),
             "splits": splits.hexdigest(),
             "seed": settings.seed,
             "decision": settings.decision.model_dump(mode="json"),
             "methods": [method.model_dump(mode="json") for method in settings.methods],
             "marker groups": [list(self.cohort.covariates), list(self.cohort.tumour_markers)],
-            **({"templates, scores or code": outside} if outside else {}),
+            **({"templates or scores": outside} if outside else {}),
         }
 
     def _outside(self, method: Method) -> list[str]:
@@ -79,9 +80,6 @@ class Plan:
         parts = [file.read_bytes() for file in files if file.is_file()]
         if (score := self._published_score(method)) is not None:
             parts.append(score.to_csv(lineterminator="\n").encode())
-        if not method.learner.startswith("evomarker."):
-            with suppress(OSError, TypeError):  # A class typed at a prompt has no source.
-                parts.append(inspect.getsource(type(learner)).encode())
         return [hashlib.sha256(part).hexdigest() for part in parts]
 
     def _published_score(self, method: Method) -> pd.DataFrame | None:
@@ -101,7 +99,8 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         raise ConfigError(
             f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."
         )
-    plan = Plan(settings, cohort, _splits(cohort, settings))
+    own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
+    plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
     if settings.primary_metric not in (defined := _defined_metrics(cohort)):
         raise ConfigError(
             f"primary_metric={settings.primary_metric} is not defined for this outcome. "

@@ -9,8 +9,6 @@ from pathlib import Path
 from evomarker.data.prepared import dvc_hash
 from evomarker.study.plan import Plan
 
-_LIBRARIES = ("evomarker", "numpy", "numba", "pandas", "scikit-learn")
-
 
 def provenance(plan: Plan) -> dict[str, str]:
     facts = {
@@ -20,7 +18,8 @@ def provenance(plan: Plan) -> dict[str, str]:
         "config_hash": plan.digest,
         "git_commit": _git_commit(),
         "python": platform.python_version(),
-        **{name: version(name) for name in _LIBRARIES},
+        "evomarker": version("evomarker"),
+        **plan.code.libraries,
     }
     if (data := plan.settings.dataset.data) and Path(data).is_file():
         facts["dvc_md5"] = dvc_hash(data)

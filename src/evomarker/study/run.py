@@ -13,7 +13,7 @@ from evomarker.config.schema import StudySettings
 from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
-from evomarker.errors import EvomarkerError
+from evomarker.errors import ConfigError, EvomarkerError
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import Failure, FitRecord
 from evomarker.study.collecting import collect
@@ -57,14 +57,22 @@ def run_or_resume(
         save_failures(path, failures)
         if not folder.fits:
             raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
-        collect(folder, plan)
-        from evomarker.report.study.page import write_report
-
-        write_report(folder)
+        _write_results(folder, plan, console)
         mirror.complete()
     if mirror.problem:
         console.print(mirror.problem, style="yellow")
     return folder
+
+
+def _write_results(folder: StudyFolder, plan: Plan, console: Console) -> None:
+    from evomarker.report.study.page import write_report
+
+    for path in collect(folder, plan):
+        console.print(f"Kept {path} as you edited it. To renew it, delete it.", style="yellow")
+    try:
+        write_report(folder)
+    except ConfigError as error:
+        console.print(f"The report was not renewed. {error}", style="yellow")
 
 
 def show(folder: StudyFolder, console: Console) -> None:

@@ -1,8 +1,11 @@
 """A sweep: one study for each combination of the listed values."""
 
 import hashlib
+import json
+import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +14,27 @@ from rich.console import Console
 from evomarker.config.compose import compose_sweep
 from evomarker.config.overrides import Job
 from evomarker.config.schema import StudySettings
-from evomarker.errors import StudyFolderError
-from evomarker.files import keep_out_of_git
+from evomarker.data.cohort import Cohort
+from evomarker.data.prepared import dvc_hash
+from evomarker.data.read import load_cohort
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import EvomarkerError, StudyFolderError
+from evomarker.files import HASHES, keep_out_of_git
 from evomarker.results import layout
-from evomarker.results.folder import read_record
+from evomarker.results.folder import StudyFolder, read_record
 from evomarker.results.records import SweepRecord
 from evomarker.study.fitting import reason_for
+from evomarker.study.plan import make_plan
 from evomarker.study.run import STUDIES, folder_name, run_or_resume
-from evomarker.study.writing import write_json
+from evomarker.study.writing import has_fits, write_json
 from evomarker.tracking.mirror import Sweep
+
+Identity = dict[str, Any]
+# The swept words that may rightly make these parts of two jobs' identities differ.
+_DECIDED_BY = {
+    r"(?:dataset|experiment)\S*": ["data"],
+    r"(?:model|methods|experiment)\S*": ["own code", "library versions"],
+}
 
 
 def run_sweep(
@@ -31,8 +46,14 @@ def run_sweep(
     composed, problems = compose_sweep(overrides, flags, config_dir)
     for label, problem in problems.items():
         console.print(f"{label}: {problem}", style="red")
-    path = next(iter(composed.values())).out or _default_folder(composed)
-    record = _register_jobs(path, [job.label for job in composed])
+    cohorts = _LastCohort()
+    identities = {
+        job.label: identity
+        for job, settings in composed.items()
+        if (identity := _identity(settings, cohorts))
+    }
+    path = next(iter(composed.values())).out or _default_folder(composed, identities)
+    record = _register_jobs(path, [job.label for job in composed], identities)
     sweep = Sweep(record.id, path.name)
     folders = []
     for count, (job, settings) in enumerate(composed.items(), start=1):
@@ -41,9 +62,9 @@ def run_sweep(
         console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
         own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
         try:
-            folders.append(
-                folder := run_or_resume(settings.model_copy(update=own), console, sweep=sweep)
-            )
+            cohort = cohorts.load(settings.dataset)
+            folder = run_or_resume(settings.model_copy(update=own), console, cohort, sweep)
+            folders.append(folder)
             if folder.failures:
                 problems[name] = folder.failures[0].reason
         except Exception as error:
@@ -55,21 +76,74 @@ def run_sweep(
     return not problems
 
 
-def _default_folder(jobs: Mapping[Job, StudySettings]) -> Path:
-    """The same sweep finds the same folder, wherever it is computed or tracked."""
+class _LastCohort:
+    """Jobs that follow each other mostly share their cohort, which is then read once."""
+
+    _last: tuple[DatasetSettings, Cohort] | None = None
+
+    def load(self, dataset: DatasetSettings) -> Cohort:
+        if self._last is None or self._last[0] != dataset:
+            self._last = dataset, load_cohort(dataset)
+        return self._last[1]
+
+
+def _identity(settings: StudySettings, cohorts: _LastCohort) -> Identity | None:
+    try:
+        identity = make_plan(settings, cohorts.load(settings.dataset)).identity
+    except (EvomarkerError, OSError):
+        return None  # The job says why, when its turn comes.
+    data = settings.dataset.data
+    return identity | {
+        "file": {str(data): dvc_hash(data)} if data and Path(data).is_file() else {}
+    }
+
+
+def _default_folder(jobs: Mapping[Job, StudySettings], identities: Mapping[str, Identity]) -> Path:
+    """The same settings, data and code find the same folder, wherever they are computed."""
     described = [one.model_dump_json(exclude={"compute", "tracking"}) for one in jobs.values()]
-    return STUDIES / f"sweep-{hashlib.sha256(''.join(described).encode()).hexdigest()[:8]}"
+    text = json.dumps([described, identities], sort_keys=True)
+    return STUDIES / f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
-def _register_jobs(path: Path, labels: Iterable[str]) -> SweepRecord:
+def _register_jobs(
+    path: Path, labels: Iterable[str], identities: Mapping[str, Identity]
+) -> SweepRecord:
     """A job keeps its number, and so its folder, when the sweep is run again with other values."""
+    record = SweepRecord(id=uuid.uuid4().hex)
     if (file := path / layout.SWEEP).exists():
-        record = read_record(file, SweepRecord)
+        earlier = read_record(file, SweepRecord)
+        fitted = [
+            (label, StudyFolder(job))
+            for number, label in enumerate(earlier.jobs, start=1)
+            for job in path.glob(f"{number}-*")
+            if (job / layout.STUDY).exists() and has_fits(job)
+        ]
+        for (old_label, old), (label, new) in product(fitted, identities.items()):
+            if different := _differences(old_label, old, label, new):
+                raise StudyFolderError(
+                    f"{path} holds another sweep, which differs in its {' and '.join(different)}. "
+                    "Choose another --out, or delete that whole folder."
+                )
+        record = earlier if fitted else record.model_copy(update={"jobs": earlier.jobs})
     elif (path / layout.REPORT).exists() or (path / layout.STUDY).exists():
         raise StudyFolderError(f"{path} holds other results. Choose another --out for the sweep.")
-    else:
-        record = SweepRecord(id=uuid.uuid4().hex)
     record = record.model_copy(update={"jobs": tuple(dict.fromkeys([*record.jobs, *labels]))})
-    keep_out_of_git(path, f"/{layout.SWEEP}\n")
+    keep_out_of_git(path, f"/{layout.SWEEP}\n/{HASHES}\n")
     write_json(file, record.model_dump(mode="json"))
     return record
+
+
+def _differences(old_label: str, old: StudyFolder, label: str, new: Identity) -> list[str]:
+    """How two jobs differ beyond what their swept values explain."""
+    stored, parts = old.record.identity, ["evomarker code"]
+    for pattern, decided in _DECIDED_BY.items():
+        if re.findall(pattern, old_label) == re.findall(pattern, label):
+            parts += decided
+    if old_label == label:
+        parts = [part for part in new if part != "file"]
+    different = [part for part in parts if stored.get(part) != new[part]]
+    if "data" not in parts:
+        file_now = new["file"].get(old.config["dataset"]["data"])
+        if file_now not in (None, old.record.provenance.get("dvc_md5")):
+            different.append("data")
+    return different

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from joblib import cpu_count
 from joblib.externals import loky
 
+from evomarker.errors import EvomarkerError
 from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD, tune_process
 from evomarker.results import layout
@@ -150,4 +151,15 @@ def _exit_with(parent: int) -> None:
 
 
 def _run_in_worker(task: Task) -> Files | Failure:
-    return run_task(_worker_plan, task)
+    return run_if_same_code(_worker_plan, task)
+
+
+def run_if_same_code(plan: Plan, task: Task) -> Files | Failure:
+    """A worker may be on another machine, or have started after a file was edited."""
+    try:
+        difference = plan.code.difference
+    except EvomarkerError:
+        difference = "an older version of your own code"
+    if difference:
+        return task.failure(f"Its worker has {difference}. Give it the study's, and restart it.")
+    return run_task(plan, task)

@@ -13,10 +13,10 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from evomarker.data.checks.cohort_check import CohortCheck
-from evomarker.data.formats.csv_out import write_csv
+from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.data.prepared import save_cohort
-from evomarker.errors import StudyFolderError, listing
-from evomarker.files import keep_out_of_git, write_atomically
+from evomarker.errors import ConfigError, StudyFolderError, listing
+from evomarker.files import HASHES, keep_out_of_git, write_atomically, write_output
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import Failure, MethodRecord, StudyRecord
@@ -42,6 +42,7 @@ def open_for_writing(path: Path, plan: Plan, check: CohortCheck) -> Iterator[Stu
         if (path / layout.STUDY).exists():
             _resume(StudyFolder(path), plan)
         else:
+            _refuse_other_files(path)
             _begin(path, plan)
         shutil.rmtree(path / layout.PARTIAL, ignore_errors=True)
         _write_inputs(path, plan, check)
@@ -50,6 +51,12 @@ def open_for_writing(path: Path, plan: Plan, check: CohortCheck) -> Iterator[Stu
         yield folder
     finally:
         lock.release()
+
+
+def has_fits(path: Path) -> bool:
+    """A study without a finished fit has nothing to lose, so another may take its folder."""
+    kinds = (layout.SPLIT_FITS, layout.REFITS, layout.PERMUTATIONS, layout.MODELS)
+    return (path / layout.RESULTS).exists() or any(any((path / one).glob("*")) for one in kinds)
 
 
 def unfinished(folder: StudyFolder, tasks: Sequence[Task]) -> list[Task]:
@@ -77,28 +84,47 @@ def save_failures(path: Path, failures: Sequence[Failure]) -> None:
         (path / layout.FAILURES).unlink(missing_ok=True)
 
 
+def json_bytes(content: object) -> bytes:
+    return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()
+
+
 def write_json(path: Path, content: object) -> None:
-    write_atomically(path, (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode())
+    write_atomically(path, json_bytes(content))
+
+
+def write_unless_edited(path: Path, content: bytes) -> bool:
+    """The user's edits to a result are kept, and are no reason to stop a study."""
+    try:
+        write_output(path, content, "study")
+    except ConfigError:
+        return False
+    return True
 
 
 def _resume(folder: StudyFolder, plan: Plan) -> None:
     stored, wanted = folder.record.identity, plan.identity
     if different := [key for key in wanted | stored if stored.get(key) != wanted.get(key)]:
-        raise StudyFolderError(
-            f"{folder.path} holds another study, which differs in its {' and '.join(different)}. "
-            "Choose another --out, or delete that folder."
-        )
-    if folder.record.remarks != plan.settings.remarks:
+        if has_fits(folder.path):
+            raise StudyFolderError(
+                f"{folder.path} holds another study, which differs in its "
+                f"{' and '.join(different)}. Choose another --out, or delete that folder."
+            )
+        (folder.path / layout.FAILURES).unlink(missing_ok=True)
+        _begin(folder.path, plan)
+    elif folder.record.remarks != plan.settings.remarks:
         record = folder.record.model_copy(update={"remarks": plan.settings.remarks})
         write_json(folder.path / layout.STUDY, record.model_dump(mode="json"))
 
 
-def _begin(path: Path, plan: Plan) -> None:
+def _refuse_other_files(path: Path) -> None:
     if taken := [name for name in layout.CONTENTS if (path / name).exists()]:
         raise StudyFolderError(
             f"{path} is not a study folder, and a study would replace its {listing(taken)}. "
             "Choose another --out."
         )
+
+
+def _begin(path: Path, plan: Plan) -> None:
     methods = tuple(
         MethodRecord(
             name=method.name,
@@ -123,7 +149,7 @@ def _begin(path: Path, plan: Plan) -> None:
 
 def _write_inputs(path: Path, plan: Plan, check: CohortCheck) -> None:
     # The folder holds patients' rows, so it keeps itself out of git wherever it lies.
-    ours = (*layout.CONTENTS, layout.LOCK, layout.PARTIAL, layout.PLAN)
+    ours = (*layout.CONTENTS, layout.LOCK, layout.PARTIAL, layout.PLAN, HASHES)
     keep_out_of_git(path, "".join(f"/{name}\n" for name in ours))
     write_atomically(path / layout.CONFIG, plan.settings.as_yaml().encode())
     write_json(path / layout.CHECK, check.model_dump(mode="json"))
@@ -134,6 +160,5 @@ def _write_inputs(path: Path, plan: Plan, check: CohortCheck) -> None:
         part[split.train], part[split.test] = 0, 1
         parts[f"split_{split.index}"] = pd.Categorical.from_codes(part, ["train", "test"])
     ids = {} if plan.cohort.ids is None else {"id": plan.cohort.ids}
-    write_csv(
-        pd.DataFrame({"row": np.arange(len(plan.cohort)), **ids, **parts}), path / layout.SPLITS
-    )
+    table = pd.DataFrame({"row": np.arange(len(plan.cohort)), **ids, **parts})
+    write_unless_edited(path / layout.SPLITS, csv_bytes(table))
