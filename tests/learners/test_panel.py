@@ -196,8 +196,8 @@ def test_inner_folds_keep_a_patients_rows_together():
     patient = np.arange(600) // 4
     X, y = rng.normal(size=(150, 6))[patient] + rng.normal(0, 0.01, (600, 6)), patient % 2
     panel = PanelClassifier("knn", max_evaluations=30, random_state=0)
-    assert roc_auc_score(y, panel.fit(X, y).learned_.honest_scores) > 0.95
-    assert roc_auc_score(y, panel.fit(X, y, groups=patient).learned_.honest_scores) < 0.7
+    assert roc_auc_score(y, panel.fit(X, y).learned_.out_of_fold_scores) > 0.95
+    assert roc_auc_score(y, panel.fit(X, y, groups=patient).learned_.out_of_fold_scores) < 0.7
 
 
 def test_the_global_random_state_is_neither_read_nor_changed_even_among_threads():

@@ -166,5 +166,5 @@ def test_memorised_noise_with_repeated_patients_gives_modest_risks(learner):
     X, y = rng.normal(size=(60, 40))[patient] + rng.normal(size=(180, 40)) / 100, patient % 2
     fitted = clone(learner).set_params(random_state=0).fit(X, y, groups=patient)
     assert roc_auc_score(y, fitted.scores(X)) > 0.95
-    assert roc_auc_score(y, fitted.learned_.honest_scores) < 0.7
+    assert roc_auc_score(y, fitted.learned_.out_of_fold_scores) < 0.7
     assert fitted.predict_proba(rng.normal(size=(500, 40)))[:, 1].std() < 0.12

@@ -37,8 +37,8 @@ class Learned:
     Attributes:
         threshold: The score above which the positive class is predicted.
         link: Given where the scores are log odds already. Otherwise it is fitted.
-        honest_scores: A score for each training row from a fit that did not see it. A scorer that
-            can memorise rows gives these, and its link is fitted on them.
+        out_of_fold_scores: A score for each training row from a fit that did not see it. A
+            scorer that can memorise rows gives these, and its link is fitted on them.
         fills, clips, cuts: By marker, the steps before scoring: a fill other than the usual
             one, bounds, and a value above which the marker counts as 1.
         curves: Measures of the search, a value a generation or trial.
@@ -50,7 +50,7 @@ class Learned:
     scorer: Scorer
     threshold: float = 0.0
     link: Link | None = None
-    honest_scores: np.ndarray | None = None
+    out_of_fold_scores: np.ndarray | None = None
     clips: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     fills: Mapping[str, float] = field(default_factory=dict, kw_only=True)
     cuts: Mapping[str, float] = field(default_factory=dict, kw_only=True)
@@ -74,7 +74,7 @@ class Learned:
         return matrix
 
     def calibration_scores(self, training: Training) -> np.ndarray:
-        return self.score(training) if self.honest_scores is None else self.honest_scores
+        return self.score(training) if self.out_of_fold_scores is None else self.out_of_fold_scores
 
     def fitted_link(self, training: Training) -> Link:
         return self.link or fit_link(

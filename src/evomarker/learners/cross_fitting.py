@@ -56,4 +56,4 @@ def learn_and_calibrate(
     link = learned.fitted_link(training)
     held_out = out_of_fold(training, complete_folds(training, n_folds, rng), fold_log_odds)
     held_out_scores = (held_out - np.array(link.intercepts)) / link.slope
-    return replace(learned, link=None, honest_scores=held_out_scores)
+    return replace(learned, link=None, out_of_fold_scores=held_out_scores)

@@ -18,13 +18,13 @@ from evomarker.evaluation.decision import choose_threshold
 from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.base import Learned
+from evomarker.learners.meta.binarising import BinarisedClassifier
 from evomarker.model.card import values_hash
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.storage import pack_model
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
-from evomarker.study.binarising import binarise
 from evomarker.study.plan import Plan
 
 Files = dict[str, bytes]
@@ -145,19 +145,24 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     rows, weights = rows[weights > 0], weights[weights > 0]
     y = cohort.y[rows]
     raw = plan.table(method, task.markers).iloc[rows]
-    coded = binarise(raw, method.binarise) if method.binarise else None
     position = 0 if task.split is None else task.split + 1
     seed = int(np.random.SeedSequence([settings.seed, position]).generate_state(1)[0])
-    learner = build_learner(method, settings.methods).set_params(random_state=seed)
+    learner = build_learner(method, settings.methods)
+    if method.binarise:
+        learner = BinarisedClassifier(learner, "zero" if method.binarise == "zero" else "median")
+    learner.set_params(random_state=seed)
     began = time.process_time()
-    learner.fit(coded.X if coded else raw, y, weights, cohort.groups[rows])
+    learner.fit(raw, y, weights, cohort.groups[rows])
     seconds = time.process_time() - began
 
     def finished(model: Model, learned: Learned) -> Model:
-        model = coded.reading_raw_values(model) if coded else model
         threshold = model.threshold
         if settings.decision.rule != "own":
-            scores = model.scores(raw) if learned.honest_scores is None else learned.honest_scores
+            scores = (
+                model.scores(raw)
+                if learned.out_of_fold_scores is None
+                else learned.out_of_fold_scores
+            )
             threshold = choose_threshold(
                 settings.decision, threshold, model.link, scores, y, weights
             )

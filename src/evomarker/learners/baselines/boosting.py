@@ -64,7 +64,7 @@ class BoostingClassifier(Learner):
         ensemble = TreeEnsemble.pack(
             training.features, bins.columns, bins.cuts, Trees.join(parts), len(parts)
         )
-        return Learned(ensemble, honest_scores=held_out_scores)
+        return Learned(ensemble, out_of_fold_scores=held_out_scores)
 
     def _booster(self, n_rows: int, rng: np.random.Generator) -> HistGradientBoostingClassifier:
         return HistGradientBoostingClassifier(

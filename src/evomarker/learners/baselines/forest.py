@@ -62,7 +62,7 @@ class ForestClassifier(Learner):
             training.features, bins.columns, bins.cuts, Trees.join(parts), self.trees
         )
         out_of_bag = as_scores(totals / votes[:, None])
-        return Learned(forest, threshold=0.5, honest_scores=out_of_bag)
+        return Learned(forest, threshold=0.5, out_of_fold_scores=out_of_bag)
 
     def _per_split(self, n_features: int) -> int:
         by_rule = {"log2": int(n_features).bit_length(), "sqrt": isqrt(n_features)}

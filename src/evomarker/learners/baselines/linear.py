@@ -42,7 +42,7 @@ class LinearClassifier(Learner):
         return terms.learned(
             *_least_squares(X, targets, weights),
             threshold=0.5,
-            honest_scores=out_of_fold(training, folds, fit_and_score),
+            out_of_fold_scores=out_of_fold(training, folds, fit_and_score),
         )
 
 

@@ -47,6 +47,6 @@ def learn_logistic(
         fit.intercepts,
         # A penalty that was tuned by log loss has calibrated the log odds already.
         link=None if penalty else Link(1.0, (0.0,) * len(fit.intercepts)),
-        honest_scores=fit.held_out,
+        out_of_fold_scores=fit.held_out,
         chosen={} if penalty else {"penalty": significant(fit.penalty, 3)},
     )

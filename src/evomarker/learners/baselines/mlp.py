@@ -72,7 +72,9 @@ class MLPClassifier(Learner):
         network = replace(
             network, offset=offset, scale=scale, hidden_weights=weights.astype(np.float32)
         )
-        return Learned(network, honest_scores=held_out_scores, chosen={"hidden_units": n_units})
+        return Learned(
+            network, out_of_fold_scores=held_out_scores, chosen={"hidden_units": n_units}
+        )
 
     def _units(self, n_features: int, n_classes: int) -> int:
         return self.hidden_units or min((n_features + n_classes) // 2, _MOST_DEFAULT_UNITS)

@@ -93,7 +93,7 @@ class SignatureClassifier(Learner):
         held_out_scores = out_of_fold(
             training, folds, lambda train, test: fit(train).score(X[test])
         )
-        return Learned(fit(np.arange(len(X))), honest_scores=held_out_scores)
+        return Learned(fit(np.arange(len(X))), out_of_fold_scores=held_out_scores)
 
 
 def read_template(path: Path) -> pd.Series:

@@ -74,7 +74,7 @@ class SVMClassifier(Learner):
             training, folds, lambda train, test: fit(train)[0].score(rows[test])
         )
         machine = replace(machine, offset=offset, scale=scale, support=scaled[support])
-        return Learned(machine, honest_scores=held_out_scores)
+        return Learned(machine, out_of_fold_scores=held_out_scores)
 
     def _solve(
         self, gram: "_Polynomial", positive: np.ndarray, costs: np.ndarray

@@ -138,11 +138,11 @@ class PanelClassifier(OffspringSelector):
         # Fresh folds, because the winner owes some of its merit to the luck of the old ones.
         final = kind(training.select(np.array(markers)), self.inner_folds, rng)
         columns = np.arange(len(final.values))
-        honest_scores = final.out_of_fold(columns, *settings)
+        out_of_fold_scores = final.out_of_fold(columns, *settings)
         return Learned(
             final.fit(columns, *settings),
-            threshold=self._threshold(honest_scores, training),
-            honest_scores=honest_scores,
+            threshold=self._threshold(out_of_fold_scores, training),
+            out_of_fold_scores=out_of_fold_scores,
             fills=fills,
             n_evaluations=n_evaluations,
             curves=curves,
@@ -171,8 +171,8 @@ class PanelClassifier(OffspringSelector):
         breeder = PanelBreeder(space, evaluator, self.initial_share, self.mutation_rate, rng)
         return search_by_ga(breeder, self.population_size, rules), {}
 
-    def _threshold(self, honest_scores: np.ndarray, training: Training) -> float:
+    def _threshold(self, out_of_fold_scores: np.ndarray, training: Training) -> float:
         if (self.pick_by or self.fitness) == "sensitivity" and training.outcome.binary:
             y, weights = training.y, training.weights
-            return cut_at_specificity(y, honest_scores, weights, self.specificity)
+            return cut_at_specificity(y, out_of_fold_scores, weights, self.specificity)
         return 0.5
