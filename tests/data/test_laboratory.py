@@ -304,9 +304,10 @@ def test_mimic_matches_a_naive_computation():
     }
     with pytest.raises(DataError, match="mixed units") as caught:
         assembled(folder / "labs.csv.gz", **rules)
-    assert (
-        sorted(line.split("'")[1] for line in str(caught.value).split("\n")[1:-1]) == MIXED_UNITS
-    )
+    assert sorted(line.split("'")[1] for line in str(caught.value).split("\n")[1:-1]) == [
+        *MIXED_UNITS[:3],
+        "rare analyte of line 5145",
+    ]
 
     cohort = assembled(folder / "labs.csv.gz", **rules, skip=MIXED_UNITS)
     ids, labels, values = zip(*naive_mimic(folder), strict=True)
@@ -398,3 +399,47 @@ def test_flags_and_codes_among_the_results(small):
     pd.testing.assert_frame_equal(flagged.X, small().X)
     with pytest.raises(DataError, match=r"'CEA'.*-999 looks like a code"):
         small(RESULTS.replace("CEA,5,", "CEA,-999,"))
+
+
+def twenty_patients(row):
+    """Results with `row` for each patient, and diagnoses that make cases of the odd ones."""
+    results = "".join(row(number).replace("@", f"p{number},2020-03-01") for number in range(20))
+    diagnoses = "".join(f"p{n},2020-03-01,{'C50' if n % 2 else 'I10'}\n" for n in range(20))
+    return {
+        "results": f"patient,date,analyte,value,unit,name\n{results}",
+        "diagnoses": f"patient,date,code\n{diagnoses}",
+        "patients": "patient,sex\np0,f\n",
+    }
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"columns": {"unit": "name"}},
+        {"columns": {"analyte": "name"}},
+        {"columns": {"analyte": "name"}, "skip": ["Secret"]},
+        {"columns": {"unit": "patient"}},
+        {"min_filled": 0},
+        {},
+    ],
+)
+def test_text_of_one_patient_is_in_no_message_or_name(rules, small):
+    def row(number):
+        stray = "@,Secret remark,1,Secret unit,\n@,AFP,1,Secret,\n" if number == 3 else ""
+        return f"@,CEA,{number},ng/ml,Secret{number}\n@,AFP,2,,Secret{number}\n{stray}"
+
+    try:
+        cohort = small(**twenty_patients(row), **rules)
+        shown = f"{cohort.notes} {cohort.units} {list(cohort.X)}"
+    except (ConfigError, DataError) as error:
+        shown = str(error).replace("analyte 'Secret' (", "")
+    assert "Secret" not in shown and "'p3'" not in shown
+
+
+def test_thin_samples_must_not_be_mostly_controls(small):
+    def row(number):
+        return "@,CEA,1,,\n" + ("@,AFP,2,,\n" if number % 2 or number < 4 else "")
+
+    with pytest.raises(DataError, match=r"8 of 10 controls, against 0 of 10.*min_values"):
+        small(**twenty_patients(row), min_values=2)
+    assert len(small(**twenty_patients(row), min_values=2, keys={"uneven_loss": "accept"})) == 12

@@ -64,7 +64,9 @@ class DatasetSettings(Settings):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.source in ("nki70", "wdbc") and (self.data or self.clinical or self.sheet):
+        if self.source in ("nki70", "wdbc") and (
+            self.data or self.clinical or self.sheet or self.encoding
+        ):
             raise ValueError(f"{self.source} brings its own data. For a file, use dataset=file.")
         if self.laboratory is not None and self.source != "laboratory":
             raise ValueError(

@@ -19,6 +19,7 @@ from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
 from evomarker.data.laboratory.windows import merge_samples
 from evomarker.data.roles import cohort_from_table
+from evomarker.data.row_loss import ACCEPT, uneven_loss
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 
@@ -58,6 +59,7 @@ def assemble(settings: DatasetSettings) -> Cohort:
     notes += thinning
     if not len(kept) or (diagnoses is not None and len(np.unique(label[kept])) < 2):
         raise _too_few(label[kept], notes)
+    notes += _uneven_thinning(label, kept, settings, rules)
     facts, joining = sample_facts(results, samples.first[kept], patients, wanted, rules)
     table = {column(raw, rules, "patient"): results.ids[patient[kept]]}
     roles = {
@@ -167,6 +169,21 @@ def _variables(
         ),
     ]
     return pd.DataFrame(values, columns=names[columns]), np.flatnonzero(rows), notes
+
+
+def _uneven_thinning(
+    label: np.ndarray, kept: np.ndarray, settings: DatasetSettings, rules: LaboratorySettings
+) -> list[Note]:
+    """Sicker patients get more tests, so the samples with few values may be mostly controls."""
+    thin, labelled = ~np.isin(np.arange(len(label)), kept), label >= 0
+    if not (loss := uneven_loss(thin[labelled], label[labelled], ("controls", "cases"))):
+        return []
+    if settings.uneven_loss == "error":
+        raise DataError(
+            f"The samples with under {rules.min_values} values are {loss}. Leaving them out would "
+            f"distort the outcome. Lower {KEYS}.min_values. {ACCEPT}"
+        )
+    return [Note("rows read", int(thin[labelled].sum()), f"with few values are uneven: {loss}")]
 
 
 def _too_few(labels: np.ndarray, notes: list[Note]) -> DataError:

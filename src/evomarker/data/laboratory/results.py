@@ -1,6 +1,6 @@
 """The results table, long or wide, as arrays with an entry a measured value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,8 @@ from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable, tidy_text
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.units import unify_units
-from evomarker.errors import DataError, listing, suggest
+from evomarker.data.privacy import LEAST_PATIENTS, count_patients
+from evomarker.errors import ConfigError, DataError, listing, suggest
 
 KEYS = "dataset.laboratory"
 _WORDS = f" To count all such text as missing, set {KEYS}.words=missing."
@@ -65,20 +66,40 @@ def read_results(raw: RawTable, rules: LaboratorySettings, facts: Sequence[str])
     return Results(raw, ids, names, units, row, patients[row], time[row], analyte, value)
 
 
-def _analytes(texts: Sequence[str], rules: LaboratorySettings) -> tuple[list[str], np.ndarray]:
+def _analytes(
+    texts: Sequence[str], rules: LaboratorySettings, stand_ins: Mapping[str, str]
+) -> tuple[list[str], np.ndarray]:
     """The analytes' names, and each text's position among them: -1 if blank or skipped."""
-    names = rules.listed_names()
+    names = {name: name for name in stand_ins.values()} | {**stand_ins, **rules.listed_names()}
     for text in sorted(texts):
         names.setdefault(label_key(text), tidy_text(text))
     for typed in rules.skip:
         if label_key(typed) not in names:
+            common = [text for text in texts if label_key(text) not in stand_ins]
             raise DataError(
-                f"There is no analyte {typed!r} ({KEYS}.skip). {suggest(typed, texts)}"
+                f"There is no analyte {typed!r} ({KEYS}.skip). {suggest(typed, common)}"
             )
     skipped = {"", *(names[label_key(typed)] for typed in rules.skip)}
     kept = sorted({names[label_key(text)] for text in texts} - skipped, key=label_key)
     position = {name: index for index, name in enumerate(kept)}
     return kept, np.array([position.get(names[label_key(text)], -1) for text in texts], np.int32)
+
+
+def _stand_ins(raw: RawTable, name: str, patients: np.ndarray) -> dict[str, str]:
+    """Names for the analytes that only a few patients have, whose own could be any text."""
+    if len(pd.unique(patients)) < 2 * LEAST_PATIENTS:
+        return {}
+    codes, texts = distinct(raw[name])
+    keys, spellings = pd.factorize(
+        np.array([label_key(text) for text in texts.to_pylist()], object)
+    )
+    rare = count_patients(keys[codes], patients, len(spellings)) < LEAST_PATIENTS
+    rows = np.flatnonzero((rare & (spellings != ""))[keys[codes]])
+    found, first = np.unique(keys[codes[rows]], return_index=True)
+    return {
+        spellings[key]: f"rare analyte of {raw.lines_of(row)}"
+        for key, row in zip(found, rows[first], strict=True)
+    }
 
 
 def _values(
@@ -91,8 +112,11 @@ def _values(
 def _long(
     raw: RawTable, rules: LaboratorySettings
 ) -> tuple[RawTable, np.ndarray, list[str], np.ndarray, np.ndarray, dict[str, str]]:
-    codes, texts = distinct(raw[column(raw, rules, "analyte")])
-    names, positions = _analytes(texts.to_pylist(), rules)
+    name, patient = column(raw, rules, "analyte"), column(raw, rules, "patient")
+    if patient in (name, raw.match(rules.columns.unit or "")):
+        raise ConfigError(f"{KEYS}.columns gives the patients' column as the analyte or the unit.")
+    (codes, texts), patients = distinct(raw[name]), distinct(raw[patient])[0]
+    names, positions = _analytes(texts.to_pylist(), rules, _stand_ins(raw, name, patients))
     analyte = positions[codes]
     wanted = np.flatnonzero(analyte >= 0)
     raw = raw.keep(analyte >= 0, "results of a skipped or unnamed analyte")
@@ -111,7 +135,7 @@ def _long(
         else raw.match("unit") or raw.match("units")
     )
     if unit:
-        factors, units = unify_units(raw, unit, analyte, names, rules)
+        factors, units = unify_units(raw, unit, analyte, names, patients[wanted], rules)
         note = Note("values read", int((factors != 1).sum()), "converted to their analyte's unit")
         value = value * factors
     else:
@@ -124,7 +148,7 @@ def _wide(
     raw: RawTable, rules: LaboratorySettings, others: set[str]
 ) -> tuple[RawTable, list[str], np.ndarray, np.ndarray, np.ndarray]:
     headings = [name for name in raw.names if name not in others and name not in raw.aside]
-    names, positions = _analytes(headings, rules)
+    names, positions = _analytes(headings, rules, {})
     dated = np.array([holds_dates(raw[name]) for name in headings], bool)
     used = np.flatnonzero((positions >= 0) & ~dated)
     unused = [headings[index] for index in np.flatnonzero((positions < 0) | dated)]

@@ -1,5 +1,6 @@
 """One unit for each analyte."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from evomarker.data.cells.labels import MISSING, distinct
 from evomarker.data.formats.raw_table import RawTable, folded, tidy_text
 from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.data.privacy import LEAST_PATIENTS, count_patients
 from evomarker.errors import DataError, listing
 
 _SHOWN = 8
+_PLAIN_UNIT = re.compile(r"%|[fpnumk]?(?:g|mol|eq|i?u|kat)/[dmu]?l")
 
 
 def _spelling(unit: str) -> str:
@@ -21,11 +24,13 @@ def unify_units(
     column: str,
     analyte: np.ndarray,
     names: Sequence[str],
+    patients: np.ndarray,
     rules: LaboratorySettings,
 ) -> tuple[np.ndarray, dict[str, str]]:
     """The factor that brings each result to its analyte's unit, and those units.
 
-    A result with no unit is taken to be in its analyte's.
+    A result with no unit is taken to be in its analyte's. An unusual unit that only a few
+    patients have may be any text, so it is neither shown nor returned.
     """
     same = {_spelling(unit): _spelling(group[0]) for group in rules.same_units for unit in group}
 
@@ -33,6 +38,14 @@ def unify_units(
         return same.get(_spelling(unit), _spelling(unit))
 
     codes, texts = distinct(raw[column])
+    counts = count_patients(codes, patients, len(texts))
+    common = {tidy_text(text) for text in texts.filter(counts >= LEAST_PATIENTS).to_pylist()}
+    common |= {tidy_text(t) for t in texts.to_pylist() if _PLAIN_UNIT.fullmatch(_spelling(t))}
+    common |= {one.unit for one in rules.analytes.values() if one.unit}
+
+    def quoted(unit: str) -> str:
+        return repr(unit) if tidy_text(unit) in common else "a rare unit"
+
     pairs, first_rows, pair = np.unique(
         analyte.astype(np.int64) * len(texts) + codes, return_index=True, return_inverse=True
     )
@@ -51,7 +64,9 @@ def unify_units(
         else:
             origin = "the config" if listed and listed.unit else "earlier rows"
             where = f"{raw.line_word} {raw.lines[first_rows[index]]}"
-            clashes.setdefault(name, f"{unit!r} on {where}, but {units[name]!r} in {origin}")
+            clashes.setdefault(
+                name, f"{quoted(unit)} on {where}, but {quoted(units[name])} in {origin}"
+            )
     if clashes:
         shown = "".join(f"\n  {name!r}: {clash}" for name, clash in list(clashes.items())[:_SHOWN])
         rest = f"\n  and {listing(list(clashes)[_SHOWN:])}" if len(clashes) > _SHOWN else ""
@@ -60,4 +75,4 @@ def unify_units(
             "dataset.laboratory, list units that mean the same in same_units, give a conversion "
             "in analytes.NAME.factors, or leave the analyte out with skip."
         )
-    return factors[pair], units
+    return factors[pair], {name: unit for name, unit in units.items() if unit in common}
