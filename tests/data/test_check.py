@@ -86,14 +86,96 @@ def test_telling_missingness_is_a_warning():
     found.refuse_leaks()
 
 
-def test_repeated_patients_without_an_id_are_named():
-    (leak,) = check(keys={"ignore": "subject"}, subject=np.arange(ROWS) // 4).leaks
-    assert "'subject' has 50 values in 200 rows" in leak.reason
-    assert not check(keys={"id": "subject"}, subject=np.arange(ROWS) // 4).leaks
-    twice = pd.DataFrame(np.tile(NOISE, 2).T).assign(y=np.tile(Y, 2))
-    assert [leak.kind for leak in check_cohort(read_cohort(twice, "y")).leaks] == [
-        "repeated patients"
+YEARS = np.exp(NOISE[5] + 1)
+DIED = Y == 1
+SOME = NOISE[4] > 0
+CAUSES = np.array([f"cause {row}" for row in range(ROWS)])
+
+
+def survival_check(values):
+    return check(keys={"time": "years", "horizon": 2}, years=YEARS, x=values)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.where(DIED, np.where(SOME, "died of it", "died otherwise"), "living"),
+        np.where(DIED, np.where(SOME, 0, 2), 1),
+        np.where(DIED, np.where(NOISE[4] > 1, CAUSES, "cancer"), "living"),
+        np.where(DIED, np.where(SOME, "cancer", "heart"), None),
+        np.where(DIED & SOME, "cancer", None),
+        np.where(SOME, Y, np.nan),
+        1 * (DIED & SOME),
+        1 * (DIED | SOME),
+        np.where(DIED, YEARS * 365, np.nan),
+        np.where(DIED, YEARS * 365, 0),
+        np.where(~DIED & SOME, NOISE[3], np.nan),
+        np.where(NOISE[4] > 0.7, YEARS * 12, np.nan),
+        2020 - YEARS.round(),
+        1 * (YEARS > 5),
+        np.select([YEARS < 1, YEARS < 6], ["short", "average"], "long"),
+    ],
+)
+def test_any_recoding_of_the_event_or_the_time_stops(values):
+    with pytest.raises(DataError, match="--ignore 'x'"):
+        survival_check(values).refuse_leaks()
+
+
+def test_a_strong_prognostic_marker_does_not_stop():
+    for values in (NOISE[5] + NOISE[4], 1 * (NOISE[5] + NOISE[4] > 0), 1 * (2 * Y + NOISE[4] > 1)):
+        survival_check(values).refuse_leaks()
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [
+        lambda y: y // 2,
+        lambda y: 3 * (7 * y % 4) + np.arange(ROWS) // 4 % 3,
+        lambda y: np.where(SOME, np.array(list("dacb"))[y], None),
+        lambda y: np.where(SOME & (y == 2), NOISE[5], np.nan),
+    ],
+)
+def test_any_recoding_of_several_classes_stops(recode):
+    classes = np.arange(ROWS) % 4
+    with pytest.raises(DataError, match="--ignore 'x'"):
+        check(y=classes, x=recode(classes)).refuse_leaks()
+
+
+def test_all_stops_come_in_one_message_that_quotes_no_cell():
+    patient = np.arange(ROWS) // 4
+    found = check(
+        keys={"id": "patient"},
+        patient=patient,
+        y=np.where(patient == 0, "Ann Lee's tumour", np.where(patient % 2, "ill", "well")),
+        who=[f"Ann Lee {one}" for one in patient],
+        MRN=patient * 3,
+    )
+    with pytest.raises(DataError, match=r"(?s)--ignore 'who,MRN'.*in 1 of its 3 classes") as stop:
+        found.refuse_leaks()
+    assert "Ann" not in f"{stop.value} {found.lines()}"
+
+
+def test_hundreds_of_categories_stop():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"y": rng.integers(2, size=2000), "icd": rng.integers(400, size=2000)})
+    with pytest.raises(DataError, match="categories, and the limit is 200"):
+        check_cohort(read_cohort(frame, "y", categories="icd")).refuse_leaks()
+
+
+def test_rare_text_is_counted():
+    found = check(
+        note=np.where(np.arange(ROWS) < 9, CAUSES, None),
+        sex=np.where(np.arange(ROWS) < 2, "x", np.where(SOME, "f", "m")),
+    )
+    assert [(note.kind, note.count) for note in found.notes] == [
+        ("values read", 2),
+        ("columns read", 1),
     ]
+
+
+def test_an_ignored_id_of_unknown_meaning_is_a_warning():
+    (leak,) = check(keys={"ignore": "plate_id"}, plate_id=np.arange(ROWS) // 4).leaks
+    assert "'plate_id' has 50 values in 200 rows" in leak.reason and not leak.evident
 
 
 @pytest.mark.parametrize("rows", [12, 20, 30, 300])
@@ -121,12 +203,6 @@ def test_many_perfect_genes_are_biology():
 def test_a_mistyped_confirmation_is_an_error():
     with pytest.raises(DataError, match="Did you mean 'stage'"):
         check(confirm=["stag"], stage=Y)
-
-
-def test_one_id_written_two_ways_is_a_warning():
-    ids = ["007", *map(str, range(1, ROWS))]
-    (leak,) = check(keys={"id": "patient"}, patient=ids).leaks
-    assert leak.reason.startswith("1 of the ids differ") and not leak.evident
 
 
 def test_copies_are_found_as_pandas_finds_them_in_a_tall_table():

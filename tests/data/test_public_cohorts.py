@@ -53,7 +53,11 @@ def test_geo_series_matrix():
     [
         ("ovarian_lu2020.csv", "cancer", {"SUBJECT_ID"}),
         ("cancerseek_common_limits.csv", "cancer", {"sample_id", "tumor_type", "ajcc_stage"}),
-        ("pancreatic_debernardi2020.csv", "cancer", {"sample_id", "diagnosis", "stage"}),
+        (
+            "pancreatic_debernardi2020.csv",
+            "cancer",
+            {"sample_id", "diagnosis", "stage", "benign_sample_diagnosis"},
+        ),
         ("heart_4sites.csv", "disease", {"num"}),
         ("psa_caret.csv", "cancer", {"id"}),
         ("support2.csv.gz", "died_180d", {"sno", "d.time"}),

@@ -10,6 +10,8 @@ import pandas as pd
 
 from evomarker.outcomes import Outcome, OutcomeDefinition, TimeToEvent
 
+# The annotation that numbers the patients, where the check has grouped rows that no id joins.
+PATIENT_GROUP = "(patient group)"
 _SETTINGS_OF_VERSION_1 = {"censored before the horizon": "censored", "not in dataset.only": "only"}
 
 
@@ -82,6 +84,8 @@ class Cohort:
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each row's patient. Without ids, each row is its own patient."""
+        if self.annotations is not None and PATIENT_GROUP in self.annotations:
+            return pd.factorize(self.annotations[PATIENT_GROUP])[0]
         return np.arange(len(self)) if self.ids is None else pd.factorize(self.ids)[0]
 
     @property

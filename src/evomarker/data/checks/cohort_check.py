@@ -1,22 +1,25 @@
 """The check that a cohort gets before any fitting. It holds counts and column names only."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from evomarker.data.checks.columns import coded, has_equal, hashes
+from evomarker.data.checks.columns import Columns, has_equal, hashes
+from evomarker.data.checks.ids import confirmed_columns
 from evomarker.data.checks.leak import Leak
 from evomarker.data.checks.leaks import find_leaks
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.formats.raw_table import RawTable
-from evomarker.errors import DataError, listing
+from evomarker.data.privacy import LEAST_PATIENTS, OTHER, count_patients
+from evomarker.data.problems import Problems
+from evomarker.errors import listing
 from evomarker.outcomes import TimeToEvent
 from evomarker.settings import Settings
 
 _LEAKS_SHOWN = 10
+_STOPS_SHOWN = 50
 
 
 class ClassCount(Settings):
@@ -32,14 +35,14 @@ class CohortCheck(Settings):
     """What a cohort holds, and what in it could mislead a study.
 
     Attributes:
-        patients: None where no column names the patient.
+        patients: None where no column names the patient, and no rows were grouped.
         events: With a survival outcome, the events in all of the follow-up.
         censored: The rows censored before the horizon, which are in no class.
         duplicate_columns: Groups of inputs with the same values.
         duplicate_rows: How many rows repeat the inputs of an earlier row.
     """
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     name: str
     target: str
     rows: int
@@ -61,6 +64,12 @@ class CohortCheck(Settings):
     def positive(self) -> str | None:
         return self.classes[1].label if len(self.classes) == 2 else None
 
+    @property
+    def rare_classes(self) -> list[ClassCount]:
+        """Classes whose labels are text of too few patients. Of two, the user names the labels."""
+        several = len(self.classes) > 2
+        return [one for one in self.classes if several and 0 < one.patients < LEAST_PATIENTS]
+
     def lines(self) -> list[str]:
         """The check as plain text."""
         patients = "no patient id" if self.patients is None else f"{self.patients:,} patients"
@@ -72,7 +81,8 @@ class CohortCheck(Settings):
         ]
         for one in self.classes:
             of = f" of {one.patients:,} patients" if one.patients != one.rows else ""
-            lines.append(f"  {one.label}: {one.rows:,} rows{of}, {one.missing:.1%} missing")
+            label = "(a rare class)" if one in self.rare_classes else one.label
+            lines.append(f"  {label}: {one.rows:,} rows{of}, {one.missing:.1%} missing")
         if self.censored:
             lines.append(
                 f"  censored before the horizon: {self.censored:,} rows, in neither class"
@@ -93,49 +103,49 @@ class CohortCheck(Settings):
         return lines
 
     def refuse_leaks(self) -> None:
-        """Stop where an input is evidently an id or the outcome, and is not confirmed."""
-        found = [leak for leak in self.leaks if leak.evident and not leak.confirmed]
-        if not found:
-            return
-        reasons = "".join(f"\n  {leak.column!r} {leak.reason}" for leak in found[:_LEAKS_SHOWN])
-        names = ",".join(str(leak.column) for leak in found[:_LEAKS_SHOWN])
-        ids = any(leak.kind == "id" for leak in found) and self.patients is None
-        raise DataError(
-            f"These inputs would make the results look better than they are:{reasons}\n"
-            + ("Give the column that names the patient as --id. " if ids else "")
-            + f"Leave them out with --ignore {names!r}, or --confirm those that are true inputs."
-        )
+        """Stop at every input that is evidently an id or the outcome, and at any rare class."""
+        problems = Problems()
+        if found := [leak for leak in self.leaks if leak.evident and not leak.confirmed]:
+            reasons = [f"{leak.column!r} {leak.reason}" for leak in found[:_STOPS_SHOWN]]
+            if len(found) > _STOPS_SHOWN:
+                reasons.append(f"and {len(found) - _STOPS_SHOWN:,} more")
+            names = ",".join(str(leak.column) for leak in found[:_STOPS_SHOWN])
+            ids = any(leak.kind == "id" for leak in found) and self.patients is None
+            problems.add(
+                "\n  ".join(["These inputs would make the results misleading:", *reasons])
+                + "\n"
+                + ("Give the column that names the patient as --id. " if ids else "")
+                + f"Leave them out with --ignore {names!r}, "
+                + "or --confirm those that are true inputs."
+            )
+        if rare := self.rare_classes:
+            problems.add(
+                f"{self.target!r} has under {LEAST_PATIENTS} patients in {len(rare)} of its "
+                f"{len(self.classes)} classes. Correct or merge the rarest labels, leave their "
+                "rows out with dataset.exclude, or set some classes against the rest with "
+                "--positive."
+            )
+        problems.raise_any()
 
 
 def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
     """Count what the cohort holds and look for leaks. Columns in `confirm` are true inputs."""
-    names = cohort.X.columns.tolist()
-    categorical = np.array(
-        [isinstance(dtype, pd.CategoricalDtype) for dtype in cohort.X.dtypes], bool
-    )
-    values = coded(cohort.X, categorical)
-    missing = np.isnan(values)
-    n_missing = missing.sum(axis=0, dtype=np.int32)
-    gaps = n_missing / len(names)
+    inputs, groups, outcome = Columns.of(cohort.X), cohort.groups, cohort.outcome
+    values, n_patients = inputs.values, int(groups.max()) + 1
+    gaps = inputs.missing.sum(axis=0, dtype=np.int32) / len(inputs)
     constant = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
     column_hashes, row_hashes = hashes(values)
     alike = defaultdict(list)
     for position in np.flatnonzero(~constant):
-        alike[column_hashes[position]].append(names[position])
-    groups, outcome = cohort.groups, cohort.outcome
+        alike[column_hashes[position]].append(inputs.names[position])
     members = [cohort.known & (cohort.y == index) for index in range(len(cohort.classes))]
-    repeated = has_equal(row_hashes)
-    # Rows with few values can agree by chance, and say nothing about repeated patients.
-    telling = repeated & (gaps < 0.5)
-    pairs = pd.DataFrame({"inputs": row_hashes[telling], "patient": groups[telling]})
-    n_copies = int(pairs.drop_duplicates()["inputs"].duplicated().sum())
     return CohortCheck(
         name=cohort.name,
         target=cohort.target,
         rows=len(cohort),
-        patients=None if cohort.ids is None else int(groups.max()) + 1,
-        inputs=len(names),
-        categorical=tuple(cohort.X.columns[categorical]),
+        patients=None if cohort.ids is None and n_patients == len(cohort) else n_patients,
+        inputs=len(inputs),
+        categorical=tuple(cohort.X.columns[inputs.categorical]),
         classes=tuple(
             ClassCount(
                 label=label,
@@ -151,18 +161,35 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
         censored=int((~cohort.known).sum()),
         constant_columns=tuple(cohort.X.columns[constant]),
         duplicate_columns=tuple(tuple(group) for group in alike.values() if len(group) > 1),
-        duplicate_rows=int(pd.Index(row_hashes[repeated & (gaps < 1)]).duplicated().sum()),
-        leaks=find_leaks(
-            cohort, values, missing, categorical, n_copies, _confirmed(cohort, confirm)
+        duplicate_rows=int(
+            pd.Index(row_hashes[has_equal(row_hashes) & (gaps < 1)]).duplicated().sum()
         ),
-        notes=cohort.notes,
+        leaks=find_leaks(cohort, inputs, confirmed_columns(cohort, confirm)),
+        notes=(*cohort.notes, *_rare_categories(inputs, groups)),
     )
 
 
-def _confirmed(cohort: Cohort, confirm: Iterable[str]) -> list[str]:
-    if not confirm:
-        return []
-    annotations = [] if cohort.annotations is None else cohort.annotations.columns
-    names = dict.fromkeys(filter(None, [*cohort.X.columns, *annotations, cohort.time_column]))
-    header = RawTable(f"Cohort {cohort.name}", list(names), [], cohort.y)
-    return header.find_all([confirm] if isinstance(confirm, str) else confirm, "--confirm")
+def _rare_categories(inputs: Columns, patients: np.ndarray) -> list[Note]:
+    """What the whole cohort shows of the pooling that each fit does on its own rows."""
+    pooled, unread = Counter[str](), []
+    for position in np.flatnonzero(inputs.categorical & (inputs.sizes > 0)):
+        codes = inputs.values[position]
+        counts = count_patients(codes, patients, int(np.nanmax(codes)) + 1)
+        if counts.max() < LEAST_PATIENTS:
+            unread.append(inputs.names[position])
+        elif n_rare := int(np.isin(codes, np.flatnonzero(counts < LEAST_PATIENTS)).sum()):
+            pooled[inputs.names[position]] = n_rare
+    few = f"under {LEAST_PATIENTS} patients"
+    notes = (
+        Note(
+            "values read",
+            pooled.total(),
+            f"of categories with {few} pooled as {OTHER!r}, in {listing(pooled, 5)}",
+        ),
+        Note(
+            "columns read",
+            len(unread),
+            f"used by no model, as each text has {few}: {listing(unread)}",
+        ),
+    )
+    return [note for note in notes if note.count]

@@ -1,43 +1,93 @@
-"""A cohort's inputs as one array of numbers, and the measures that the screens share."""
+"""A table's columns as one array of numbers, and the measures that the screens share."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 FEW_VALUES = 30
+# Among more inputs than this, some fit any pattern by chance or by biology.
+WIDE = 1000
 # Small enough to stay in the cache.
 _CELLS_A_TILE = 30_000
 
 
-def coded(X: pd.DataFrame, categorical: np.ndarray) -> np.ndarray:
-    """A row for each input: its numbers or its categories' codes, with NaN where missing."""
-    if not categorical.any():
-        return np.ascontiguousarray(X.to_numpy(float).T)
-    values = np.empty(X.shape[::-1])
-    values[~categorical] = X.loc[:, ~categorical].to_numpy(float).T
-    for position in np.flatnonzero(categorical):
-        codes = X.iloc[:, position].cat.codes.to_numpy()
-        values[position] = np.where(codes < 0, np.nan, codes)
-    return values
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """`values` has a row for each column: its numbers or its categories' codes, or NaN."""
+
+    names: list[str]
+    values: np.ndarray
+    categorical: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        names = table.columns.tolist()
+        categorical = np.array(
+            [isinstance(one, pd.CategoricalDtype) for one in table.dtypes], bool
+        )
+        if not categorical.any():
+            return cls(names, np.ascontiguousarray(table.to_numpy(float).T), categorical)
+        values = np.empty(table.shape[::-1])
+        values[~categorical] = table.loc[:, ~categorical].to_numpy(float).T
+        for position in np.flatnonzero(categorical):
+            codes = table.iloc[:, position].cat.codes.to_numpy()
+            values[position] = np.where(codes < 0, np.nan, codes)
+        return cls(names, values, categorical)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[1]
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the table's rows, by position."""
+        if np.array_equal(rows, np.arange(self.n_rows)):
+            return self
+        return replace(self, values=self.values.take(rows, axis=1))
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        return np.isnan(self.values)
+
+    @cached_property
+    def fractional(self) -> np.ndarray:
+        """Whether one of a column's first values is no whole number."""
+        return (self.values[:, :20] > np.floor(self.values[:, :20])).any(axis=1)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each column's number of values. For plainly continuous ones, only in the first rows."""
+        counts = _count_distinct(self.values[:, :100])
+        unsure = np.flatnonzero((counts <= FEW_VALUES) | ~self.fractional)
+        for start in range(0, len(unsure), 256):
+            some = unsure[start : start + 256]
+            counts[some] = _count_distinct(self.values[some])
+        return counts
 
 
-def distinct_counts(values: np.ndarray) -> np.ndarray:
-    """Each input's number of values. For plainly continuous ones, only among the first rows."""
-
-    def count(block: np.ndarray) -> np.ndarray:
-        ordered = np.sort(block, axis=1)
-        return (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(ordered[:, 0])
-
-    counts = count(values[:, :100])
-    unsure = np.flatnonzero((counts <= FEW_VALUES) | ~is_fractional(values))
-    for start in range(0, len(unsure), 256):
-        counts[unsure[start : start + 256]] = count(values[unsure[start : start + 256]])
-    return counts
+def _count_distinct(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=1)
+    return (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + ~np.isnan(ordered[:, 0])
 
 
-def is_fractional(values: np.ndarray) -> np.ndarray:
-    return (values[:, :20] > np.floor(values[:, :20])).any(axis=1)
+def sample_rows(n_rows: int, most: int) -> np.ndarray:
+    """The first rows and random others, since a patient's rows may or may not stand together."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    first = most // 2
+    others = np.random.default_rng(0).choice(n_rows - first, most - first, replace=False)
+    return np.r_[np.arange(first), np.sort(others) + first]
+
+
+def first_rows(labels: np.ndarray) -> np.ndarray:
+    """The position of each label's first row, in order."""
+    return np.flatnonzero(~pd.Index(labels).duplicated())
 
 
 def hashes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,40 +5,47 @@ from math import log
 
 import numpy as np
 
-from evomarker.data.checks.columns import auc
+from evomarker.data.checks.columns import Columns, auc
 from evomarker.data.checks.leak import Leak
+from evomarker.data.checks.outcome_copies import SUSPECT, Contrast
 
-_COPY = 0.99
 _FOLDS = 5
+_MOST_CLINICAL = 100
 
 
-def find_telling_gaps(
-    names: list[str], missing: np.ndarray, cases: list[np.ndarray], groups: np.ndarray
-) -> Iterator[Leak]:
-    gappy = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+def find_telling_gaps(inputs: Columns, contrast: Contrast) -> Iterator[Leak]:
+    """Inputs that one class lacks more than another, and the pattern of all gaps."""
+    gappy = np.flatnonzero(inputs.missing.any(axis=1) & ~inputs.missing.all(axis=1))
     if not len(gappy):
         return
-    missing = missing[gappy]
+    missing, cases, groups = inputs.missing[gappy], contrast.cases, contrast.patients
     folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
     held = folds == np.arange(_FOLDS)[:, None]
     bits = np.packbits(missing, axis=1)
-    area = 0.5
+    area, sides = 0.5, contrast.sides
     for case in cases:
         counts = [_count_missing(bits, rows & held) for rows in (case, ~case)]
-        area = max(area, _pattern_auc(missing, case, held, counts))
+        if not contrast.is_event:
+            area = max(area, _pattern_auc(missing, case, held, counts))
         ours, theirs = counts[0].sum(axis=0) / case.sum(), counts[1].sum(axis=0) / (~case).sum()
         share = ours * case.mean() + theirs * (1 - case.mean())
         gap = np.abs(ours - theirs)
         variance = share * (1 - share) * (1 / case.sum() + 1 / (~case).sum())
         sure = gap**2 / variance > 2 * log(len(gappy) * len(cases)) + 11
-        sides = ("cases", "controls") if len(cases) == 1 else ("one class", "the others")
-        for index in sorted(np.flatnonzero(sure & (gap >= 0.2)), key=lambda one: -gap[one])[:50]:
+        found = np.flatnonzero(sure & (gap >= 0.2))
+        evident = gap >= 2 * SUSPECT - 1
+        # A stage or a cause of death is filled in one class alone, though not for all of it.
+        one_sided = 1 - np.maximum(ours, theirs) <= (1 - SUSPECT) * gap
+        # So are many proteins of a tumour, which are below detection in normal tissue.
+        if len(inputs) <= _MOST_CLINICAL or one_sided[found].sum() <= 3:
+            evident |= one_sided
+        for index in sorted(found, key=lambda one: (not evident[one], -gap[one]))[:50]:
             yield Leak(
                 kind="missingness",
-                column=names[gappy[index]],
+                column=inputs.names[gappy[index]],
                 reason=f"is missing in {ours[index]:.0%} of {sides[0]} "
                 f"and {theirs[index]:.0%} of {sides[1]}.",
-                evident=bool(gap[index] >= _COPY),
+                evident=bool(evident[index]),
             )
     fewest = min(min(case.sum(), (~case).sum()) for case in cases)
     # Three standard errors of an AUC under no effect.

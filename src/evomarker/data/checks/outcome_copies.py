@@ -1,106 +1,228 @@
 """Inputs whose values give the outcome away."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from evomarker.data.checks.columns import auc
+from evomarker.data.checks.columns import FEW_VALUES, WIDE, Columns, auc, first_rows
 from evomarker.data.checks.leak import Leak
-from evomarker.data.cohort import Cohort
+from evomarker.data.privacy import MAX_CATEGORIES
 from evomarker.outcomes import TimeToEvent
 
-# The area under the ROC curve at which one input is suspect, and at which it is the outcome.
-_SUSPECT, _COPY = 0.98, 0.99
+# The AUC or balanced accuracy at which one input is suspect.
+SUSPECT = 0.98
+# The agreement of ranks at which an input is a copy of the follow-up.
+_COPY = 0.95
+# Minus the log of a chance that no real marker reaches by luck.
+_DECISIVE = 25
+_CELLS_RANKED = 500_000
 
 
-def _beyond_chance(cases: float, controls: float, tries: int) -> bool:
-    """Whether a perfect split of so many rows would hardly arise by chance, in so many tries."""
-    fewer = min(cases, controls)
-    return fewer >= 3 and fewer * log((cases + controls) / fewer) > log(tries) + 5
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """The classes that inputs are held against, or else whether the event came at all."""
+
+    y: np.ndarray
+    patients: np.ndarray
+    is_event: bool = False
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, y=self.y[rows], patients=self.patients[rows])
+
+    @cached_property
+    def cases(self) -> list[np.ndarray]:
+        """Each class against the rest. Of two classes, one says it all."""
+        present = np.flatnonzero(np.bincount(self.y))
+        return [self.y == index for index in (present[1:] if len(present) <= 2 else present)]
+
+    @property
+    def name(self) -> str:
+        return "event" if self.is_event else "outcome"
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        if self.is_event:
+            return "patients with the event", "patients without it"
+        return ("cases", "controls") if len(self.cases) == 1 else ("one class", "the others")
 
 
-def find_recodings(
-    names: list[str], values: np.ndarray, few: np.ndarray, cases: list[np.ndarray]
-) -> Iterator[Leak]:
-    """Inputs of few values, of which each belongs to one class."""
-    for position in few:
-        codes, levels = pd.factorize(values[position], use_na_sentinel=False)
-        totals = np.bincount(codes)
-        # A value seen once or twice belongs to one class by chance.
-        usual = totals > 2
-        accuracies, one_sided = [], False
-        for case in cases:
-            hits = np.bincount(codes[case], minlength=len(totals))
-            sensitive, false = hits / hits.sum(), (totals - hits) / (totals - hits).sum()
-            credit = np.where(usual, np.maximum(sensitive, false), (sensitive + false) / 2)
-            n_cases = int(hits.sum())
-            sure = _beyond_chance(n_cases, len(case) - n_cases, len(few))
-            accuracies.append(credit.sum() / 2 if sure else 0.5)
-            pure = totals[(hits == totals) & ~np.isnan(levels)].max(initial=0)
-            one_sided |= pure >= 20 and pure * -log(case.mean()) > log(len(few)) + 25
-        name, least = names[position], min(accuracies)
-        if least >= _SUSPECT:
-            reason = f"tells the outcome by itself ({least:.1%} balanced accuracy)."
-            yield Leak(kind="outcome", column=name, reason=reason, evident=True)
-        elif max(accuracies) > 1 - 1e-9:
-            reason = "marks one class exactly."
-            yield Leak(kind="outcome", column=name, reason=reason, evident=len(levels) == 2)
-        elif one_sided and len(cases) == 1:
-            yield Leak(kind="outcome", column=name, reason="has a value that only cases have.")
+def _beyond_chance(case: np.ndarray, tries: float, margin: float = 5) -> bool:
+    """Whether a perfect split of these rows would hardly arise by chance, in so many tries."""
+    fewer = min(n_cases := np.count_nonzero(case), len(case) - n_cases)
+    return bool(fewer >= 3 and fewer * log(len(case) / fewer) > log(tries) + margin)
 
 
-def find_separators(
-    names: list[str], values: np.ndarray, numeric: np.ndarray, cases: list[np.ndarray]
-) -> Iterator[Leak]:
+def _differences(values: np.ndarray, case: np.ndarray) -> np.ndarray:
+    """Each input in 64 pairs of a case less a control: a cheap screen before a full test."""
+    ours, theirs = (
+        np.resize(np.random.default_rng(0).choice(rows, min(len(rows), 64), replace=False), 64)
+        for rows in (np.flatnonzero(case), np.flatnonzero(~case))
+    )
+    return values[:, ours] - values[:, theirs]
+
+
+def find_recodings(inputs: Columns, contrast: Contrast) -> Iterator[Leak]:
+    """Inputs of few values that are the outcome renamed, finer, coarser or partly blank."""
+    most = 10 if len(inputs) > WIDE else np.clip(inputs.n_rows // 10, 10, FEW_VALUES)
+    sizes = inputs.sizes
+    few = np.flatnonzero(
+        (sizes > 1) & (sizes <= np.where(inputs.categorical, MAX_CATEGORIES, most))
+    )
+    likely = np.ones(len(inputs), bool)
+    if len(inputs) > WIDE:
+        # Thousands of genes have a count of 0 in nearly every sample.
+        ties = [(_differences(inputs.values, case) == 0).mean(axis=1) for case in contrast.cases]
+        likely = inputs.categorical | (np.min(ties, axis=0) < 0.85)
+    for position in few[likely[few]]:
+        codes = pd.factorize(inputs.values[position])[0]
+        if found := _recoding(codes, contrast, len(few)):
+            reason, evident = found
+            yield Leak(
+                kind="outcome", column=inputs.names[position], reason=reason, evident=evident
+            )
+
+
+def _recoding(codes: np.ndarray, contrast: Contrast, tries: int) -> tuple[str, bool] | None:
+    """The reason, and whether it is evident. A code of -1 is a gap."""
+    n_classes = contrast.y.max() + 1
+    table = np.bincount(
+        (codes + 1) * n_classes + contrast.y, minlength=(codes.max() + 2) * n_classes
+    )
+    table = table.reshape(-1, n_classes)[:, np.bincount(contrast.y) > 0]
+    # Each value may fall to either class, which makes a perfect split likelier.
+    margin = 5 + max(np.count_nonzero(table.sum(axis=1) > 2) - 10, 0) * log(2)
+    sure = np.array([_beyond_chance(case, tries, margin) for case in contrast.cases])
+    accuracies = np.where(sure, _accuracies(table)[-len(sure) :], 0.5)
+    if (least := accuracies.min()) >= SUSPECT:
+        return f"tells the {contrast.name} by itself ({least:.1%} balanced accuracy).", True
+    given, filled = table[1:], codes >= 0
+    if (
+        table[0].any()
+        and _accuracies(given).min() >= SUSPECT
+        and all(_beyond_chance(case[filled], tries, margin + 5) for case in contrast.cases)
+    ):
+        return f"tells the {contrast.name} wherever it is filled.", True
+    if len(sure) > 1 and _merges_classes(given, tries):
+        return "is the outcome with some classes merged.", True
+    if accuracies.max() > 1 - 1e-9:
+        return "marks one class exactly.", np.count_nonzero(table.sum(axis=1)) == 2
+    return _one_sided(given, contrast, tries) if len(sure) == 1 else None
+
+
+def _accuracies(table: np.ndarray) -> np.ndarray:
+    """The balanced accuracy of each class against the rest, from counts by value and class."""
+    # A value seen once or twice belongs to one class by chance, but all such values do not.
+    usual = table.sum(axis=1) > 2
+    rare = table[~usual].sum(axis=0)
+    hits = np.vstack([table[usual], rare])
+    others = hits.sum(axis=1, keepdims=True) - hits
+    sensitive, false = (one / np.maximum(one.sum(axis=0), 1) for one in (hits, others))
+    credit = np.maximum(sensitive, false)
+    if rare.sum() <= 2:
+        credit[-1] = (sensitive[-1] + false[-1]) / 2
+    return credit.sum(axis=0) / 2
+
+
+def _merges_classes(table: np.ndarray, tries: int) -> bool:
+    """Whether each class has one value, from counts by value and class."""
+    totals = table.sum(axis=1)
+    # The rows without the commonest value are the evidence: it alone would fit a constant.
+    n_other = totals.sum() - totals.max()
+    n_wrong = table.sum() - table.max(axis=0).sum()
+    evidence = n_other * log(totals.sum() / max(n_other, 1))
+    return bool(n_wrong <= (1 - SUSPECT) * n_other and evidence > log(tries) + _DECISIVE)
+
+
+def _one_sided(table: np.ndarray, contrast: Contrast, tries: int) -> tuple[str, bool] | None:
+    """A marker may prove a diagnosis, but nothing at baseline makes an event certain."""
+    controls, cases = table.T
+    if not (controls.any() and cases.any()):
+        return None
+    needed, n_cases = log(tries) + _DECISIVE, cases.sum()
+    pure = cases[controls <= (1 - SUSPECT) / 2 * cases].max(initial=0)
+    if pure >= 20 and pure * log(table.sum() / n_cases) > needed:
+        evident = contrast.is_event and pure >= n_cases / 4
+        return f"has a value that only {contrast.sides[0]} have.", bool(evident)
+    shared = cases.argmax()
+    if contrast.is_event and cases[shared] >= 0.995 * n_cases:
+        share = table[shared].sum() / table.sum()
+        if controls[shared] <= 0.75 * controls.sum() and n_cases * -log(share) > needed:
+            return "has one value in all patients with the event, as a wider event would.", True
+    return None
+
+
+def find_separators(inputs: Columns, contrast: Contrast) -> Iterator[Leak]:
     """Numbers that separate the classes. If many do, it is biology, as for tumour and normal."""
-    areas = np.ones(len(values))
-    for case in cases:
-        # A cheap screen first: a separator puts nearly every case on one side of most controls.
-        ours, theirs = (
-            np.resize(np.random.default_rng(0).choice(rows, min(len(rows), 64), replace=False), 64)
-            for rows in (np.flatnonzero(case), np.flatnonzero(~case))
-        )
-        differences = values[:, ours] - values[:, theirs]
+    values, areas = inputs.values, np.ones(len(inputs))
+    for case in contrast.cases:
+        # A separator puts nearly every case on one side of most controls.
+        differences = _differences(values, case)
         above, below = (differences > 0).sum(axis=1), (differences < 0).sum(axis=1)
-        likely = numeric & (np.abs(above - below) > 0.6 * (above + below)) & (areas >= _SUSPECT)
+        likely = np.abs(above - below) > 0.6 * (above + below)
+        likely |= np.isnan(differences).mean(axis=1) > 0.75
+        likely &= ~inputs.categorical & (areas >= SUSPECT)
         areas[~likely] = 0.5
         for position in np.flatnonzero(likely):
             filled = ~np.isnan(values[position])
-            counts = case[filled].sum(), (~case[filled]).sum()
-            sure = filled.mean() > 0.5 and _beyond_chance(*counts, len(values))
+            sure = _beyond_chance(case[filled], len(values), 5 if filled.mean() > 0.5 else 10)
             area = auc(values[position][filled], case[filled]) if sure else 0.5
             areas[position] = min(areas[position], max(area, 1 - area))
     perfect = areas >= 0.999
-    for position in sorted(np.flatnonzero(areas >= _SUSPECT), key=lambda one: -areas[one])[:50]:
-        reason = f"separates the classes by itself (AUC {areas[position]:.3f})."
+    what = "tells the event" if contrast.is_event else "separates the classes"
+    for position in sorted(np.flatnonzero(areas >= SUSPECT), key=lambda one: -areas[one])[:50]:
+        reason = f"{what} by itself (AUC {areas[position]:.3f})."
         evident = bool(perfect[position] and perfect.sum() <= 3)
-        yield Leak(kind="outcome", column=names[position], reason=reason, evident=evident)
+        yield Leak(kind="outcome", column=inputs.names[position], reason=reason, evident=evident)
 
 
-def find_follow_up_copies(cohort: Cohort, values: np.ndarray, sizes: np.ndarray) -> Iterator[Leak]:
-    """Inputs that repeat the event or the follow-up time, in other units or for relapse."""
-    outcome = cohort.outcome
-    if not isinstance(outcome, TimeToEvent) or len(cohort) < 20:
+def find_follow_up_copies(
+    inputs: Columns, outcome: TimeToEvent, patients: np.ndarray
+) -> Iterator[Leak]:
+    """Inputs that repeat the event or the follow-up time: in other units, in bands or in part."""
+    rows = first_rows(patients)
+    if len(rows) < 20:
         return
-    rows = np.arange(0, len(cohort), len(cohort) // 300 + 1)
-    sample = pd.DataFrame(values[:, rows].T)
-    ranks = sample.rank(pct=True).to_numpy()
-    ranks = np.nan_to_num(
-        ranks - (np.nansum(ranks, axis=0) / sample.count().clip(lower=1).to_numpy())
-    )
-    spread = np.sqrt((ranks**2).sum(axis=0))
-    for what, own in (("follow-up time", outcome.time), ("event", outcome.event)):
-        order = pd.Series(own[rows]).rank().to_numpy()
-        order = order - order.mean()
+    rows = rows[:: len(rows) // max(_CELLS_RANKED // len(inputs), 300) + 1]
+    values = inputs.values[:, rows].T
+    n_filled = (~np.isnan(values)).sum(axis=0)
+    time = pd.Series(outcome.time[rows]).rank()
+    for position in np.flatnonzero(inputs.categorical & (inputs.sizes <= n_filled / 5)):
+        # Bands such as "under a year" have no order until they are given that of their times.
+        values[:, position] = time.groupby(values[:, position]).transform("mean")
+    ranks = _centred_ranks(values)
+    spread, gappy = np.einsum("rc,rc->c", ranks, ranks), n_filled < len(rows)
+    for what, own in (("follow-up time", outcome.time[rows]), ("event", outcome.event[rows])):
+        order = _centred_ranks(own[:, None].astype(float))[:, 0]
+        product, own_spread = order @ ranks, np.full(len(inputs), order @ order)
+        # Gaps would dilute the agreement, so the outcome is ranked again on the filled rows.
+        within = _centred_ranks(np.where(np.isnan(values[:, gappy]), np.nan, own[:, None]))
+        product[gappy] = np.einsum("rc,rc->c", within, ranks[:, gappy])
+        own_spread[gappy] = np.einsum("rc,rc->c", within, within)
         with np.errstate(invalid="ignore", divide="ignore"):
-            agreement = np.abs(order @ ranks) / (spread * np.linalg.norm(order))
-        least = max(0.7, 5 / np.sqrt(len(rows)))
-        for position in np.flatnonzero((agreement >= min(least, _COPY)) & (sizes > 1)):
+            correlation = np.abs(product) / np.sqrt(spread * own_spread)
+            # This is 1 for any banding of the time, however coarse.
+            banded = np.abs(product) / spread if what != "event" else correlation
+        sure = correlation * np.sqrt(n_filled) >= 5
+        sure |= (correlation >= 0.99) & (n_filled >= 15) & (inputs.sizes > 10)
+        is_band = (banded >= SUSPECT) & (inputs.sizes <= FEW_VALUES) & (spread <= own_spread)
+        for position in np.flatnonzero(sure & ((correlation >= 0.7) | is_band)):
+            copy = correlation[position] >= _COPY
             yield Leak(
                 kind="outcome",
-                column=cohort.X.columns[position],
-                reason=f"follows the {what} (rank correlation {agreement[position]:.2f}).",
-                evident=bool(agreement[position] >= 0.95),
+                column=inputs.names[position],
+                reason=f"is the {what} in bands."
+                if is_band[position] and not copy
+                else f"follows the {what} (rank correlation {correlation[position]:.2f}).",
+                evident=bool(copy or is_band[position]),
             )
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Each column's ranks less their mean, with 0 for a gap."""
+    ranks = pd.DataFrame(values).rank().to_numpy()
+    return np.nan_to_num(ranks - ((~np.isnan(values)).sum(axis=0) + 1) / 2)

@@ -1,0 +1,116 @@
+"""Synthetic patients of several rows each, whose outcome is noise."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evomarker.data.checks import copies
+from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.checks.patients import group_repeated_patients
+from evomarker.data.prepared import save_cohort
+from evomarker.data.read import read_cohort
+from evomarker.errors import DataError
+
+
+def visits(n_patients=80, each=3, n_markers=6, noise=9.0, seed=0):
+    """The table, each row's patient, and a generator. `noise` parts a patient's rows."""
+    rng = np.random.default_rng(seed)
+    patient = rng.permutation(np.repeat(np.arange(n_patients), each))
+    values = rng.normal(size=(n_patients, n_markers))[patient]
+    table = pd.DataFrame(values + noise * rng.normal(size=values.shape)).add_prefix("m")
+    return table.assign(y=rng.integers(2, size=n_patients)[patient]), patient, rng
+
+
+def grouped(table, confirm=(), **keys):
+    return group_repeated_patients(read_cohort(table, "y", **keys), confirm)
+
+
+def assert_grouped(cohort, patient):
+    whole = pd.Series(cohort.groups).groupby(patient).nunique() == 1
+    assert whole.mean() >= 0.95
+    assert cohort.groups.max() + 1 >= 0.65 * len(whole)
+    check = check_cohort(cohort)
+    check.refuse_leaks()
+    assert check.patients == cohort.groups.max() + 1
+    assert any("rows grouped as" in line for line in check.lines())
+
+
+@pytest.mark.parametrize("name", ["Patient No", "who"])
+@pytest.mark.parametrize("spell", [lambda one: one * 7 + 100, "P{}".format])
+def test_an_ignored_id_groups_rows_unless_confirmed(name, spell):
+    table, patient, _ = visits()
+    table = table.assign(**{name: list(map(spell, patient)), "tube": np.arange(len(table))})
+    assert_grouped(grouped(table, ignore=[name, "tube"]), patient)
+    assert_grouped(grouped(table, ignore=name, id="tube"), patient)
+    assert grouped(table, [name], ignore=name, id="tube").groups.max() + 1 == len(table)
+
+
+@pytest.mark.parametrize(
+    ("n_markers", "noise", "each"),
+    [(2, 0, 2), (4, 0.005, 3), (10, 0.1, 2), (30, 0.3, 3), (30, 0.2, 12), (2000, 0.5, 2)],
+)
+def test_copies_are_grouped(n_markers, noise, each):
+    table, patient, _ = visits(80, each, n_markers, noise)
+    assert_grouped(grouped(table), patient)
+
+
+def test_copies_of_coarse_rows_and_rows_with_gaps_are_grouped():
+    table, patient, rng = visits(n_markers=60, noise=0)
+    assert_grouped(grouped((table > 0).astype(int)), patient)
+    markers = table.drop(columns="y")
+    assert_grouped(grouped(markers.mask(rng.random(markers.shape) < 0.03).join(table.y)), patient)
+
+
+def test_copies_of_only_the_cases_are_grouped():
+    table, _, _ = visits(600, 1)
+    table["y"] = 1 * (table.index < 10)
+    both = pd.concat([table, table[:4]])
+    assert_grouped(grouped(both), both.index)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "traits",
+    [
+        {"birth_weight": 3000},
+        {"age": 45, "height": 35},
+        {"age": 45, "sex": 2, "site": 4, "grade": 3},
+    ],
+)
+def test_stable_traits_group_rows(traits, seed):
+    table, patient, rng = visits(100, seed=seed)
+    stable = {name: rng.integers(size, size=100)[patient] for name, size in traits.items()}
+    assert_grouped(grouped(table.round(1).assign(**stable)), patient)
+
+
+def test_one_id_written_two_ways_is_one_patient():
+    table, _, _ = visits(40, 1)
+    groups = grouped(table.assign(id=["007", *map(str, range(1, 40))]), id="id").groups
+    assert groups[0] == groups[7] and groups.max() == 38
+
+
+def test_a_prepared_cohort_keeps_its_groups(tmp_path):
+    cohort = grouped(visits(noise=0)[0])
+    save_cohort(cohort, tmp_path / "cohort.parquet")
+    again = group_repeated_patients(read_cohort(tmp_path / "cohort.parquet"))
+    assert (again.groups == cohort.groups).all() and again.notes == cohort.notes
+
+
+def test_near_copies_in_too_tall_a_table_stop(monkeypatch):
+    monkeypatch.setattr(copies, "MOST_ROWS", 100)
+    with pytest.raises(DataError, match="Name the patient with --id"):
+        grouped(visits(n_markers=30, noise=0.1)[0])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_different_patients_are_left_apart(seed):
+    rng = np.random.default_rng(seed)
+    rows, width = rng.choice([30, 100, 400, 1500]), rng.choice([1, 3, 8, 40])
+    y = np.arange(rows) % rng.choice([2, 2, 5])
+    centres = rng.choice([0, 1, 3]) * rng.normal(size=(5, width))
+    values = centres[y] + rng.normal(size=(rows, width)) + rng.normal(size=(rows, 1))
+    values = np.maximum(
+        values * rng.choice([0.5, 4, 30, 1e4], width), rng.choice([-1e9, 0])
+    ).round()
+    table = pd.DataFrame(values).add_prefix("m").assign(y=y)
+    assert grouped(table).notes == ()
