@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
+from evomarker.data.checks.patients import group_repeated_patients
 from evomarker.data.read import read_cohort
 from evomarker.errors import DataError
 
@@ -112,6 +113,7 @@ def survival_check(values):
         np.where(~DIED & SOME, NOISE[3], np.nan),
         np.where(NOISE[4] > 0.7, YEARS * 12, np.nan),
         2020 - YEARS.round(),
+        np.where(SOME, YEARS * 12, YEARS * 12 + 99 * abs(NOISE[3])),
         1 * (YEARS > 5),
         np.select([YEARS < 1, YEARS < 6], ["short", "average"], "long"),
     ],
@@ -143,13 +145,15 @@ def test_any_recoding_of_several_classes_stops(recode):
 
 def test_all_stops_come_in_one_message_that_quotes_no_cell():
     patient = np.arange(ROWS) // 4
-    found = check(
-        keys={"id": "patient"},
-        patient=patient,
-        y=np.where(patient == 0, "Ann Lee's tumour", np.where(patient % 2, "ill", "well")),
-        who=[f"Ann Lee {one}" for one in patient],
-        MRN=patient * 3,
+    table = pd.DataFrame(
+        {
+            "patient": patient,
+            "y": np.where(patient < 2, "Ann Lee's tumour", np.where(patient % 2, "ill", "well")),
+            "who": [f"Ann Lee {one}" for one in patient],
+            "MRN": patient * 3,
+        }
     )
+    found = check_cohort(group_repeated_patients(read_cohort(table, "y", ignore="patient")))
     with pytest.raises(DataError, match=r"(?s)--ignore 'who,MRN'.*in 1 of its 3 classes") as stop:
         found.refuse_leaks()
     assert "Ann" not in f"{stop.value} {found.lines()}"

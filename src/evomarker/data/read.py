@@ -61,7 +61,16 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
 
 
 def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Cohort:
-    """The cohort that a `dataset` config describes, or else the `given` one under that config."""
+    """The cohort that a `dataset` config describes, or else the `given` one under that config.
+
+    Rows that show themselves to be one patient's are in one of its `groups`.
+    """
+    from evomarker.data.checks.patients import group_repeated_patients
+
+    return group_repeated_patients(_described(settings, given), settings.confirm)
+
+
+def _described(settings: "DatasetSettings", given: Cohort | None) -> Cohort:
     from evomarker.data.datasets import built_in
     from evomarker.data.laboratory.assemble import assemble
     from evomarker.data.prepared import adjusted

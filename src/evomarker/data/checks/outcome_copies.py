@@ -53,7 +53,7 @@ class Contrast:
 
 def _beyond_chance(case: np.ndarray, tries: float, margin: float = 5) -> bool:
     """Whether a perfect split of these rows would hardly arise by chance, in so many tries."""
-    fewer = min(n_cases := np.count_nonzero(case), len(case) - n_cases)
+    fewer = int(np.bincount(case, minlength=2).min())
     return bool(fewer >= 3 and fewer * log(len(case) / fewer) > log(tries) + margin)
 
 
@@ -95,7 +95,7 @@ def _recoding(codes: np.ndarray, contrast: Contrast, tries: int) -> tuple[str, b
     )
     table = table.reshape(-1, n_classes)[:, np.bincount(contrast.y) > 0]
     # Each value may fall to either class, which makes a perfect split likelier.
-    margin = 5 + max(np.count_nonzero(table.sum(axis=1) > 2) - 10, 0) * log(2)
+    margin = 5 + max(int((table.sum(axis=1) > 2).sum()) - 10, 0) * log(2)
     sure = np.array([_beyond_chance(case, tries, margin) for case in contrast.cases])
     accuracies = np.where(sure, _accuracies(table)[-len(sure) :], 0.5)
     if (least := accuracies.min()) >= SUSPECT:
@@ -145,7 +145,10 @@ def _one_sided(table: np.ndarray, contrast: Contrast, tries: int) -> tuple[str, 
         return None
     needed, n_cases = log(tries) + _DECISIVE, cases.sum()
     pure = cases[controls <= (1 - SUSPECT) / 2 * cases].max(initial=0)
-    if pure >= 20 and pure * log(table.sum() / n_cases) > needed:
+    evidence = pure * log(table.sum() / n_cases)
+    # Where events are few, a value that half of them have needs less evidence.
+    most_events = contrast.is_event and pure >= max(5, n_cases / 2) and evidence > needed / 2
+    if most_events or (pure >= 20 and evidence > needed):
         evident = contrast.is_event and pure >= n_cases / 4
         return f"has a value that only {contrast.sides[0]} have.", bool(evident)
     shared = cases.argmax()
@@ -173,10 +176,12 @@ def find_separators(inputs: Columns, contrast: Contrast) -> Iterator[Leak]:
             area = auc(values[position][filled], case[filled]) if sure else 0.5
             areas[position] = min(areas[position], max(area, 1 - area))
     perfect = areas >= 0.999
+    # Recodings of the outcome are not counted, or leaving them out would bring a new stop.
+    is_biology = not contrast.is_event and (perfect & (inputs.sizes > 10)).sum() > 3
     what = "tells the event" if contrast.is_event else "separates the classes"
     for position in sorted(np.flatnonzero(areas >= SUSPECT), key=lambda one: -areas[one])[:50]:
         reason = f"{what} by itself (AUC {areas[position]:.3f})."
-        evident = bool(perfect[position] and perfect.sum() <= 3)
+        evident = bool(perfect[position] and not is_biology)
         yield Leak(kind="outcome", column=inputs.names[position], reason=reason, evident=evident)
 
 
@@ -205,21 +210,36 @@ def find_follow_up_copies(
         own_spread[gappy] = np.einsum("rc,rc->c", within, within)
         with np.errstate(invalid="ignore", divide="ignore"):
             correlation = np.abs(product) / np.sqrt(spread * own_spread)
-            # This is 1 for any banding of the time, however coarse.
-            banded = np.abs(product) / spread if what != "event" else correlation
         sure = correlation * np.sqrt(n_filled) >= 5
         sure |= (correlation >= 0.99) & (n_filled >= 15) & (inputs.sizes > 10)
-        is_band = (banded >= SUSPECT) & (inputs.sizes <= FEW_VALUES) & (spread <= own_spread)
-        for position in np.flatnonzero(sure & ((correlation >= 0.7) | is_band)):
-            copy = correlation[position] >= _COPY
-            yield Leak(
-                kind="outcome",
-                column=inputs.names[position],
-                reason=f"is the {what} in bands."
-                if is_band[position] and not copy
-                else f"follows the {what} (rank correlation {correlation[position]:.2f}).",
-                evident=bool(copy or is_band[position]),
-            )
+        for at in np.flatnonzero(sure):
+            reason = f"follows the {what} (rank correlation {correlation[at]:.2f})."
+            evident = bool(correlation[at] >= _COPY)
+            if what != "event" and not evident:
+                # For any banding of the time, however coarse, the product equals the spread.
+                if inputs.sizes[at] <= FEW_VALUES and SUSPECT * spread[at] <= min(
+                    abs(product[at]), own_spread[at]
+                ):
+                    reason, evident = "is the follow-up time in bands.", True
+                elif (share := _share_in_proportion(values[:, at], own)) >= 0.25:
+                    reason, evident = f"is the follow-up time in {share:.0%} of patients.", True
+            if evident or correlation[at] >= 0.7:
+                yield Leak(kind="outcome", column=inputs.names[at], reason=reason, evident=evident)
+
+
+def _share_in_proportion(values: np.ndarray, time: np.ndarray) -> float:
+    """The share of rows that hold the time in some unit, as the time to another event does."""
+    rows = (values > 0) & (time > 0)
+    ratios = np.log(values[rows] / time[rows])
+    order = np.argsort(ratios)
+    ends = np.searchsorted(ratios[order], ratios[order] + 0.02)
+    if not len(order):
+        return 0
+    start = np.argmax(ends - np.arange(len(order)))
+    times = time[rows][order[start : ends[start]]]
+    # Many patients may be censored on one day, and share one value by chance.
+    varied = len(np.unique(times)) >= 15 and np.subtract(*np.quantile(times, [0.75, 0.25])) > 0
+    return len(times) / np.count_nonzero(~np.isnan(values)) if varied else 0
 
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:

@@ -29,7 +29,8 @@ def group_repeated_patients(cohort: Cohort, confirm: Collection[str] = ()) -> Co
 
     Columns in `confirm` are not taken to name the patient.
     """
-    groups, notes = cohort.groups, []
+    groups = cohort.groups
+    notes: list[Note] = []
     for pairs, reason in _ids_alike(cohort):
         groups, notes = _merged(groups, pairs, reason, notes)
     # A prepared cohort keeps the groups that were found before, but may be given another id.

@@ -75,7 +75,7 @@ def _follows_outcome(codes: np.ndarray, outcomes: np.ndarray) -> bool:
     weights = np.minimum(n_ties, 4)
     chance = 1 - ((np.bincount(outcomes) / len(outcomes)) ** 2).sum()
     expected = min(weights @ (borders[1:] + borders[:-1]) / 2, weights.sum() * chance)
-    observed = weights @ within
+    observed = float(weights @ within)
     return bool(observed < expected / 3 and _deviance(observed, expected) > 12)
 
 
