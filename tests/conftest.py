@@ -7,7 +7,8 @@ from evomarker.tracking.store import silence_mlflow
 
 silence_mlflow()
 os.environ["DVC_NO_ANALYTICS"] = "1"
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for name in ("TRACKING_URI", "EXPERIMENT_NAME", "EXPERIMENT_ID"):
+    os.environ.pop(f"MLFLOW_{name}", None)
 # A shell starts a background job with Ctrl-C ignored, and several tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

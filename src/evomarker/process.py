@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
+from typing import Any
 
 # Parallelism is across splits, so threads inside a fit would only compete.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -15,6 +17,29 @@ def tune_process() -> None:
     # The libraries' million lasting objects make each full collection slow, the last one too.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def make_printing_safe() -> None:
+    """Neither a name that the terminal cannot show nor a reader that has left stops the work."""
+    if not isinstance(stream := sys.stdout, io.TextIOWrapper):
+        return
+    if stream.isatty():
+        stream.reconfigure(errors="backslashreplace")
+    else:
+        pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(
+            pipe, stream.encoding, "backslashreplace", line_buffering=True
+        )
+
+
+class _Pipe(io.FileIO):
+    """Drops what is written once its reader, such as `head`, has had enough."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
 
 
 def _show_unless_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:

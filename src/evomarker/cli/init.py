@@ -46,6 +46,7 @@ _IGNORED = """\
 /studies/
 /mlruns/
 /mlflow.db*
+.evomarker-hashes
 *.csv
 *.tsv
 *.gz
@@ -79,8 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
     (arguments.folder / "data").mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         path = arguments.folder / name
-        print("kept   " if path.exists() else "created", path)
-        if not path.exists():
+        exists = path.exists() or path.is_symlink()
+        print("kept   " if exists else "created", path)
+        if not exists:
             write_atomically(path, text.encode())
     keep_out_of_git(arguments.folder, _IGNORED)
     print(_NEXT)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from evomarker.errors import EvomarkerError, suggest
-from evomarker.process import tune_process
+from evomarker.process import make_printing_safe, tune_process
 
 COMMANDS = {
     "study": "run methods over splits, track them in MLflow and write a report",
@@ -25,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     if argv is None:
         tune_process()
+        make_printing_safe()
     if not words or words[0] not in COMMANDS:
         return _overview(words)
     # Commands import their libraries inside `run`, so that --help answers at once.

@@ -9,10 +9,9 @@ from evomarker.cli.flags import (
     add_config_arguments,
     add_data_flags,
     data_flags,
-    refuse_overwriting,
 )
 from evomarker.errors import ConfigError
-from evomarker.files import write_atomically
+from evomarker.files import check_output, record_output, write_output
 
 if TYPE_CHECKING:
     from evomarker.data.settings import DatasetSettings
@@ -42,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--write-synthetic", type=Path, metavar="DIR", help="write a made-up export, and stop"
     )
-    group.add_argument("--seed", type=int, default=0, metavar="N", help="of the made-up export")
+    group.add_argument("--seed", type=int, metavar="N", help="of the made-up export")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -53,24 +52,29 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.write_synthetic:
         return _write_synthetic(arguments)
+    if arguments.seed is not None:
+        raise ConfigError("--seed is only for --write-synthetic. Leave it out.")
     settings = _settings(arguments)
     _check_outputs(arguments, settings)
     cohort = load_cohort(settings)
     check = check_cohort(cohort, settings.confirm)
     print(*check.lines(), "", *overview_lines(check), sep="\n")
     if arguments.summary:
-        write_atomically(
-            arguments.summary, (json.dumps(overview(check), indent=2) + "\n").encode()
-        )
+        summary = json.dumps(overview(check), indent=2) + "\n"
+        write_output(arguments.summary, summary.encode(), "prepare")
     if arguments.out:
         save_cohort(cohort, arguments.out)
+        record_output(arguments.out, arguments.out.read_bytes(), "prepare")
         print(f"\nWrote {arguments.out}. Give it to `evomarker study` as --data.")
     return 0
 
 
 def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
-    from evomarker.config.compose import compose_choices
+    from evomarker.config.compose import compose_choices, keys_of
 
+    for key in keys_of(arguments.overrides):
+        if key.partition(".")[0] not in ("dataset", "experiment"):
+            raise ConfigError(f"{key} would have no effect on a cohort. Give it to the study.")
     words = [*first, *arguments.overrides]
     settings = compose_choices(words, data_flags(arguments), arguments.config_dir).dataset
     tables = {key: path for key in ("diagnoses", "patients") if (path := getattr(arguments, key))}
@@ -87,7 +91,6 @@ def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
 
 
 def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -> None:
-    from evomarker.data.formats.sources import PREPARED_KEY
 
     if arguments.out and arguments.out.suffix.lower() != ".parquet":
         raise ConfigError("A prepared cohort is a Parquet file. End --out in .parquet.")
@@ -95,21 +98,24 @@ def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -
     if settings.laboratory:
         inputs += [settings.laboratory.diagnoses, settings.laboratory.patients]
     files = [Path(path).expanduser() for path in inputs if path]
-    for out, earlier in ((arguments.out, PREPARED_KEY), (arguments.summary, b'"missing_percent"')):
-        if out:
-            refuse_overwriting(out, *files, earlier=earlier)
+    if arguments.out and arguments.out == arguments.summary:
+        raise ConfigError("--out and --summary name the same file. Give each its own.")
+    for out in filter(None, (arguments.out, arguments.summary)):
+        check_output(out, "prepare", *files)
 
 
 def _write_synthetic(arguments: argparse.Namespace) -> int:
-    from evomarker.data.formats.csv_out import write_csv
+    from evomarker.data.formats.csv_out import csv_bytes
     from evomarker.data.laboratory.synthetic import synthetic_export
 
-    if arguments.seed < 0:
+    if arguments.out or arguments.summary or data_flags(arguments):
+        raise ConfigError("--write-synthetic reads no data and writes no cohort. Run it alone.")
+    if (seed := arguments.seed or 0) < 0:
         raise ConfigError("--seed cannot be negative.")
     rules = _settings(arguments, "dataset=synthetic").laboratory
-    export = synthetic_export(rules.analytes if rules else {}, arguments.seed)
+    export = synthetic_export(rules.analytes if rules else {}, seed)
     for name, table in export._asdict().items():
         path = arguments.write_synthetic / f"synthetic_{name}.csv"
-        write_csv(table, path)
+        write_output(path, csv_bytes(table), "prepare")
         print(f"Wrote {path}: {len(table):,} made-up rows")
     return 0

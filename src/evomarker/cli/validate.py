@@ -87,4 +87,5 @@ def _settings(
     choices = compose_choices(words, data_flags(arguments), arguments.config_dir)
     if choices.dataset.source != "file":
         raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
-    return choices.dataset, choices.tracking if "tracking" in groups else None
+    is_given = "tracking" in groups or choices.tracking.model_dump(exclude_defaults=True)
+    return choices.dataset, choices.tracking if is_given else None

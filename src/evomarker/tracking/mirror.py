@@ -22,10 +22,11 @@ from evomarker.tracking import contents
 from evomarker.tracking.pyfunc import write_mlflow_model
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.tracking.store import (
-    database_file,
+    chosen_experiment,
     experiment_id,
     failure_reason,
     find_runs,
+    keeps_rows_local,
     open_client,
     upload_artifacts,
 )
@@ -106,9 +107,9 @@ class _Runs:
     ) -> None:
         self._folder = folder
         self._client = client
-        self._may_upload_rows = settings.upload_rows or database_file(settings.store()) is not None
-        name = settings.experiment or folder.record.provenance["cohort"]
+        name = chosen_experiment(client, settings) or folder.record.provenance["cohort"]
         self._experiment = experiment_id(self._client, name)
+        self._may_upload_rows = settings.upload_rows or keeps_rows_local(client, self._experiment)
         self._known = {
             (run.data.tags["method"], run.data.tags.get("split")): run
             for run in find_runs(self._client, [self._experiment], study_id=folder.record.id)

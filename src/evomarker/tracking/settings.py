@@ -2,16 +2,22 @@
 
 import os
 from pathlib import Path
-from urllib.parse import quote
 
+from evomarker.errors import ConfigError
 from evomarker.settings import Settings
 
 SQLITE = "sqlite:///"
 
 
 def sqlite_uri(database: Path) -> str:
-    """Unquoted, a ? or % in the path would silently open another database."""
-    return SQLITE + quote(database.absolute().as_posix(), safe="/:")
+    """SQLAlchemy 2.1 reads a path as percent-quoted and 2.0 does not, so it writes the address."""
+    from sqlalchemy import URL, make_url
+
+    path = database.absolute().as_posix()
+    uri = URL.create("sqlite", database=path).render_as_string()
+    if make_url(uri).database != path:
+        raise ConfigError(f"SQLAlchemy needs version 2.1 to open a path with a ?, such as {path}.")
+    return uri
 
 
 class TrackingSettings(Settings):

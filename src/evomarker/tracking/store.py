@@ -8,16 +8,15 @@ from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import unquote
 
 from filelock import FileLock
 
 from evomarker.errors import first_line
 from evomarker.files import keep_out_of_git, write_atomically
-from evomarker.tracking.settings import SQLITE, sqlite_uri
+from evomarker.tracking.moving import ARTIFACTS, follow_move, local_folder
+from evomarker.tracking.settings import SQLITE, TrackingSettings, sqlite_uri
 from evomarker.tracking.views import experiment_tags
 
-_ARTIFACTS = "mlruns"
 # MLflow reads these on import. Without them it contacts hosts that the user never chose.
 OFFLINE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -47,7 +46,9 @@ def silence_mlflow() -> None:
 
 def database_file(uri: str) -> Path | None:
     """The file of an embedded store. Any other store counts as somebody else's."""
-    return Path(unquote(uri.removeprefix(SQLITE))).absolute() if uri.startswith(SQLITE) else None
+    from sqlalchemy import make_url
+
+    return Path(make_url(uri).database or "").absolute() if uri.startswith(SQLITE) else None
 
 
 def open_client(uri: str) -> Any:
@@ -63,7 +64,29 @@ def open_client(uri: str) -> Any:
             if not database.exists():
                 MlflowClient(sqlite_uri(Path(aside, database.name))).search_experiments()
                 write_atomically(database, Path(aside, database.name).read_bytes())
-    return MlflowClient(uri)
+    client = MlflowClient(uri)
+    if database:
+        client.search_experiments(max_results=1)  # MLflow makes or checks its tables first.
+        follow_move(database)
+    return client
+
+
+def chosen_experiment(client: Any, settings: TrackingSettings) -> str | None:
+    """The name that the user gave, in our settings or in any of MLflow's own ways."""
+    if settings.experiment:
+        return settings.experiment
+    # `mlflow.set_experiment` sets this, and it refers to the store that MLflow was pointed to.
+    if number := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or client.tracking_uri
+        store = client if uri == client.tracking_uri else open_client(uri)
+        return str(store.get_experiment(number).name)
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME")
+
+
+def keeps_rows_local(client: Any, experiment: str) -> bool:
+    """Whether the store is embedded, and this experiment's artifacts are on this machine too."""
+    location = client.get_experiment(experiment).artifact_location
+    return bool(database_file(client.tracking_uri) and local_folder(location))
 
 
 def experiment_id(client: Any, wanted: str) -> str:
@@ -77,17 +100,19 @@ def experiment_id(client: Any, wanted: str) -> str:
         found = client.get_experiment_by_name(name)
         if found is None or found.lifecycle_stage == "active":
             break
+    database = database_file(client.tracking_uri)
     if found is None:
-        database = database_file(client.tracking_uri)
-        if database:  # Predictions, and models that hold training rows, go there.
-            keep_out_of_git(database.parent / _ARTIFACTS, "*\n")
-        artifacts = database and (database.parent / _ARTIFACTS).as_uri()
+        artifacts = database and (database.parent / ARTIFACTS).as_uri()
         try:
             client.create_experiment(name, artifacts, experiment_tags())
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # Another study got there first.
                 raise
-    return str(client.get_experiment_by_name(name).experiment_id)
+    experiment = client.get_experiment_by_name(name)
+    # Predictions, and models that hold training rows, go there.
+    if database and (folder := local_folder(experiment.artifact_location)):
+        keep_out_of_git(folder, "*\n")
+    return str(experiment.experiment_id)
 
 
 def find_runs(client: Any, experiments: list[str], **tags: str) -> list[Any]:

@@ -11,7 +11,13 @@ from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.tracking.contents import Entries
 from evomarker.tracking.settings import TrackingSettings
-from evomarker.tracking.store import experiment_id, failure_reason, find_runs, open_client
+from evomarker.tracking.store import (
+    chosen_experiment,
+    experiment_id,
+    failure_reason,
+    find_runs,
+    open_client,
+)
 
 
 def log_validation(
@@ -27,16 +33,17 @@ def log_validation(
     try:
         client = open_client(settings.store())
         sources = _source_runs(client, source_study_id or "")
+        chosen = chosen_experiment(client, settings)
         for method, metrics in results.set_index("method").select_dtypes("number").iterrows():
             source = sources.get(method)
             experiment = (
                 source.experiment_id
-                if source
-                else experiment_id(client, settings.experiment or "validation")
+                if source and not chosen
+                else experiment_id(client, chosen or "validation")
             )
             tags = {"level": "validation", "method": method, "source_study_id": source_study_id}
             if source:
-                link = f"#/experiments/{experiment}/runs/{source.run_id}"
+                link = f"#/experiments/{source.experiment_id}/runs/{source.run_id}"
                 tags |= {
                     "source_run_id": source.run_id,
                     "mlflow.note.content": f"[Source run]({link})",

@@ -5,6 +5,8 @@ import time
 from typing import Any
 
 _SAVED_VIEW = "mlflow.sharedViewState."
+# Only the experiments that evomarker made have this tag.
+OUR_TAG = _SAVED_VIEW + "methods"
 _METRICS = ("auc", "accuracy", "errors", "false_negatives", "brier", "n_markers")
 _FILTERS = {
     "methods": "tags.level = 'method'",
@@ -40,5 +42,5 @@ def method_pages(client: Any) -> dict[str, str]:
     return {
         one.name: f"#/experiments/{one.experiment_id}/runs?{query}"
         for one in client.search_experiments(max_results=10)
-        if _SAVED_VIEW + "methods" in one.tags
+        if OUR_TAG in one.tags
     }
