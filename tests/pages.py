@@ -19,7 +19,8 @@ AWKWARD = {"CA 15-3": "<script>alert(1)</script>", "LYM%": "=1+1", "HLA-A*02": "
 def methods_study(out, cohort, methods, *overrides):
     """A quick study of these methods, each given as the YAML of its entry."""
     entries = [f"  {name}: {entry}" for name, entry in methods.items()]
-    words = ["experiment=own", "tracking=none", *THREE_FOLDS, *overrides]
+    split = [] if any(one.startswith("split=") for one in overrides) else THREE_FOLDS
+    words = ["experiment=own", "tracking=none", *split, *overrides]
     with TemporaryDirectory() as conf:
         Path(conf, "experiment").mkdir()
         lines = ["# @package _global_", "methods:", *entries]

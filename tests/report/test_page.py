@@ -19,7 +19,7 @@ from evomarker.expression.nodes import Feature, apply
 from evomarker.model.inputs import raw_values
 from evomarker.model.scorer import Expressions
 from evomarker.report.listing import model_listing
-from evomarker.report.render.blocks import facts_table, section
+from evomarker.report.render.blocks import Figure, facts_table, section
 from evomarker.report.render.document import write_document
 from evomarker.report.study.effects import mean_risks
 from evomarker.report.study.page import write_report
@@ -27,7 +27,7 @@ from evomarker.results.folder import StudyFolder
 
 
 def saved(folder):
-    files = [folder / "report.html", *folder.glob("figures/*"), *folder.glob("tables/*")]
+    files = [folder / "report.html", *folder.glob("figures/*.svg"), *folder.glob("tables/*.csv")]
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
@@ -107,10 +107,9 @@ def test_the_page_needs_no_network_and_names_no_patient(study):
 
 
 def test_a_rebuilt_report_is_the_same_and_leaves_nothing_stale(study, tmp_path):
-    (tmp_path / "figures").mkdir()
-    (tmp_path / "report.html").write_text('<figure data-saved="figure-stale">')
-    for name in ("stale", "mine"):
-        (tmp_path / "figures" / f"{name}.svg").write_text(name)
+    stale = Figure("stale", "", "", b"<svg/>", 1, narrow=False)
+    write_document(tmp_path, "", "", [section("", stale)])
+    (tmp_path / "figures" / "mine.svg").write_text("mine")
     write_report(StudyFolder(study.path), tmp_path)
     assert saved(tmp_path) == saved(study.path) | {"figures/mine.svg": b"mine"}
 
@@ -180,9 +179,7 @@ def test_the_table_of_weights_gives_each_class_its_score():
 
 def test_one_split_has_resampled_intervals_and_no_tests(tmp_path):
     methods = {"linear": "{}", "majority": "{}"}
-    folder = methods_study(
-        tmp_path, synthetic_cohort(), methods, "split.kind=holdout", "refit=none"
-    )
+    folder = methods_study(tmp_path, synthetic_cohort(), methods, "split=holdout", "refit=none")
     text = Page(folder.path).text
     auc = table(folder.path, "performance").set_index("metric").loc["auc"]
     assert auc.low < auc.value < auc.high

@@ -25,7 +25,7 @@ def test_the_prepared_cohort_opens_whole():
     assert cohort.X.iloc[0].to_dict() == {"CA 15-3": 0.3, "γGT": 0.8, "grade": "low"}
     assert np.argwhere(cohort.X.isna()).tolist() == [[5, 1]]
     assert cohort.ids.tolist() == [f"S{row:02}" for row in range(36)]
-    assert (cohort.known.sum(), cohort.y.sum(), cohort.survival.horizon) == (32, 22, 4)
+    assert (cohort.known.sum(), cohort.y.sum(), cohort.outcome.horizon) == (32, 22, 4)
     assert (cohort.covariates, cohort.subgroups) == (("grade",), ("ward",))
     assert set(cohort.annotations["ward"]) == {"east", "west"}
 

@@ -2,13 +2,26 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
-FORMAT_VERSION = 1
+from evomarker.learners.about import Role
+from evomarker.results import version_1
+
+FORMAT_VERSION = 2
 
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
+
+
+class AboutRecord(Record):
+    """What the learner declared of itself, as in `learners.about.About`."""
+
+    name: str
+    description: str
+    role: Role
+    selects_markers: bool
+    baseline: bool
 
 
 class MethodRecord(Record):
@@ -23,7 +36,15 @@ class MethodRecord(Record):
     name: str
     model: str
     settings: dict[str, Any]
+    about: AboutRecord
     leaky: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return (
+            stored if "about" in stored else {**stored, "about": version_1.about(stored["model"])}
+        )
 
 
 class StudyRecord(Record):

@@ -17,7 +17,8 @@ from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing
-from evomarker.evaluation.metrics import COUNTS, METRICS, score_predictions
+from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.predictions import ranking_metrics
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
 from evomarker.study.code import Code
@@ -95,13 +96,13 @@ class Plan:
 
 def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
     cohort.outcome.weights()  # Refuses a horizon past the end of follow-up.
-    if len(cohort.classes) > 2 and (keys := settings.decision.model_dump(exclude_defaults=True)):
+    if not cohort.outcome.binary and (keys := settings.decision.model_dump(exclude_defaults=True)):
         raise ConfigError(
             f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."
         )
     own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
     plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
-    if settings.primary_metric not in (defined := _defined_metrics(cohort)):
+    if settings.primary_metric not in (defined := ranking_metrics(cohort.outcome)):
         raise ConfigError(
             f"primary_metric={settings.primary_metric} is not defined for this outcome. "
             f"Choose from {listing(defined, most=30)}."
@@ -124,17 +125,6 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             )
     settled = {"methods": tuple(methods), "remarks": (*settings.remarks, *remarks)}
     return replace(plan, settings=settings.model_copy(update=settled))
-
-
-def _defined_metrics(cohort: Cohort) -> list[str]:
-    """The metrics that can rank methods here: those with a value for a perfect prediction."""
-    y, n_classes = cohort.y, len(cohort.classes)
-    risks = 0.5 * np.eye(n_classes)[y] + 0.5 / n_classes
-    scores = risks[:, 1] if n_classes == 2 else risks
-    weights = cohort.known.astype(float)
-    found = score_predictions(y, y, scores, risks, weights, cohort.classes, cohort.survival)
-    defined = [name for name, value in found.items() if not np.isnan(value)]
-    return [name for name in (*defined, "n_markers") if METRICS[name].higher_is_better is not None]
 
 
 def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:

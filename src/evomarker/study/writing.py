@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from evomarker.config.methods import build_learner
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.data.prepared import save_cohort
@@ -19,7 +20,7 @@ from evomarker.errors import ConfigError, StudyFolderError, listing
 from evomarker.files import HASHES, keep_out_of_git, write_atomically, write_output
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
-from evomarker.results.records import Failure, MethodRecord, StudyRecord
+from evomarker.results.records import AboutRecord, Failure, MethodRecord, StudyRecord
 from evomarker.study.fitting import Files, Task
 from evomarker.study.plan import Plan
 from evomarker.study.provenance import provenance
@@ -130,6 +131,9 @@ def _begin(path: Path, plan: Plan) -> None:
             name=method.name,
             model=method.model,
             settings=method.model_dump(mode="json", exclude={"name", "model"}, exclude_none=True),
+            about=AboutRecord.model_validate(
+                build_learner(method, plan.settings.methods).about, from_attributes=True
+            ),
             leaky=method.leaky,
         )
         for method in plan.settings.methods

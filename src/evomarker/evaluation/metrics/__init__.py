@@ -5,7 +5,6 @@ undefined, such as sensitivity without a case, is NaN.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -51,12 +50,3 @@ METRICS = {
     "n_markers": Metric("Markers", False, high=np.inf),
 }
 COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
-
-
-def score_predictions(*given: Any) -> dict[str, float]:
-    from evomarker.evaluation.predictions import Predictions
-    from evomarker.outcomes import Classes
-
-    y, predicted, scores, risks, weights, classes, survival = given
-    outcome = survival or Classes(y, classes)
-    return Predictions(outcome, predicted, scores, risks, weights, np.arange(len(y))).metrics()

@@ -16,14 +16,6 @@ from evomarker.results import layout
 # Below this, estimates of performance are unreliable (Collins et al. 2016, Stat Med 35:214).
 ENOUGH_IN_A_CLASS = 100
 _LEAKS_SHOWN = 5
-_SIMPLE = {
-    "majority": "a constant guess",
-    "missingness": "the pattern of missing values alone",
-    "best_marker": "the best single marker",
-    "signature_score": "the signature score",
-    "linear": "plain linear regression",
-    "logistic": "penalised logistic regression",
-}
 
 
 def highlights(findings: Findings) -> Highlights:
@@ -138,8 +130,9 @@ def baselines(findings: Findings) -> dict[str, str]:
         method = findings.methods[name]
         if method.settings.get("inputs") == "covariates":
             found[name] = "the clinical covariates alone"
-        elif method.model in _SIMPLE:
-            found[name] = _SIMPLE[method.model] + f" ({name})" * (name != method.model)
+        elif method.about.baseline:
+            renamed = "" if name == method.model else f" ({name})"
+            found[name] = f"the {method.about.name}{renamed}"
     found.pop(findings.featured, None)
     return found
 
@@ -195,10 +188,11 @@ def size_caution(check: CohortCheck) -> list[str]:
 
 
 def _gaps_caution(findings: Findings) -> list[str]:
+    """A null baseline reads no value, so only the gaps can lift it above chance."""
     aucs = (
         findings.standings.estimate(name, "auc")
         for name, method in findings.methods.items()
-        if method.model == "missingness"
+        if method.about.role == "null"
     )
     return [
         "Which values are missing predicts the outcome by itself, with an AUC of "

@@ -18,10 +18,6 @@ from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
 from evomarker.stats.intervals import Estimate
 
-# These read no marker's value, so they are yardsticks and never the model to hand over.
-YARDSTICKS = ("majority", "missingness")
-# These skip an input only because no tree happened to split on it.
-_ENSEMBLES = ("forest", "boosting")
 # The spread between fewer splits than this is itself mostly noise.
 ENOUGH_SPLITS = 4
 _MOST_TO_TAKE_IN = 30
@@ -75,7 +71,7 @@ class Findings:
             for name in self.standings.order
             if self.fits[name][0].formula is not None
             and not self.methods[name].leaky
-            and self.methods[name].model not in YARDSTICKS
+            and self.methods[name].about.role != "null"
         ]
         sizes = dict(zip(names, self.standings.means(names, "n_markers"), strict=True))
         return sorted(names, key=lambda name: (name != "formula", sizes[name] > _MOST_TO_TAKE_IN))
@@ -104,7 +100,7 @@ class Findings:
         """Whether the method chooses a panel, rather than reading nearly every input or none."""
         used = self.standings.estimate(method, "n_markers").value
         chooses = 0 < used < _NEARLY_ALL * self.candidates(method)
-        return chooses and self.methods[method].model not in (*YARDSTICKS, *_ENSEMBLES)
+        return chooses and self.methods[method].about.selects_markers
 
     def estimate(self, metric: str) -> Estimate:
         """Of the featured method."""

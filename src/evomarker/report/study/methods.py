@@ -7,29 +7,6 @@ from evomarker.report.render.blocks import Block, Table, facts_table
 from evomarker.report.study.findings import Findings
 from evomarker.results.records import MethodRecord
 
-_MODELS = {
-    "formula": "a logistic risk over a few evolved terms",
-    "boolean_gp": "genetic programming of a Boolean rule",
-    "symbolic_gp": "genetic programming of a numeric expression, with offspring selection",
-    "panel_linear": "a search for a panel of markers, scored by linear regression",
-    "panel_knn": "a search for a panel of markers, scored by nearest neighbours",
-    "panel_ann": "a search for a panel of markers, scored by a neural network",
-    "panel_svm": "a search for a panel of markers, scored by a radial support vector machine",
-    "m3gp": "evolved features, with classes assigned by Mahalanobis distance",
-    "gsgp": "geometric semantic genetic programming",
-    "svm_k1": "a linear support vector machine",
-    "svm_k2": "a support vector machine with a quadratic kernel",
-    "svm_k3": "a support vector machine with a cubic kernel",
-    "mlp": "a multilayer perceptron",
-    "forest": "a random forest",
-    "linear": "linear regression",
-    "logistic": "penalised logistic regression",
-    "boosting": "gradient-boosted trees",
-    "signature_score": "a signature score",
-    "best_marker": "the best single marker",
-    "missingness": "a model of which values are missing",
-    "majority": "the commonest class for everyone",
-}
 _INPUTS = {
     "covariates": "on the clinical covariates alone",
     "no_tumour_markers": "without the tumour markers",
@@ -156,7 +133,7 @@ def _analysis(findings: Findings) -> str:
 
 def _method_words(method: MethodRecord) -> str:
     settings = method.settings
-    parts = [_MODELS.get(method.model) or settings.get("learner", method.model)]
+    parts = [method.about.name]
     parts.append(_INPUTS.get(settings.get("inputs", ""), ""))
     if cut := settings.get("binarise"):
         parts.append(f"on markers binarised at {'zero' if cut == 'zero' else 'their median'}")
@@ -170,7 +147,7 @@ def _method_words(method: MethodRecord) -> str:
     parts += [words.format(given[key]) for key, words in _LIMITS.items() if given.get(key)]
     if settings.get("tuning"):
         parts.append("tuned by Optuna inside each split")
-    return wording.sentence(", ".join(filter(None, parts)))
+    return f"{wording.sentence(', '.join(filter(None, parts)))} {method.about.description}".strip()
 
 
 def provenance_table(findings: Findings) -> Table:

@@ -18,7 +18,7 @@ from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
 from evomarker.report.study.checks import baselines_table, permutation_table
 from evomarker.report.study.effects import effects_figure
-from evomarker.report.study.findings import YARDSTICKS, Findings, findings_of
+from evomarker.report.study.findings import Findings, findings_of
 from evomarker.report.study.front import front_blocks
 from evomarker.report.study.methods import methods_blocks, provenance_table
 from evomarker.report.study.papers import paper_section
@@ -110,7 +110,7 @@ def ranking_figure(standings: Standings, marked: str | None, suffix: str = "") -
 
 def _curves(findings: Findings) -> list[Block | None]:
     rivals = (
-        name for name in findings.standings.ranks if findings.methods[name].model not in YARDSTICKS
+        name for name in findings.standings.ranks if findings.methods[name].about.role != "null"
     )
     names = list(dict.fromkeys([findings.featured, *rivals]))[:MOST_CURVES]
     return curve_blocks(list(map(findings.scored, names)), findings.folder.cohort.time_column)

@@ -13,7 +13,6 @@ _BARS = 15
 _NAMED = 4
 _MOST_SEARCHES = 4
 _MOST_MODELS_READ = 100
-_TREE_LEARNERS = ("formula", "boolean_gp", "symbolic_gp", "m3gp")
 
 
 def stability_blocks(findings: Findings) -> list[Block | None]:
@@ -84,7 +83,9 @@ def _stability(findings: Findings, usage: dict[str, pd.DataFrame]) -> Table:
 def _pieces(findings: Findings) -> Table | None:
     found = {}
     evolved = [
-        name for name in findings.readable if findings.methods[name].model in _TREE_LEARNERS
+        name
+        for name in findings.readable
+        if (about := findings.methods[name].about).selects_markers and not about.baseline
     ]
     for name in _one_of_each_model(findings, evolved):
         fits = findings.fits[name][:_MOST_MODELS_READ]
