@@ -67,6 +67,8 @@ def read_follow_up(
                 f"distort the outcome. Correct their times. {ACCEPT}"
             )
         notes.append(Note("rows read", loss.lost, f"with no usable time are uneven: {loss}"))
+    if len(names) > 1:
+        notes += _origins(table[time >= 0], event[time >= 0])
     raw = raw.noting(*notes).keep(~untimed, f"no follow-up time in {listing(names)}")
     raw = raw.keep(~negative[~untimed], "a negative follow-up time")
     rows = np.flatnonzero(~untimed & ~negative)
@@ -84,6 +86,19 @@ def _times(
 def _first_filled(table: pd.DataFrame) -> np.ndarray:
     times = table.to_numpy()
     return times[np.arange(len(times)), np.argmax(~np.isnan(times), axis=1)]
+
+
+def _origins(table: pd.DataFrame, event: np.ndarray) -> list[Note]:
+    """How many times each column gives, which shows any living patient with a time of death."""
+    origin = table.notna().to_numpy().argmax(axis=1)
+    return [
+        Note(
+            "rows read",
+            int((origin == at).sum()),
+            f"timed by {name!r}, {event[origin == at].sum():,} of them with the event",
+        )
+        for at, name in enumerate(table.columns)
+    ]
 
 
 def _events_first(table: pd.DataFrame, event: np.ndarray) -> list[str]:

@@ -109,7 +109,10 @@ def cohort_table(
         return open_table(data)
     workbook = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
     if clinical is None:
-        return open_table(data, settings.sheet, expected, encoding, problems)
+        raw = open_table(data, settings.sheet, expected, encoding, problems)
+        if encoding and raw.line_word == "row" and not raw.stored:
+            raise ConfigError(f"{raw.source} is not a text file. Leave out --encoding.")
+        return raw
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
     matrix = open_table(data, settings.sheet if workbook else None, encoding=encoding)
     samples = open_table(clinical, None if workbook else settings.sheet, expected, encoding)
@@ -157,7 +160,7 @@ def marker_cells(
             f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
             + advice_on(absent, raw, set(found.values()))
         )
-    raw = merged_records(raw, set(found.values()), problems)
+    raw = merged_records(raw, set(found.values()), id_column, problems)
     problems.raise_any()
     renamed = [column for name, column in found.items() if column != name]
     note = Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}")

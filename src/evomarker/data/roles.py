@@ -98,7 +98,7 @@ def _cohort(
     _refuse_missing_header(raw, roles.target)
     whole = _without_excluded(raw, roles.target, settings, problems)
     used = {*(roles.only or whole.names), *roles.covariates}.difference(roles.ignore)
-    raw = whole = merged_records(whole, {*used, *roles.fixed, *roles.grouping}, problems)
+    raw = whole = merged_records(whole, {*used, *roles.fixed, *roles.grouping}, roles.id, problems)
     labelled = None
     with problems.collecting():
         target = read_target(raw, roles.target, roles.id, settings, problems)

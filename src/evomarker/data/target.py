@@ -141,6 +141,7 @@ def without_rare_classes(target: Target, problems: Problems) -> Target:
     problems.add(
         f"{target.where} holds {target.listed(rare)}, too few for a class. Correct or empty those "
         "cells, leave their rows out with dataset.exclude, or pool classes with --positive."
+        + target.raw.if_heading(target.rows_of(rare)[0])
     )
     return target.keep(~target.labels.isin(rare), "a rare class")
 

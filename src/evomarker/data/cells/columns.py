@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from evomarker.data.cells.labels import BLANK, categories
+from evomarker.data.cells.labels import BLANK, categories, label_key
 from evomarker.data.cells.numerals import AT_BOUND, Reading, fill_plain, read_numbers
 from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.privacy import LEAST_PATIENTS
 from evomarker.data.problems import Problems, gathering
 from evomarker.errors import listing
+
+_TICKS = frozenset({"yes", "y", "x", "1", "true", "checked", "ja", "oui", "✓", "✔"})
+_CROSSES = frozenset({"no", "n", "0", "false", "unchecked", "nein", "non", "-"})
 
 
 def typed_columns(
@@ -59,18 +63,24 @@ def with_tick_boxes(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     numbers = table.select_dtypes("number")
     block = numbers.to_numpy()
     ones = np.flatnonzero(np.fmax.reduce(block, axis=0, initial=np.nan) == 1)
-    ticks = {numbers.columns[at]: "1" for at in ones if np.nanmin(block[:, at]) == 1}
-    for name, column in table.select_dtypes("category").items():
-        if len(column.cat.categories) == 1:
-            ticks[name] = column.cat.categories[0]
-    blanks = {name: blank for name in ticks if (blank := table[name].isna().to_numpy()).any()}
-    if not blanks:
+    ticks = [numbers.columns[at] for at in ones if np.nanmin(block[:, at]) == 1]
+    ticks += [name for name, one in table.select_dtypes("category").items() if _only_ticks(one)]
+    if not (blanks := [name for name in ticks if table[name].isna().any()]):
         return table, []
     table = table.copy()
-    for name, blank in blanks.items():
-        table[name] = categories(pa.chunked_array([np.where(blank, BLANK, ticks[name])]))
+    for name in blanks:
+        cells = table[name].astype("str").fillna(BLANK)
+        table[name] = categories(pa.chunked_array([cells.tolist()]))
     reason = f"of one value or none, read with {BLANK!r} as the other: {listing(blanks)}"
     return table, [Note("columns read", len(blanks), reason)]
+
+
+def _only_ticks(column: pd.Series) -> bool:
+    """Whether there is one value, or else ticks in any spelling and a few remarks."""
+    counts = {label_key(label): count for label, count in column.value_counts().items()}
+    others = [count for key, count in counts.items() if key not in _TICKS]
+    ticked = len(others) < len(counts) and _CROSSES.isdisjoint(counts)
+    return len(counts) == 1 or (ticked and max(others, default=0) < LEAST_PATIENTS)
 
 
 def select(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

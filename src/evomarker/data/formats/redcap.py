@@ -1,5 +1,6 @@
 """REDCap's export, which gives each repeating instrument and each event a row of its own."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,25 +9,26 @@ import pandas as pd
 
 from evomarker.data.cells.labels import categories, distinct
 from evomarker.data.cohort import Note
-from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.raw_table import RawTable, folded
 from evomarker.data.problems import Problems, gathering
 from evomarker.errors import listing
 
 # An export has either the fields' names or their labels.
-_EVENT = ("redcap_event_name", "Event Name")
-_INSTRUMENT = ("redcap_repeat_instrument", "Repeat Instrument")
-_INSTANCE = ("redcap_repeat_instance", "Repeat Instance")
+_LAYOUT = re.compile(r"(?:redcap.)?(event.name|repeat.instrument|repeat.instance)")
+_FORM_STATUS = re.compile(r".*[_ ]complete|complete\?")
 
 
 def merged_records(
-    raw: RawTable, used: Collection[str], problems: Problems | None = None
+    raw: RawTable, used: Collection[str], id_column: str | None, problems: Problems | None = None
 ) -> RawTable:
     """A row a record, where the `used` columns are spread over several rows of an export."""
-    layout = [name for name in (*_EVENT, *_INSTRUMENT, *_INSTANCE) if name in raw.names]
-    if layout in ([], ["Event Name"]) or raw.stored:
+    headed = (name for name in raw.names if "repeat" in name.lower() or "event" in name.lower())
+    layout = sorted(name for name in headed if _LAYOUT.fullmatch(folded(name)))
+    if raw.stored or all(folded(name).startswith("event") for name in layout):
         return raw
-    statuses = [name for name in raw.names if name.endswith("_complete") or name == "Complete?"]
-    record = next(name for name in raw.names if name not in raw.aside)
+    statuses = [name for name in raw.names if _FORM_STATUS.fullmatch(folded(name))]
+    instance = [name for name in layout if folded(name).endswith("instance")]
+    record = _record_column(raw, id_column)
     raw = replace(raw, aside=raw.aside | {*layout, *statuses})
     fields = [name for name in raw.names if name not in {record, *raw.repeated}]
     codes = {name: categories(raw[name]).codes for name in fields}
@@ -36,7 +38,7 @@ def merged_records(
         if name in used and name not in raw.aside and (codes[name] >= 0).any()
     ]
     filled = pd.DataFrame({name: codes[name] >= 0 for name in wanted})
-    forms = [codes[name] for name in layout if name not in _INSTANCE] or [codes[layout[0]] >= 0]
+    forms = [codes[name] for name in layout if name not in instance] or [codes[layout[0]] >= 0]
     if not wanted or filled.groupby(forms).any().all(axis=1).any():
         return raw
     records = distinct(raw[record])[0]
@@ -53,7 +55,7 @@ def merged_records(
                 f"{raw.source} is a REDCap export with repeating instruments or events, and some "
                 f"records have several values of {listing(several)}. Keep one a record, by "
                 f"leaving out the other values of {listing(layout)} with dataset.exclude, as in "
-                f"dataset.exclude.{layout[-1]}=[2,3]; or --ignore those columns."
+                f"dataset.exclude.{(instance or layout)[0]}=[2,3]; or --ignore those columns."
             )
     columns = [
         column.take(source_rows.get(name, first))
@@ -62,6 +64,14 @@ def merged_records(
     lines = {name: raw.lines[rows] for name, rows in source_rows.items()}
     note = Note("rows read", len(raw), f"of a REDCap export, merged into {len(first):,} records")
     return replace(raw, columns=columns, lines=raw.lines[first], cell_lines=lines).noting(note)
+
+
+def _record_column(raw: RawTable, id_column: str | None) -> str:
+    """The record's id is in every row, and REDCap puts it first."""
+    named = (name for name in raw.names if re.fullmatch("record.id", folded(name)))
+    if id_column and categories(raw[id_column]).notna().all():
+        return id_column
+    return next(named, next(name for name in raw.names if name not in raw.aside))
 
 
 def _first_filled(codes: np.ndarray, records: np.ndarray, first: np.ndarray) -> np.ndarray:

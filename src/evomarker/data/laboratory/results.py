@@ -1,5 +1,6 @@
 """The results table, long or wide, as arrays with an entry a measured value."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,9 @@ from evomarker.errors import ConfigError, DataError, listing, suggest
 
 KEYS = "dataset.laboratory"
 _WORDS = f" To count all such text as missing, set {KEYS}.words=missing."
+_UNIT_HEADING = re.compile(
+    r"(?i)(?:result|value|test|lab)?[ _.]?(?:units?|uom)(?:.of.measure\w*)?"
+)
 _MAX_DAYS = 10_000_000
 
 
@@ -132,7 +136,7 @@ def _long(
     unit = (
         column(raw, rules, "unit")
         if rules.columns.unit
-        else raw.match("unit") or raw.match("units")
+        else next(filter(_UNIT_HEADING.fullmatch, raw.names), None)
     )
     if unit:
         factors, units = unify_units(raw, unit, analyte, names, patients[wanted], rules)
