@@ -25,6 +25,22 @@ def complete_folds(
         yield np.concatenate([train, test[absent[training.y[test]]]]), test
 
 
+def fold_weights(
+    training: Training, n_folds: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of mean 1 for each fold's fit and, last, for that of all rows; and each row's fold.
+
+    A row weighs 0 in the fit that leaves it out.
+    """
+    folds = list(complete_folds(training, n_folds, rng))
+    scaled = training.weights / training.weights.mean()
+    weights, fold_of = np.zeros((len(folds) + 1, len(training))), np.empty(len(training), int)
+    weights[-1] = scaled
+    for fold, (train, test) in enumerate(folds):
+        weights[fold, train], fold_of[test] = scaled[train], fold
+    return weights, fold_of
+
+
 def out_of_fold(
     training: Training,
     folds: Iterable[TrainTest],

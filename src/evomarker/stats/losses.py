@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
 
 
 class Loss(Protocol):
@@ -36,16 +35,37 @@ class _CrossEntropy:
     def shape(self) -> tuple[int, ...]:
         return self.targets.shape
 
+    def risks(self, scores: np.ndarray) -> np.ndarray:
+        odds, total, _ = self._odds(scores)
+        return np.divide(odds, total, out=odds)
+
+    def value(self, scores: np.ndarray) -> float:
+        return self._value(scores, *self._odds(scores)[1:])
+
+    def value_and_gradient(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        """The gradient is by the scores."""
+        gradient, total, top = self._odds(scores)
+        gradient /= total
+        gradient -= self.targets
+        gradient *= self.weights
+        return self._value(scores, total, top), gradient
+
+    def _odds(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`exp(scores - top)`, its total over all classes, and `top`, which prevents overflow."""
+        raise NotImplementedError
+
+    def _value(self, scores: np.ndarray, total: np.ndarray, top: np.ndarray) -> float:
+        own = (self.targets * scores) @ self.weights
+        return float(((np.log(total) + top) @ self.weights).sum() - own.sum())
+
 
 class Logistic(_CrossEntropy):
     """Scores are log odds. `targets` holds each row's chance of the positive class."""
 
-    def risks(self, scores: np.ndarray) -> np.ndarray:
-        return expit(scores)
-
-    def value(self, scores: np.ndarray) -> float:
-        losses = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))) - self.targets * scores
-        return float(losses.ravel() @ self.weights)
+    def _odds(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        top = np.maximum(scores, 0)
+        odds = np.exp(scores - top)
+        return odds, odds + np.exp(-top), top
 
     def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         risks = self.risks(scores)
@@ -56,14 +76,10 @@ class Logistic(_CrossEntropy):
 class Softmax(_CrossEntropy):
     """Scores and `targets` have a row a class. Only a penalty makes the coefficients unique."""
 
-    def risks(self, scores: np.ndarray) -> np.ndarray:
-        odds = np.exp(scores - scores.max(axis=0))
-        return odds / odds.sum(axis=0)
-
-    def value(self, scores: np.ndarray) -> float:
-        scores = scores - scores.max(axis=0)
-        losses = np.log(np.exp(scores).sum(axis=0)) - (self.targets * scores).sum(axis=0)
-        return float(losses @ self.weights)
+    def _odds(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        top = scores.max(axis=0)
+        odds = np.exp(scores - top)
+        return odds, odds.sum(axis=0), top
 
     def derivatives(self, scores: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         risks, size = self.risks(scores), len(design)

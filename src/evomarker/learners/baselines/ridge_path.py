@@ -1,21 +1,25 @@
-"""Ridge logistic regression over a path of penalties, with all inner folds solved at once."""
+"""Ridge logistic regression over a path of penalties, with all inner folds solved at once.
+
+Newton's method needs a Hessian of all coefficients, which is slower here from a few dozen of them.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 
-from evomarker.learners.cross_fitting import complete_folds
+from evomarker.learners.cross_fitting import fold_weights
 from evomarker.learners.training import Training
 from evomarker.preprocessing.rotation import rotate
 from evomarker.preprocessing.scaling import standard_units
-from evomarker.stats.targets import as_scores
+from evomarker.stats.losses import class_loss
+from evomarker.stats.targets import as_scores, class_targets
 
 _FOLDS = 5
 _STEP = 3.0
 _LEAST_PENALTY = 0.02
 # The path ends once the out-of-fold loss is this many times its least.
-_HOPELESS = 1.1
+_PAST_THE_BEST = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,7 @@ def fit_ridge_logistic(
         held_out, loss = problem.out_of_fold()
         if loss < least:
             least, best = loss, (problem.coefficients[:, -1].T, held_out, one)
-        elif loss > _HOPELESS * least:
+        elif loss > _PAST_THE_BEST * least:
             break
     coefficients, held_out, chosen = best
     slopes = scale[:, None] * (axes @ coefficients[1:])
@@ -74,31 +78,26 @@ class _Problem:
         self.design = np.ones((len(squares) + 1, n_rows))
         self.design[1:] = rows.T
         self.squares = np.concatenate([[n_rows], squares])
-        folds = list(complete_folds(training, _FOLDS, rng))
-        self.row_weights = training.weights / training.weights.mean()
-        self.weights = np.zeros((len(folds) + 1, n_rows))
-        self.weights[-1], self.fold_of = self.row_weights, np.empty(n_rows, dtype=int)
-        for fold, (train, test) in enumerate(folds):
-            self.weights[fold, train], self.fold_of[test] = self.row_weights[train], fold
-        classes = training.scored_classes
-        self.targets = (classes[:, None, None] == training.y).astype(float)
-        self.coefficients = np.zeros((len(classes), len(self.weights), len(self.squares)))
+        self.weights, self.fold_of = fold_weights(training, _FOLDS, rng)
+        targets = np.ascontiguousarray(class_targets(training.y).T)
+        self.loss = class_loss(targets, self.weights[-1])
+        self.joint_loss = class_loss(np.tile(targets, len(self.weights)), self.weights.ravel())
+        self.coefficients = np.zeros((len(targets), len(self.weights), len(self.squares)))
 
     def solve(self, penalty: float) -> None:
         """Move `coefficients` from where they stand to the optimum."""
         penalties = np.where(np.arange(len(self.squares)) > 0, penalty, 0.0)
-        risks = self._losses_and_risks(self._logits(self.coefficients[:, -1:]))[1]
-        curvature = max(np.mean(self.row_weights * risks * (1 - risks)), 1e-4)
+        risks = self.loss.risks(self.coefficients[:, -1] @ self.design)
+        curvature = max(np.mean(self.loss.weights * risks * (1 - risks)), 1e-4)
         unit = 1 / np.sqrt(curvature * self.squares + penalties)
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
             coefficients = flat.reshape(self.coefficients.shape) * unit
-            losses, risks = self._losses_and_risks(self._logits(coefficients))
-            risks -= self.targets
-            risks *= self.weights
-            slope = risks.reshape(-1, risks.shape[-1]) @ self.design.T
+            logits = self._logits(coefficients).reshape(len(coefficients), -1)
+            value, by_logit = self.joint_loss.value_and_gradient(logits)
+            slope = by_logit.reshape(-1, len(self.fold_of)) @ self.design.T
             pull = penalties * coefficients
-            total = np.vdot(self.weights, losses) + np.vdot(pull, coefficients) / 2
+            total = value + np.vdot(pull, coefficients) / 2
             return float(total), ((slope.reshape(pull.shape) + pull) * unit).ravel()
 
         # A gradient in these units is about a distance from the optimum in standard errors.
@@ -110,16 +109,8 @@ class _Problem:
     def out_of_fold(self) -> tuple[np.ndarray, float]:
         """Each row's log odds from the fit that left it out, and their loss."""
         logits = self._logits(self.coefficients)[:, self.fold_of, np.arange(len(self.fold_of))]
-        return logits, float(self._losses_and_risks(logits[:, None])[0][0] @ self.row_weights)
+        return logits, self.loss.value(logits)
 
     def _logits(self, coefficients: np.ndarray) -> np.ndarray:
         flat = coefficients.reshape(-1, len(self.design)) @ self.design
         return flat.reshape(*coefficients.shape[:2], -1)
-
-    def _losses_and_risks(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        binary = len(logits) == 1
-        top = np.maximum(logits[0], 0) if binary else logits.max(axis=0)
-        odds = np.exp(logits - top)
-        total = odds[0] + np.exp(-top) if binary else odds.sum(axis=0)
-        odds /= total
-        return np.log(total) + top - (self.targets * logits).sum(axis=0), odds
