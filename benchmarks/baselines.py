@@ -12,6 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from evomarker.learners.baselines.boosting import BoostingClassifier
 from evomarker.learners.baselines.forest import ForestClassifier
+from evomarker.learners.baselines.lasso import LassoClassifier
 from evomarker.learners.baselines.linear import LinearClassifier
 from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.baselines.mlp import MLPClassifier
@@ -19,13 +20,15 @@ from evomarker.learners.baselines.trivial import BestMarkerClassifier
 
 LEARNERS = {
     "logistic": LogisticClassifier(random_state=0),
+    "lasso": LassoClassifier(random_state=0),
+    "lasso5": LassoClassifier(max_markers=5, random_state=0),
     "boosting": BoostingClassifier(random_state=0),
     "forest": ForestClassifier(random_state=0),
     "mlp": MLPClassifier(random_state=0),
     "linear": LinearClassifier(random_state=0),
     "best_marker": BestMarkerClassifier(random_state=0),
 }
-PEERS = {"logistic": "ridge", "boosting": "lightgbm", "forest": "forest"}
+PEERS = {"logistic": "ridge", "lasso5": "lasso5", "boosting": "lightgbm", "forest": "forest"}
 
 
 def on_tasks(name, learner):

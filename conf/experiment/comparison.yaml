@@ -6,6 +6,7 @@ methods:
   boolean_gp: {}
   panel_linear: {max_markers: 10}
   logistic: {}
+  lasso: {}
   covariates_only: {model: logistic, inputs: covariates}
   boosting: {}
   best_marker: {}

@@ -36,6 +36,7 @@ def minimise(
     design: np.ndarray,
     *,
     ridge: np.ndarray | float = 0.0,
+    lasso: np.ndarray | None = None,
     offset: np.ndarray | float = 0.0,
     start: np.ndarray | None = None,
     tolerance: float = 1e-10,
@@ -45,6 +46,7 @@ def minimise(
     Args:
         design: A row a term and a column a patient. An intercept is a row of ones.
         ridge: One penalty, or one a term.
+        lasso: A penalty on the absolute value of each coefficient, for one score.
         start: Coefficients near the answer, which save steps. The default is zeros.
         tolerance: The search ends with the first step that promises to gain less than this.
 
@@ -59,15 +61,18 @@ def minimise(
     scores = coefficients @ design + offset
 
     def objective(coefficients: np.ndarray, scores: np.ndarray) -> float:
-        return loss.value(scores) + float(np.vdot(ridge * coefficients, coefficients)) / 2
+        penalty = np.vdot(ridge * coefficients, coefficients) / 2
+        return loss.value(scores) + penalty + (0 if lasso is None else lasso @ abs(coefficients))
 
     for _ in range(_MAX_STEPS):
         by_score, curvature = loss.derivatives(scores, design)
         gradient = by_score @ design.T + ridge * coefficients
         curvature.flat[:: len(curvature) + 1] += ridge.ravel()
-        step = -_solve(curvature, gradient.ravel()).reshape(gradient.shape)
-        done = -np.vdot(gradient, step) / 2 < tolerance
-        move = step @ design
+        if lasso is None:
+            step = -_solve(curvature, gradient.ravel()).reshape(gradient.shape)
+        else:
+            step = _lasso_step(coefficients, gradient, curvature, lasso, tolerance)
+        done, move = step.ravel() @ curvature @ step.ravel() / 2 < tolerance, step @ design
         if (longest := np.abs(move).max()) > _SAFE_MOVE:
             before = objective(coefficients, scores)
             while longest > _SAFE_MOVE and objective(coefficients + step, scores + move) > before:
@@ -85,3 +90,17 @@ def _solve(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     damped.flat[:: len(damped) + 1] += 1e-10 * damped.diagonal() + 1e-12
     _, solution, failed = dposv(damped, gradient)
     return np.linalg.lstsq(damped, gradient)[0] if failed else solution
+
+
+def _lasso_step(
+    coefficients: np.ndarray,
+    gradient: np.ndarray,
+    curvature: np.ndarray,
+    lasso: np.ndarray,
+    tolerance: float,
+) -> np.ndarray:
+    from evomarker.stats.coordinate_descent import descend  # Only the lasso waits for numba.
+
+    target = coefficients.copy()
+    descend(target, gradient, curvature, lasso, min(tolerance, 1e-3) / 1000)
+    return target - coefficients
