@@ -8,7 +8,7 @@ from pytest import approx
 from scipy.special import expit
 from sklearn import metrics as oracle
 
-from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics import AT_A_TARGET, METRICS
 from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
 from evomarker.stats.calibration import calibration
 
@@ -104,7 +104,9 @@ def test_a_class_that_is_never_predicted_lowers_the_macro_precision():
 
 
 def test_every_metric_has_a_label():
-    assert {*predictions_of(Y, SCORE, survival=TIED).metrics(), "n_markers"} == set(METRICS)
+    assert {*predictions_of(Y, SCORE, survival=TIED).metrics(), "n_markers", *AT_A_TARGET} == set(
+        METRICS
+    )
 
 
 def test_risks_that_are_all_but_flat_have_no_calibration_slope():

@@ -4,11 +4,11 @@ import pytest
 from evaluation_cases import PATIENT, SCORE, Y, noisy, predictions_of
 from pytest import approx
 from sklearn.metrics import roc_auc_score
+from statsmodels.stats.proportion import proportion_confint
 
 from evomarker.errors import DataError
 from evomarker.evaluation.subgroups import (
     subgroup_metrics,
-    subgroup_metrics_over_splits,
     subgroups_of,
 )
 
@@ -31,24 +31,22 @@ def test_a_column_of_names_is_refused():
         subgroups_of(pd.Series(PATIENT.astype(str), name="name"))
 
 
-def test_subgroups_of_a_study_are_averaged_over_splits():
-    y, scores, weights = noisy(400)
+def test_subgroups_are_counts_of_rows_with_wilsons_interval():
+    y, scores, _ = noisy(400)
     rows = np.arange(400)
-    sex, splits = np.where(rows < 150, "m", "f"), rows % 4
-    held = predictions_of(y, scores, weights, patients=rows // 2)
-    table = subgroup_metrics_over_splits(held, sex, splits, 1 / 3).set_index(
-        ["subgroup", "metric"]
-    )
-    men = weights * (sex == "m")
-    aucs = [roc_auc_score(y, scores, sample_weight=men * (splits == one)) for one in range(4)]
-    found = table.loc["m", "auc"]
-    assert found["low"] < found["value"] == approx(np.mean(aucs))
-    assert found["patients"] == len(set(rows[men > 0] // 2))
+    sex = np.where(rows < 150, "m", "f")
+    table = subgroup_metrics(predictions_of(y, scores), sex, rows % 4)
+    men = table[table.subgroup == "m"].set_index("metric")
+    assert men.value["auc"] == approx(roc_auc_score(y[:150], scores[:150]))
+    found = scores[:150][y[:150] == 1] > 0
+    own = men.loc["sensitivity"]
+    assert (own.right, own.among) == (found.sum(), len(found))
+    assert (own.low, own.high) == approx(proportion_confint(own.right, own.among, method="wilson"))
 
 
 def test_a_subgroup_without_cases_has_counts_and_no_auc():
     labels = np.where((Y == 0) & (PATIENT < 9), "few", "rest")
-    table = subgroup_metrics(predictions_of(Y, SCORE), labels, np.random.default_rng(0))
+    table = subgroup_metrics(predictions_of(Y, SCORE), labels, 0 * PATIENT)
     few, rest = table.query("metric == 'auc'").itertuples()
     assert few.cases == 0 and np.isnan(few.value)
     assert rest.value == approx(roc_auc_score(Y, SCORE, sample_weight=labels == "rest"))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evomarker.evaluation import summarise
 from evomarker.expression.describe import class_words
 from evomarker.report.render import wording
 from evomarker.report.study.answer import leader_words
@@ -16,7 +17,8 @@ def standings(metric="auc", leaky=(), **means):
         for split in range(10)
     ]
     shared = {"n_train": 80, "n_test": 20, "accuracy": 0.5, "n_markers": 1}
-    return Standings(pd.DataFrame(rows).assign(**shared), metric, leaky)
+    results = pd.DataFrame(rows).assign(**shared)
+    return Standings(results, summarise(results), metric, leaky)
 
 
 def test_a_leaky_method_never_wins_or_is_tested():

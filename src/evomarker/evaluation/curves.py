@@ -13,9 +13,10 @@ from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from evomarker.evaluation.metrics.classes import net_benefit
+from evomarker.evaluation.decision import weights_at
+from evomarker.evaluation.metrics.classes import net_benefit, roc_points
 from evomarker.stats.calibration import log_odds
 from evomarker.stats.discrimination import tally
 from evomarker.stats.intervals import corrected_mean, weighted_share
@@ -40,16 +41,9 @@ def first_of_each(patients: np.ndarray) -> np.ndarray:
 
 def roc_curve(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """`false_positive_rate` and `sensitivity`, from (0, 0) to (1, 1). Empty for one class."""
-    return pd.DataFrame(_roc(y, scores, weights).T, columns=["false_positive_rate", "sensitivity"])
-
-
-def _roc(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    found = tally(y, scores, weights)
-    if not (found.cases.any() and found.controls.any()):
-        return np.empty((2, 0))
-    called = np.zeros((2, len(found.scores) + 1))
-    called[:, 1:] = np.cumsum([found.controls[::-1], found.cases[::-1]], axis=1)
-    return called / called[:, -1:]
+    return pd.DataFrame(
+        roc_points(y, scores, weights).T, columns=["false_positive_rate", "sensitivity"]
+    )
 
 
 def mean_roc(
@@ -63,7 +57,7 @@ def mean_roc(
 
     The area under it is close to the mean AUC. `low` and `high` are pointwise.
     """
-    curves = [_roc(y[rows], scores[rows], weights[rows]) for rows in rows_of_each(splits)]
+    curves = [roc_points(y[rows], scores[rows], weights[rows]) for rows in rows_of_each(splits)]
     heights = np.array([np.interp(_GRID, *curve) for curve in curves if curve.size])
     points = [
         (rate, *astuple(corrected_mean(at_rate, test_over_train).within(0, 1)))
@@ -81,11 +75,16 @@ def rows_of_each(labels: np.ndarray) -> list[np.ndarray]:
 
 
 def calibration_bins(
-    y: np.ndarray, risks: np.ndarray, weights: np.ndarray, patients: np.ndarray
+    y: np.ndarray,
+    risks: np.ndarray,
+    weights: np.ndarray,
+    patients: np.ndarray,
+    prevalence: float | None = None,
 ) -> pd.DataFrame:
     """Up to ten bins of equal weight: mean `risk`, `observed` share, `low`, `high` and `patients`.
 
-    Equal risks stay in one bin. The interval counts a patient once, however often held out.
+    Equal risks stay in one bin. The interval counts a patient once, however often held out. With
+    a `prevalence`, the bins stay those of these patients, and their figures are moved to it.
     """
     y, risks, weights, patients = (one[weights > 0] for one in (y, risks, weights, patients))
     n_bins = np.clip(np.count_nonzero(np.bincount(patients)) // _PATIENTS_A_BIN, 2, _MOST_BINS)
@@ -93,15 +92,21 @@ def calibration_bins(
     mass = np.bincount(position, weights / weights.sum())
     if len(mass) > n_bins:
         position = (n_bins * (np.cumsum(mass) - mass / 2)).astype(int)[position]
+    population = weights_at(prevalence, y, weights)
     bins = [
         (
-            np.average(risks[rows], weights=weights[rows]),
+            np.average(risks[rows], weights=population[rows]),
             *astuple(weighted_share(y[rows], weights[rows], patients[rows])),
             np.count_nonzero(np.bincount(patients[rows])),
         )
         for rows in rows_of_each(position)
     ]
-    return pd.DataFrame(bins, columns=["risk", "observed", "low", "high", "patients"])
+    table = pd.DataFrame(bins, columns=["risk", "observed", "low", "high", "patients"])
+    if prevalence is not None:
+        shift = logit(prevalence) - logit(np.average(y, weights=weights))
+        shares = ["observed", "low", "high"]
+        table[shares] = expit(logit(table[shares].clip(0, 1)) + shift)
+    return table
 
 
 def smooth_calibration(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
@@ -147,13 +152,14 @@ def decision_curve(
 ) -> pd.DataFrame:
     """Net benefit at each `threshold` from 1% to 99%: of the `model`, and of `treat_all`.
 
-    Treating nobody has a net benefit of zero. Case-control data need a `prevalence`.
+    Treating nobody has a net benefit of zero. Case-control data need a `prevalence`, and risks
+    that refer to it.
     """
-    thresholds = _GRID[1:-1]
+    thresholds, weights = _GRID[1:-1], weights_at(prevalence, y, weights)
     return pd.DataFrame(
         {
             "threshold": thresholds,
-            "model": net_benefit(y, risks, weights, thresholds, prevalence),
-            "treat_all": net_benefit(y, np.ones(len(y)), weights, thresholds, prevalence),
+            "model": net_benefit(y, risks, weights, thresholds),
+            "treat_all": net_benefit(y, np.ones(len(y)), weights, thresholds),
         }
     )

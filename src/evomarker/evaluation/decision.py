@@ -23,8 +23,8 @@ class DecisionSettings(Settings):
 
     Attributes:
         rule: `own` keeps each learner's threshold. The others read `value`.
-        prevalence: The share of cases where the test is to be used. It changes predictive values
-            and net benefit, and neither risks nor the threshold.
+        prevalence: The share of cases where the test is to be used. Risks are moved to it, and
+            held-out patients are weighted to it.
     """
 
     rule: Literal["own", "risk", "cost", "sensitivity", "specificity"] = "own"
@@ -48,6 +48,13 @@ class DecisionSettings(Settings):
         if self.value is None or self.rule not in ("risk", "cost"):
             return 0.5
         return self.value if self.rule == "risk" else 1 / (1 + self.value)
+
+
+def weights_at(prevalence: float | None, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weights under which cases have this share, if one is given and both classes are present."""
+    if prevalence is None or not (totals := np.bincount(y, weights, 2)).all():
+        return weights
+    return weights * (np.array([1 - prevalence, prevalence]) * totals.sum() / totals)[y]
 
 
 def choose_threshold(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort
+from evomarker.data.privacy import pool_rare
 from evomarker.model.inputs import Input, numbers, raw_values
 
 EVERYONE = "All patients"
@@ -50,7 +51,9 @@ def cohort_table(cohort: Cohort, markers: Sequence[str] | None = None) -> Cohort
         for name, rows in groups
     ]
     counted = [_flags(names[flag], values[:, flag], groups)]
-    counted += [_levels(table[name], groups) for name in table.columns[~numeric]]
+    counted += [
+        _levels(pool_rare(table[name], patients), groups) for name in table.columns[~numeric]
+    ]
     categories = pd.concat(counted, ignore_index=True)
     return CohortTable(
         pd.DataFrame(sizes, columns=["group", "rows", "patients"]),

@@ -35,7 +35,10 @@ def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.D
     Plain shares get Wilson's interval, counts none, and the rest the percentile bootstrap of
     patients. Censoring weights stay as they are in each resample, which errs on the wide side.
     """
-    values, shares = predictions.metrics(), _shares(predictions)
+    values, shares = (
+        predictions.metrics(),
+        share_intervals(predictions, np.zeros(len(predictions), int)),
+    )
     part = _part_to_draw(predictions, predictions.y, predictions.predicted)
     samples = resample_patients(predictions.patients, rng, part)
     resampled = pd.DataFrame([predictions.take(rows).metrics() for rows in samples])
@@ -86,19 +89,23 @@ def _percentiles(value: float, resampled: np.ndarray) -> Estimate:
     return Estimate(value, *np.quantile(defined, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
 
 
-def _shares(predictions: Predictions) -> dict[str, Estimate]:
-    """The metrics that are the share of right answers among some of the rows."""
+def share_intervals(predictions: Predictions, splits: np.ndarray) -> dict[str, Estimate]:
+    """The metrics that are the share of right answers among some rows, as means over `splits`."""
     case, called = predictions.y == 1, predictions.predicted == 1
-    among = {"accuracy": np.ones(len(case), bool)}
+    as_sampled = predictions.decision.prevalence is None
+    among = {"accuracy": np.ones(len(case), bool)} if as_sampled else {}
     if predictions.outcome.binary:
-        among |= {"sensitivity": case, "recall": case, "specificity": ~case, "precision": called}
-        if predictions.decision.prevalence is None:
-            among |= {"ppv": called, "npv": ~called}
-    right = predictions.y == predictions.predicted
-    return {
-        name: weighted_share(right, predictions.weights * rows, predictions.patients)
-        for name, rows in among.items()
-    }
+        among |= {"sensitivity": case, "recall": case, "specificity": ~case}
+        if as_sampled and not np.ptp(splits):
+            among |= {"precision": called, "ppv": called, "npv": ~called}
+    right, found = predictions.y == predictions.predicted, {}
+    for name, rows in among.items():
+        weights = predictions.weights * rows
+        totals = np.bincount(splits, weights)[splits]
+        found[name] = weighted_share(
+            right, weights / np.where(totals, totals, 1), predictions.patients
+        )
+    return found
 
 
 def delong_applies(predictions: Predictions) -> bool:
@@ -196,7 +203,12 @@ def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration 
             return None
 
     def link_on(rows: np.ndarray) -> Link:
-        return fit_link(frozen.scores[rows], frozen.y[rows], frozen.weights[rows])
+        y, weights = frozen.y[rows], frozen.weights[rows]
+        link = fit_link(frozen.scores[rows], y, weights)
+        if (prevalence := frozen.decision.prevalence) is None:
+            return link
+        shares = np.bincount(y, weights) / weights.sum()
+        return link.shifted(shares.tolist(), (1 - prevalence, prevalence))
 
     strata = np.where(known, frozen.y, len(frozen.classes))
     risks = np.empty(frozen.risks.shape)

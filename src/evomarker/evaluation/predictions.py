@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.decision import DecisionSettings
-from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.metrics import METRICS, ONE_SIDED
 from evomarker.evaluation.metrics.classes import metrics_of_classes
 from evomarker.evaluation.metrics.time_to_event import metrics_of_time_to_event
 from evomarker.outcomes import Classes, Outcome, TimeToEvent
@@ -68,11 +69,48 @@ class Predictions:
         )
 
 
-def ranking_metrics(outcome: Outcome) -> list[str]:
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A named method's predictions over the splits of a study, or on a new cohort.
+
+    Attributes:
+        rows: The cohort's row of each prediction. Repeated splits repeat a row.
+        overlap: Test rows for each training row, where there are several splits.
+    """
+
+    name: str
+    predictions: Predictions
+    rows: np.ndarray
+    splits: np.ndarray
+    overlap: float = 0.0
+
+
+def ranking_metric(wanted: str, outcome: Outcome, decision: DecisionSettings) -> str:
+    """The metric that ranks the methods where `wanted` is asked for, so that like meets like."""
+    if outcome.binary and wanted in ONE_SIDED:
+        rule, matched = ONE_SIDED[wanted]
+        if decision.rule != rule:
+            raise ConfigError(
+                f"primary_metric={wanted} would favour a method that gives everyone the same "
+                f"call. Say at which {rule} to compare, as in decision.rule={rule} "
+                "decision.value=0.9, or rank by classwise_accuracy."
+            )
+        return matched
+    if wanted not in (defined := _defined_metrics(outcome, decision)):
+        raise ConfigError(
+            f"primary_metric={wanted} is not defined for this outcome and decision rule. "
+            f"Choose from {listing(defined, most=30)}."
+        )
+    return wanted
+
+
+def _defined_metrics(outcome: Outcome, decision: DecisionSettings) -> list[str]:
     """The metrics that can rank methods: those with a value for a perfect prediction."""
     n_classes = len(outcome.labels)
     risks = 0.5 * np.eye(n_classes)[outcome.y] + 0.5 / n_classes
     scores, weights = risks[:, 1] if outcome.binary else risks, outcome.known.astype(float)
-    perfect = Predictions(outcome, outcome.y, scores, risks, weights, np.arange(len(outcome)))
+    perfect = Predictions(
+        outcome, outcome.y, scores, risks, weights, np.arange(len(outcome)), decision
+    )
     defined = [name for name, value in perfect.metrics().items() if not isnan(value)]
     return [name for name in (*defined, "n_markers") if METRICS[name].higher_is_better is not None]

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from evomarker.data.cohort import Cohort
+from evomarker.data.privacy import LEAST_PATIENTS, count_patients
 from evomarker.errors import ConfigError, DataError
 from evomarker.settings import OpenShare, Settings
 from evomarker.stats.folds import deal_folds, hold_out
@@ -59,7 +60,7 @@ def make_splits(
     groups = cohort.groups
     _check_class_sizes(cohort, groups, settings)
     if settings.kind == "site":
-        tests = _site_tests(sites)
+        tests = _site_tests(sites, groups)
     else:
         tests = _random_tests(cohort, groups, settings, seed)
     splits = []
@@ -92,7 +93,7 @@ def _random_tests(
                 yield f"repeat {repeat + 1}, fold {one + 1}", fold == one
 
 
-def _site_tests(sites: np.ndarray | None) -> Iterator[tuple[str, np.ndarray]]:
+def _site_tests(sites: np.ndarray | None, groups: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     if sites is None:
         raise ConfigError("Splitting by site needs the column that holds each row's site.")
     site, names = pd.factorize(sites, sort=True)
@@ -103,8 +104,9 @@ def _site_tests(sites: np.ndarray | None) -> Iterator[tuple[str, np.ndarray]]:
             f"Splitting by site takes 2 to {MAX_SITES} sites, and the column has {len(names):,}. "
             "Check the site column, or choose another kind of split."
         )
+    named = count_patients(site, groups, len(names)) >= LEAST_PATIENTS
     for one, name in enumerate(names):
-        yield f"site {name}", site == one
+        yield f"site {name}" if named[one] else f"site #{one + 1}", site == one
 
 
 def _patients_by_class(cohort: Cohort, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:

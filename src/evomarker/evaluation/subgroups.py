@@ -1,23 +1,16 @@
-"""Metrics within subgroups of the patients, such as a sex, an age band or a site.
+"""Metrics within subgroups of the patients, such as a sex, an age band or a site."""
 
-Both tables have a row for each `subgroup` and `metric`, with `value`, `low` and `high`, and the
-subgroup's `patients` of known outcome and, of two classes, its `cases`.
-"""
-
-from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from evomarker.errors import DataError
 from evomarker.evaluation.curves import rows_of_each
-from evomarker.evaluation.external import metric_intervals
-from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.over_splits import patient_intervals
 from evomarker.evaluation.predictions import Predictions
 from evomarker.expression.printing import number
 from evomarker.expression.rounding import significant
-from evomarker.stats.intervals import corrected_mean
 
 MAX_SUBGROUPS = 30
 # A column with no more numbers than this holds codes or grades.
@@ -44,40 +37,32 @@ def subgroups_of(column: pd.Series) -> np.ndarray:
 
 
 def subgroup_metrics(
-    predictions: Predictions, subgroups: np.ndarray, rng: np.random.Generator
+    predictions: Predictions, subgroups: np.ndarray, splits: np.ndarray
 ) -> pd.DataFrame:
-    """For a frozen model, with the intervals of `metric_intervals`."""
-    return _table(
-        predictions, subgroups, lambda rows: metric_intervals(predictions.take(rows), rng)
-    )
+    """A row for each `subgroup` and `metric`, with `value`, `low` and `high`.
 
-
-def subgroup_metrics_over_splits(
-    predictions: Predictions, subgroups: np.ndarray, splits: np.ndarray, test_over_train: float
-) -> pd.DataFrame:
-    """For the held-out predictions of a study: means over the splits, with corrected intervals."""
-
-    def over_splits(rows: np.ndarray) -> pd.DataFrame:
-        parts = rows_of_each(splits[rows])
-        by_split = pd.DataFrame([predictions.take(rows[part]).metrics() for part in parts])
-        found = []
-        for name, values in by_split.items():
-            mean = corrected_mean(values.to_numpy(float), test_over_train)
-            found.append((name, *astuple(mean.within(METRICS[name].low, METRICS[name].high))))
-        return pd.DataFrame(found, columns=["metric", "value", "low", "high"])
-
-    return _table(predictions, subgroups, over_splits)
-
-
-def _table(
-    predictions: Predictions, subgroups: np.ndarray, measure: Callable[[np.ndarray], pd.DataFrame]
-) -> pd.DataFrame:
+    Give one prediction a row of the cohort. The table also has the subgroup's `patients` of known
+    outcome and, of two classes, its `cases`. Sensitivity, specificity and accuracy come with the
+    unweighted counts of rows behind them: `right` and `among`.
+    """
     codes, labels = pd.factorize(subgroups, sort=True)
     tables = []
     for label, rows in zip(labels, rows_of_each(codes), strict=True):
-        known = predictions.take(rows[predictions.weights[rows] > 0])
-        counts = {"patients": len(np.unique(known.patients))}
-        if known.outcome.binary:
-            counts["cases"] = len(np.unique(known.patients[known.y == 1]))
-        tables.append(pd.DataFrame({"subgroup": label, **counts, **measure(rows)}))
-    return pd.concat(tables, ignore_index=True)
+        own = predictions.take(rows)
+        known = own.weights > 0
+        counts = {"patients": len(np.unique(own.patients[known]))}
+        among = {"accuracy": known}
+        if own.outcome.binary:
+            counts["cases"] = len(np.unique(own.patients[known & (own.y == 1)]))
+            among |= {"sensitivity": known & (own.y == 1), "specificity": known & (own.y == 0)}
+            if np.ptp(splits[rows]):
+                # The scores of different fits share no scale, but their risks do.
+                own = replace(own, scores=own.risks[:, 1])
+        table = patient_intervals(own, np.zeros(len(own), int))
+        right = own.y == own.predicted
+        table["right"] = table["metric"].map(
+            {name: right[one].sum() for name, one in among.items()}
+        )
+        table["among"] = table["metric"].map({name: one.sum() for name, one in among.items()})
+        tables.append(pd.DataFrame({"subgroup": label, **counts, **table}))
+    return pd.concat(tables, ignore_index=True).astype({"right": "Int64", "among": "Int64"})

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from evomarker.evaluation import curves
+from evomarker.evaluation.decision import weights_at
 from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
+from evomarker.evaluation.over_splits import ENOUGH_SPLITS
+from evomarker.evaluation.predictions import HeldOut
 from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
@@ -22,7 +25,6 @@ from evomarker.report.render.drawing import (
     label,
     unit_square,
 )
-from evomarker.report.study.findings import ENOUGH_SPLITS, Scored
 from evomarker.stats.kaplan_meier import kaplan_meier, log_rank, numbers_at_risk
 
 MOST_CURVES = 4
@@ -30,7 +32,7 @@ MOST_CURVES = 4
 _MOST_NAMED_COLUMNS = 4
 
 
-def curve_blocks(methods: Sequence[Scored], time_name: str | None) -> list[Block | None]:
+def curve_blocks(methods: Sequence[HeldOut], time_name: str | None) -> list[Block | None]:
     """Everything that suits the outcome. The first method gets the bands and the tables."""
     first, methods = methods[0], methods[:MOST_CURVES]
     if not first.predictions.outcome.binary:
@@ -39,19 +41,19 @@ def curve_blocks(methods: Sequence[Scored], time_name: str | None) -> list[Block
     return [*figures, _survival(first, time_name), _class_tables(first)[0]]
 
 
-def _roc_points(scored: Scored, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    weights = scored.predictions.weights
-    if _repeated(scored):
-        return curves.mean_roc(y, scores, weights, scored.splits, scored.overlap)
+def _roc_points(held: HeldOut, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    weights = held.predictions.weights
+    if _repeated(held):
+        return curves.mean_roc(y, scores, weights, held.splits, held.overlap)
     return curves.roc_curve(y, scores, weights)
 
 
-def _repeated(scored: Scored) -> bool:
-    return bool(np.ptp(scored.splits))
+def _repeated(held: HeldOut) -> bool:
+    return bool(np.ptp(held.splits))
 
 
-def _pooled_weights(scored: Scored) -> np.ndarray:
-    return scored.predictions.weights * curves.counted_once(scored.rows)
+def _pooled_weights(held: HeldOut) -> np.ndarray:
+    return held.predictions.weights * curves.counted_once(held.rows)
 
 
 def _key(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -71,7 +73,7 @@ def _roc_figure(title: str, note: str, lines: dict[str, pd.DataFrame], band: boo
     return draw_keyed("roc", title, note, paint, _key(list(lines)))
 
 
-def _roc(methods: Sequence[Scored]) -> Figure:
+def _roc(methods: Sequence[HeldOut]) -> Figure:
     lines = {
         one.name: _roc_points(one, one.predictions.y, one.predictions.scores) for one in methods
     }
@@ -82,21 +84,22 @@ def _roc(methods: Sequence[Scored]) -> Figure:
     return _roc_figure("ROC curve", note, lines, band)
 
 
-def _roc_by_class(scored: Scored) -> Figure:
-    found = scored.predictions
+def _roc_by_class(held: HeldOut) -> Figure:
+    found = held.predictions
     lines = {
-        name: _roc_points(scored, (found.y == at).astype(int), found.risks[:, at])
+        name: _roc_points(held, (found.y == at).astype(int), found.risks[:, at])
         for at, name in enumerate(found.classes)
         if (found.y == at).any()
     }
     note = "Each class against all the others. Nearer the top left is better."
-    return _roc_figure(f"ROC curves of {scored.name}", note, lines, band=False)
+    return _roc_figure(f"ROC curves of {held.name}", note, lines, band=False)
 
 
-def _calibration(scored: Scored) -> Figure:
-    found, weights = scored.predictions, _pooled_weights(scored)
-    bins = curves.calibration_bins(found.y, found.risks[:, 1], weights, found.patients)
-    smooth = curves.smooth_calibration(found.y, found.risks[:, 1], weights)
+def _calibration(held: HeldOut) -> Figure:
+    found, weights = held.predictions, _pooled_weights(held)
+    risks, prevalence = found.risks[:, 1], found.decision.prevalence
+    bins = curves.calibration_bins(found.y, risks, weights, found.patients, prevalence)
+    smooth = curves.smooth_calibration(found.y, risks, weights_at(prevalence, found.y, weights))
 
     def paint(axes: Axes) -> None:
         unit_square(axes, "Predicted risk", "Observed share of cases")
@@ -107,12 +110,15 @@ def _calibration(scored: Scored) -> Figure:
         "Risks can be taken at face value where the points lie on the dashed line. Each point is "
         "a group of patients of similar risk, with its 95% interval."
     )
-    note += " The curve is a smooth fit." * (not smooth.empty)
-    return draw("calibration", f"Calibration of {scored.name}", note, paint)
+    if not smooth.empty:
+        note += " The curve is a smooth fit."
+    if prevalence is not None:
+        note += f" This holds for a prevalence of {prevalence:g}."
+    return draw("calibration", f"Calibration of {held.name}", note, paint)
 
 
-def _calibration_by_class(scored: Scored) -> Figure:
-    found, weights = scored.predictions, _pooled_weights(scored)
+def _calibration_by_class(held: HeldOut) -> Figure:
+    found, weights = held.predictions, _pooled_weights(held)
     called = found.risks[np.arange(len(found)), found.predicted]
     right = (found.predicted == found.y).astype(int)
     bins = curves.calibration_bins(right, called, weights, found.patients)
@@ -122,7 +128,7 @@ def _calibration_by_class(scored: Scored) -> Figure:
         _paint_bins(axes, bins)
 
     note = "The model is as sure as it should be where the points lie on the dashed line."
-    return draw("calibration", f"Calibration of {scored.name}", note, paint)
+    return draw("calibration", f"Calibration of {held.name}", note, paint)
 
 
 def _paint_bins(axes: Axes, bins: pd.DataFrame) -> None:
@@ -130,7 +136,7 @@ def _paint_bins(axes: Axes, bins: pd.DataFrame) -> None:
     axes.scatter(bins["risk"], bins["observed"], 20, COLOURS[0], zorder=3, clip_on=False)
 
 
-def _decision(methods: Sequence[Scored]) -> Figure:
+def _decision(methods: Sequence[HeldOut]) -> Figure:
     prevalence = methods[0].predictions.decision.prevalence
     lines = [
         curves.decision_curve(
@@ -159,8 +165,8 @@ def _decision(methods: Sequence[Scored]) -> Figure:
     return draw_keyed("decision", "Decision curve", note, paint, key)
 
 
-def _survival(scored: Scored, time_name: str | None) -> Figure | None:
-    once = scored.predictions.take(curves.first_of_each(scored.predictions.patients))
+def _survival(held: HeldOut, time_name: str | None) -> Figure | None:
+    once = held.predictions.take(curves.first_of_each(held.predictions.patients))
     if not isinstance(follow_up := once.outcome, TimeToEvent):
         return None
     groups = {
@@ -188,10 +194,10 @@ def _survival(scored: Scored, time_name: str | None) -> Figure | None:
     tested = f"Log-rank {wording.p_equals(test.p)}." if test.df else "There is nothing to test."
     note = (
         "Kaplan-Meier curves with 95% bands, by the model's call at the threshold from training"
-        f"{', taking each patient once' * _repeated(scored)}. {tested} The numbers are patients "
+        f"{', taking each patient once' * _repeated(held)}. {tested} The numbers are patients "
         "still followed, and the dashed line is the horizon."
     )
-    title = f"Survival by the call of {scored.name}"
+    title = f"Survival by the call of {held.name}"
     return draw("survival", title, note, paint, size=(3.12, 2.7), left=0.9, below=0.9)
 
 
@@ -204,8 +210,8 @@ def _paint_steps(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
     axes.fill_between(*band, step="post", color=colour, alpha=0.13, linewidth=0)
 
 
-def _class_tables(scored: Scored) -> tuple[Table, Table]:
-    once = scored.predictions.take(curves.first_of_each(scored.rows))
+def _class_tables(held: HeldOut) -> tuple[Table, Table]:
+    once = held.predictions.take(curves.first_of_each(held.rows))
     names = list(once.classes)
     counts = confusion_matrix(once.y, once.predicted, once.weights, names)
     note = "Rows are true classes, and columns predicted ones. "
@@ -213,7 +219,7 @@ def _class_tables(scored: Scored) -> tuple[Table, Table]:
         not once.weights.all()
     )
     taken = "Each held-out row counts once, in its first split."
-    taken *= _repeated(scored)
+    taken *= _repeated(held)
     heads, sides = [f"Called {name}" for name in names], names
     if len(names) > _MOST_NAMED_COLUMNS:
         heads = [str(at) for at in range(1, len(names) + 1)]
@@ -221,11 +227,11 @@ def _class_tables(scored: Scored) -> tuple[Table, Table]:
     cells = {"True class": sides}
     cells |= {head: wording.each(counts[name], 0) for head, name in zip(heads, names, strict=True)}
     data = counts.add_prefix("predicted ").reset_index()
-    matrix = Table("confusion", f"Confusion matrix of {scored.name}", data, cells, note + taken)
+    matrix = Table("confusion", f"Confusion matrix of {held.name}", data, cells, note + taken)
 
     data = class_metrics(once.y, once.predicted, once.risks, once.weights, names).reset_index()
     headings = {"precision": "Precision", "recall": "Recall", "f1": "F1", "auc": "AUC"}
     cells = {"Class": names, "Rows": wording.each(data["n"], 0)}
     cells |= {heading: wording.each(data[key]) for key, heading in headings.items()}
     note = f"Each class against all the others. {taken}"
-    return matrix, Table("classes", f"{scored.name}, class by class", data, cells, note)
+    return matrix, Table("classes", f"{held.name}, class by class", data, cells, note)

@@ -17,8 +17,16 @@ from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import read_cohort
 from evomarker.errors import EvomarkerError, StudyFolderError, suggest
-from evomarker.evaluation.comparison import summarise
-from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.comparison import held_out_ratio, summarise
+from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.metrics import COUNTS, ONE_SIDED
+from evomarker.evaluation.over_splits import (
+    LEAST_FOR_T,
+    patient_intervals,
+    share_of_cases,
+    with_pooled_ratios,
+)
+from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.model.model import Model
 from evomarker.model.storage import load_model
 from evomarker.results import layout
@@ -53,6 +61,16 @@ class StudyFolder:
         """The resolved settings."""
         with _reading(self.path / layout.CONFIG) as path:
             return dict(yaml.safe_load(path.read_bytes()))
+
+    @cached_property
+    def decision(self) -> DecisionSettings:
+        return DecisionSettings(**self.config["decision"])
+
+    @property
+    def primary_metric(self) -> str:
+        """Version 1 let a one-sided metric rank methods at unequal thresholds. AUC stands in."""
+        metric = self.config["primary_metric"]
+        return "auc" if metric in ONE_SIDED and self.check.positive else metric
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -111,11 +129,86 @@ class StudyFolder:
         return results_table([_on_front(fit, place) for place in range(longest) for fit in fits])
 
     @cached_property
+    def comparable(self) -> pd.DataFrame:
+        """`results` as they are averaged and tested. See `with_pooled_ratios`."""
+        results = self.results
+        if self._risks_unmoved:
+            held = (self.held_out(fit.method, fit.split).predictions for fit in self.fits)
+            results = results.assign(**pd.DataFrame([one.metrics() for one in held]))
+        return with_pooled_ratios(results, self._share_of_cases)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """As `summarise` gives it. With few splits, the intervals come from the patients."""
+        summary = summarise(self.comparable).set_index(["method", "metric"])
+        few = [method for method in self.results["method"].unique() if self.has_few_splits(method)]
+        summary["from_patients"] = summary.index.isin(few, level="method")
+        summary.loc[summary["from_patients"], ["low", "high"]] = np.nan
+        for method in few:
+            held = self.held_out(method)
+            found = patient_intervals(held.predictions, held.splits).assign(method=method)
+            summary.update(found.set_index(["method", "metric"])[["low", "high"]])
+        return summary.reset_index()
+
+    @cached_property
+    def front_summary(self) -> pd.DataFrame:
+        """Of `front_results`. Their predictions are not kept, so few splits give no interval."""
+        summary = summarise(with_pooled_ratios(self.front_results, self._share_of_cases))
+        summary.loc[summary["n_splits"] < self._least_splits, ["low", "high"]] = np.nan
+        return summary
+
+    def has_few_splits(self, method: str) -> bool:
+        """Whether the method's intervals come from its held-out patients."""
+        return sum(fit.method == method for fit in self.fits) < self._least_splits
+
+    @property
+    def _least_splits(self) -> int:
+        return LEAST_FOR_T[self.config["split"]["kind"]]
+
+    @cached_property
+    def _share_of_cases(self) -> float:
+        return share_of_cases(self.held_out(self.fits[0].method).predictions)
+
+    @property
+    def _risks_unmoved(self) -> bool:
+        """Version 1 weighted the patients to a stated prevalence, and left their risks behind."""
+        return self.record.version == 1 and self.decision.prevalence is not None
+
+    def held_out(self, method: str, split: int | None = None) -> HeldOut:
+        """The method's predictions in all its splits, or in one."""
+        cohort, table = self.cohort, self.predictions
+        table = table[(table["method"] == method) & (split is None or table["split"] == split)]
+        rows, splits = table["row"].to_numpy(), table["split"].to_numpy()
+        if cohort.outcome.binary:
+            scores = table["score"].to_numpy(float)
+            risks = np.column_stack([1 - table["risk"], table["risk"]])
+        else:
+            scores, risks = (
+                table.filter(like=kind).to_numpy(float) for kind in ("score_", "risk_")
+            )
+        for one in np.unique(splits) if self._risks_unmoved else ():
+            moved = self.model(method, one).at_prevalence(self.decision.prevalence or 0)
+            risks[splits == one] = moved.link.probabilities(scores[splits == one])
+        predictions = Predictions(
+            outcome=cohort.outcome.take(rows),
+            predicted=table["predicted"].to_numpy(),
+            scores=scores,
+            risks=risks,
+            weights=table["weight"].to_numpy(float),
+            patients=cohort.groups[rows],
+            decision=self.decision,
+        )
+        return HeldOut(method, predictions, rows, splits, held_out_ratio(self.results))
+
+    @cached_property
     def performance(self) -> dict[str, dict[str, dict[str, float]]]:
         """By method (or METHOD-N) and metric: the `mean` and, where defined, `low` and `high`."""
         found: dict[str, dict[str, dict[str, float]]] = {}
-        for results in (self.results, self.front_results):
-            for row in summarise(results).itertuples() if len(results) else ():
+        summaries = [self.summary] if self.fits else []
+        if len(self.front_results):
+            summaries.append(self.front_summary)
+        for summary in summaries:
+            for row in summary.itertuples():
                 ends = {"mean": row.value, "low": row.low, "high": row.high}
                 if np.isfinite(row.value):
                     defined = {end: float(at) for end, at in ends.items() if np.isfinite(at)}

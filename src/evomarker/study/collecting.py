@@ -70,9 +70,17 @@ def _final_models(folder: StudyFolder, plan: Plan, method: str) -> Iterator[tupl
 def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, Any]:
     cohort, measured = plan.cohort, folder.performance.get(name, {})
     n_splits = int((folder.results.method == method).sum())
-    measured_by = f"mean over {n_splits} held-out splits, with corrected 95% intervals"
-    if n_splits == 1:
-        measured_by = "result on one held-out split"
+    over = (
+        "result on one held-out split"
+        if n_splits == 1
+        else f"mean over {n_splits} held-out splits"
+    )
+    intervals = (
+        "95% intervals from the patients"
+        if folder.has_few_splits(method)
+        else "corrected 95% intervals"
+    )
+    measured_by = f"{over}, with {intervals}"
     by = f" by {cohort.definition.horizon:g}" if cohort.definition.horizons else ""
     return {
         "outcome": cohort.target + by,

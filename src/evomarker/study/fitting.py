@@ -15,6 +15,7 @@ from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
 from evomarker.evaluation.decision import choose_threshold
+from evomarker.evaluation.overlap import fingerprint
 from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.base import Learned
@@ -156,6 +157,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     seconds = time.process_time() - began
 
     def finished(model: Model, learned: Learned) -> Model:
+        if settings.decision.prevalence is not None:
+            model = model.at_prevalence(settings.decision.prevalence)
         threshold = model.threshold
         if settings.decision.rule != "own":
             scores = (
@@ -173,10 +176,18 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
         }
-        if task.split is None:
+        if settings.decision.rule != "own":
+            card["decision"] = settings.decision.model_dump(exclude={"prevalence"})
+        if task.split is None and model.inputs:
             card["values_hash"] = values_hash(model, raw)
+            card["fingerprint"] = fingerprint(cohort.X, cohort.groups, model.markers_)
         return replace(
-            model, inputs=inputs, classes=cohort.classes, threshold=threshold, card=card
+            model,
+            inputs=inputs,
+            classes=cohort.classes,
+            outcome=cohort.definition,
+            threshold=threshold,
+            card=card,
         )
 
     learned = learner.learned_

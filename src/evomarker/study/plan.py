@@ -18,7 +18,7 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.metrics import COUNTS
-from evomarker.evaluation.predictions import ranking_metrics
+from evomarker.evaluation.predictions import ranking_metric
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.study.binarising import are_log_ratios
 from evomarker.study.code import Code
@@ -102,17 +102,13 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         )
     own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
     plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
-    if settings.primary_metric not in (defined := ranking_metrics(cohort.outcome)):
-        raise ConfigError(
-            f"primary_metric={settings.primary_metric} is not defined for this outcome. "
-            f"Choose from {listing(defined, most=30)}."
-        )
+    metric = ranking_metric(settings.primary_metric, cohort.outcome, settings.decision)
     drops = "dataset.censored" in settings.given and settings.dataset.censored == "drop"
     if drops and not cohort.definition.horizons:
         raise ConfigError("dataset.censored would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
-    if settings.primary_metric in COUNTS and not cohort.known.all():
-        settings = settings.model_copy(update={"primary_metric": "accuracy"})
+    if metric in COUNTS and not cohort.known.all():
+        metric = "accuracy"
         remarks.append("Methods are ranked by accuracy, as counts of errors ignore the censoring.")
     if any(method.binarise == "auto" for method in methods):
         cut = "zero" if are_log_ratios(cohort.X) else "median"
@@ -124,7 +120,7 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
                 "The markers are not log ratios, so each is binarised at its training median."
             )
     settled = {"methods": tuple(methods), "remarks": (*settings.remarks, *remarks)}
-    return replace(plan, settings=settings.model_copy(update=settled))
+    return replace(plan, settings=settings.model_copy(update=settled | {"primary_metric": metric}))
 
 
 def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:

@@ -67,5 +67,5 @@ def _study(folder: StudyFolder, wanted: Sequence[str]) -> FrozenModels:
         study_id=folder.record.id,
         study=folder,
         leaky=frozenset(findings.standings.leaky),
-        decision=findings.decision,
+        decision=folder.decision,
     )

@@ -39,6 +39,8 @@ METRICS = {
     "f1": Metric("F1", True),
     "sensitivity": Metric("Sensitivity", True),
     "specificity": Metric("Specificity", True),
+    "sensitivity_at_specificity": Metric("Sensitivity at the target specificity", True),
+    "specificity_at_sensitivity": Metric("Specificity at the target sensitivity", True),
     "ppv": Metric("Positive predictive value", True),
     "npv": Metric("Negative predictive value", True),
     "net_benefit": Metric("Net benefit", True, low=-np.inf),
@@ -50,3 +52,14 @@ METRICS = {
     "n_markers": Metric("Markers", False, high=np.inf),
 }
 COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
+# Calling everyone, or nobody, makes these perfect. Each has the decision rule that fixes the other
+# side, and the metric that compares methods there.
+ONE_SIDED = {
+    **dict.fromkeys(
+        ("sensitivity", "recall", "false_negatives"), ("specificity", "sensitivity_at_specificity")
+    ),
+    **dict.fromkeys(
+        ("specificity", "false_positives"), ("sensitivity", "specificity_at_sensitivity")
+    ),
+}
+AT_A_TARGET = frozenset(metric for _, metric in ONE_SIDED.values())

@@ -6,10 +6,15 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from evomarker.evaluation.decision import DecisionSettings
+from evomarker.evaluation.decision import DecisionSettings, weights_at
+from evomarker.evaluation.metrics import COUNTS
 from evomarker.outcomes import Outcome
 from evomarker.stats.calibration import calibration
-from evomarker.stats.discrimination import auc, ratio
+from evomarker.stats.discrimination import auc, ratio, tally
+from evomarker.stats.intervals import ROUNDING
+
+# What one class alone can show of a population with both.
+_WITHIN_A_CLASS = (*COUNTS, "sensitivity", "recall", "specificity")
 
 
 def metrics_of_classes(
@@ -24,7 +29,7 @@ def metrics_of_classes(
     y, predicted, scores, risks, weights = (
         one[weights > 0] for one in (outcome.y, predicted, scores, risks, weights)
     )
-    n_classes = len(outcome.labels)
+    n_classes, weights = len(outcome.labels), weights_at(decision.prevalence, y, weights)
     confusion = _confusion(y, predicted, weights, n_classes)
     total, present = confusion.sum(), confusion.any(axis=1)
     by_class = _by_class(confusion)
@@ -44,7 +49,11 @@ def metrics_of_classes(
     }
     if outcome.binary:
         metrics |= {name: float(values[1]) for name, values in by_class.items()}
-        return metrics | _of_two_classes(y, predicted, risks[:, 1], weights, confusion, decision)
+        metrics |= _of_two_classes(y, predicted, risks[:, 1], weights, confusion, decision)
+        metrics |= _at_target(y, scores, weights, decision)
+        if decision.prevalence is not None and not present.all():
+            metrics |= {name: nan for name in metrics if name not in _WITHIN_A_CLASS}
+        return metrics
     # A class that is never predicted must not improve the average by dropping out of it.
     return metrics | {name: _macro(np.nan_to_num(one[present])) for name, one in by_class.items()}
 
@@ -67,10 +76,7 @@ def _of_two_classes(
     confusion: np.ndarray,
     decision: DecisionSettings,
 ) -> dict[str, float]:
-    prevalence, benefit_at = decision.prevalence, decision.acting_risk
-    (true_negative, false_positive), (false_negative, true_positive) = (
-        confusion * _class_shares(confusion.sum(axis=1), prevalence)[:, None]
-    )
+    (true_negative, false_positive), (false_negative, true_positive) = confusion
     fit = calibration(y, risks, weights)
     return {
         "false_negatives": int((y > predicted).sum()),
@@ -79,28 +85,39 @@ def _of_two_classes(
         "specificity": ratio(confusion[0, 0], confusion[0].sum()),
         "ppv": ratio(true_positive, true_positive + false_positive),
         "npv": ratio(true_negative, true_negative + false_negative),
-        "net_benefit": float(
-            net_benefit(y, risks, weights, np.array([benefit_at]), prevalence)[0]
-        ),
+        "net_benefit": float(net_benefit(y, risks, weights, np.array([decision.acting_risk]))[0]),
         "calibration_slope": fit.slope,
         "calibration_intercept": fit.intercept,
         "observed_over_expected": fit.observed_over_expected,
     }
 
 
-def _class_shares(totals: np.ndarray, prevalence: float | None) -> np.ndarray:
-    """The share of the population that a unit of weight stands for, in controls and in cases."""
-    if prevalence is None:
-        return np.full(2, ratio(1, totals.sum()))
-    return np.array([ratio(1 - prevalence, totals[0]), ratio(prevalence, totals[1])])
+def _at_target(
+    y: np.ndarray, scores: np.ndarray, weights: np.ndarray, decision: DecisionSettings
+) -> dict[str, float]:
+    """Read off these rows' own ROC curve, so that every method is judged at the same point."""
+    if decision.rule == "specificity":
+        name, curve = "sensitivity_at_specificity", roc_points(y, scores, weights)
+    elif decision.rule == "sensitivity":
+        name, curve = "specificity_at_sensitivity", roc_points(1 - y, -scores, weights)
+    else:
+        return {}
+    assert decision.value is not None
+    return {name: float(np.interp(1 - decision.value + ROUNDING, *curve)) if curve.size else nan}
+
+
+def roc_points(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A row of false-positive rates and a row of sensitivities. Empty for one class."""
+    found = tally(y, scores, weights)
+    if not (found.cases.any() and found.controls.any()):
+        return np.empty((2, 0))
+    called = np.zeros((2, len(found.scores) + 1))
+    called[:, 1:] = np.cumsum([found.controls[::-1], found.cases[::-1]], axis=1)
+    return called / called[:, -1:]
 
 
 def net_benefit(
-    y: np.ndarray,
-    risks: np.ndarray,
-    weights: np.ndarray,
-    thresholds: np.ndarray,
-    prevalence: float | None = None,
+    y: np.ndarray, risks: np.ndarray, weights: np.ndarray, thresholds: np.ndarray
 ) -> np.ndarray:
     """True positives a patient, less false positives at the odds of each threshold.
 
@@ -111,7 +128,7 @@ def net_benefit(
     steps = len(thresholds) + 1
     at_step = np.bincount(y * steps + passed, weights, 2 * steps).reshape(2, steps)
     treated = np.cumsum(at_step[:, ::-1], axis=1)[:, ::-1]
-    controls, cases = treated[:, 1:] * _class_shares(treated[:, 0], prevalence)[:, None]
+    controls, cases = treated[:, 1:] * ratio(1, weights.sum())
     return cases - controls * thresholds / (1 - thresholds)
 
 

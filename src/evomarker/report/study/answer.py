@@ -5,11 +5,12 @@ from math import isfinite
 
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.expression.describe import class_words
 from evomarker.report.listing import model_listing
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Highlights, Points
-from evomarker.report.study.findings import ENOUGH_SPLITS, Findings
+from evomarker.report.study.findings import Findings
 from evomarker.report.study.standings import LEAKY_NOTE, Standings
 from evomarker.results import layout
 
@@ -206,10 +207,15 @@ def _gaps_caution(findings: Findings) -> list[str]:
 def cautions(findings: Findings) -> Points:
     folder, standings = findings.folder, findings.standings
     items = [*censoring_caution(folder.check), *size_caution(folder.check)]
-    if 1 < findings.n_splits < ENOUGH_SPLITS:
+    if findings.n_splits > 1 and folder.has_few_splits(findings.featured):
         items.append(
-            f"With only {findings.n_splits} splits, the intervals are wide and erratic, and the "
-            "tests can show little."
+            "With so few splits, the intervals come from the held-out patients, and leave out "
+            "how results vary between training sets or sites. Tests of differences show little."
+        )
+    elif 1 < findings.n_splits < ENOUGH_SPLITS:
+        items.append(
+            f"With only {findings.n_splits} splits, the intervals are wide, and the tests can "
+            "show little. split.repeats adds splits."
         )
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]

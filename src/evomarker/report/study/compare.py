@@ -9,6 +9,7 @@ from rich.console import Console
 
 from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.errors import StudyFolderError
+from evomarker.evaluation.metrics import AT_A_TARGET
 from evomarker.files import write_output
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points, Table, section
@@ -28,10 +29,13 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
     studies = {name: one for name, one in studies.items() if one.fits}
     if not studies:
         raise StudyFolderError("None of these studies has a finished fit. Run them first.")
-    primary = {one.config["primary_metric"] for one in studies.values()}
-    metric = primary.pop() if len(primary) == 1 else "auc"
-    if len(primary) > 1:
-        cautions.append("The studies rank by different measures, so they are compared by AUC.")
+    measures = set(map(_measure, studies.values()))
+    metric = next(iter(measures))[0] if len(measures) == 1 else "auc"
+    if len(measures) > 1:
+        cautions.append(
+            "The studies rank by different measures, or at different targets or prevalences, so "
+            "they are compared by AUC."
+        )
     paired: dict[tuple[str, str], dict[str, StudyFolder]] = defaultdict(dict)
     for name, one in studies.items():
         paired[one.record.identity["data"], one.record.identity["splits"]][name] = one
@@ -63,6 +67,13 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
     console.print(f"\nReport: {page}", soft_wrap=True, markup=False, emoji=False, highlight=False)
 
 
+def _measure(folder: StudyFolder) -> tuple[str, float | None, float | None]:
+    """The primary metric, with the settings that its meaning depends on."""
+    metric, decision = folder.primary_metric, folder.decision
+    target = decision.value if metric in (*AT_A_TARGET, "net_benefit") else None
+    return metric, target, None if metric == "auc" else decision.prevalence
+
+
 def _labelled(folders: Sequence[StudyFolder]) -> dict[str, StudyFolder]:
     """By the studies' names or, where two share one, by their folders."""
     for labels in ([one.record.name for one in folders], [one.path.name for one in folders]):
@@ -72,13 +83,15 @@ def _labelled(folders: Sequence[StudyFolder]) -> dict[str, StudyFolder]:
 
 
 def _standings(studies: dict[str, StudyFolder], metric: str) -> Standings:
-    tables, leaky = [], []
+    tables, summaries, leaky = [], [], []
     for name, folder in studies.items():
         alone = len(folder.methods) == 1
         labels = {method: name if alone else f"{name}: {method}" for method in folder.methods}
-        tables.append(folder.results.assign(method=folder.results["method"].map(labels)))
+        tables.append(folder.comparable.assign(method=folder.comparable["method"].map(labels)))
+        summaries.append(folder.summary.assign(method=folder.summary["method"].map(labels)))
         leaky += [labels[one.name] for one in folder.record.methods if one.leaky]
-    return Standings(pd.concat(tables, ignore_index=True), metric, leaky)
+    results, summary = (pd.concat(parts, ignore_index=True) for parts in (tables, summaries))
+    return Standings(results, summary, metric, leaky)
 
 
 def _refusal(identities: Sequence[tuple[str, str]]) -> str:

@@ -1,43 +1,19 @@
 """What the parts of a study's report share: the standings, and the method that it features."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-
-import numpy as np
-import pandas as pd
+from dataclasses import replace
+from functools import cached_property
 
 from evomarker.errors import StudyFolderError
-from evomarker.evaluation.comparison import held_out_ratio
-from evomarker.evaluation.decision import DecisionSettings
-from evomarker.evaluation.external import metric_intervals
-from evomarker.evaluation.predictions import Predictions
+from evomarker.evaluation.predictions import HeldOut
 from evomarker.model.model import Model
 from evomarker.report.study.standings import Standings
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
 from evomarker.stats.intervals import Estimate
 
-# The spread between fewer splits than this is itself mostly noise.
-ENOUGH_SPLITS = 4
 _MOST_TO_TAKE_IN = 30
 _NEARLY_ALL = 0.95
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """A method's predictions for patients that it never saw.
-
-    Attributes:
-        rows: The cohort's row of each prediction. Repeated splits repeat a row.
-        overlap: Test rows for each training row, where there are several splits.
-    """
-
-    name: str
-    predictions: Predictions
-    rows: np.ndarray
-    splits: np.ndarray
-    overlap: float = 0.0
 
 
 class Findings:
@@ -47,8 +23,9 @@ class Findings:
         self.folder = folder
         self.methods: dict[str, MethodRecord] = {one.name: one for one in folder.record.methods}
         self.standings = Standings(
-            folder.results,
-            folder.config["primary_metric"],
+            folder.comparable,
+            folder.summary,
+            folder.primary_metric,
             [name for name, one in self.methods.items() if one.leaky],
         )
         self.fits: dict[str, list[FitRecord]] = defaultdict(list)
@@ -58,10 +35,6 @@ class Findings:
     @property
     def n_splits(self) -> int:
         return len(self.folder.record.split_labels)
-
-    @cached_property
-    def decision(self) -> DecisionSettings:
-        return DecisionSettings(**self.folder.config["decision"])
 
     @cached_property
     def readable(self) -> list[str]:
@@ -104,43 +77,7 @@ class Findings:
 
     def estimate(self, metric: str) -> Estimate:
         """Of the featured method."""
-        return self._single_split.get(metric) or self.standings.estimate(self.featured, metric)
+        return self.standings.estimate(self.featured, metric)
 
-    @cached_property
-    def _single_split(self) -> dict[str, Estimate]:
-        """One split has no spread between splits, but its test patients can be resampled."""
-        if self.n_splits > 1:
-            return {}
-        found = metric_intervals(self.scored(self.featured).predictions, np.random.default_rng(0))
-        return {metric: Estimate(*values) for metric, *values in found.to_numpy()}
-
-    def scored(self, method: str) -> Scored:
-        cohort, table = self.folder.cohort, self.folder.predictions
-        table = table[table["method"] == method]
-        rows = table["row"].to_numpy()
-        if cohort.outcome.binary:
-            scores = table["score"].to_numpy(float)
-            risks = np.column_stack([1 - table["risk"], table["risk"]])
-        else:
-            scores, risks = (_by_class(table, kind, cohort.classes) for kind in ("score", "risk"))
-        predictions = Predictions(
-            outcome=cohort.outcome.take(rows),
-            predicted=table["predicted"].to_numpy(),
-            scores=scores,
-            risks=risks,
-            weights=table["weight"].to_numpy(float),
-            patients=cohort.groups[rows],
-            decision=self.decision,
-        )
-        splits, overlap = table["split"].to_numpy(), held_out_ratio(self.folder.results)
-        return Scored(self.standings.label(method), predictions, rows, splits, overlap)
-
-
-@lru_cache(maxsize=1)
-def findings_of(folder: StudyFolder) -> Findings:
-    """The page and the terminal share one, as a single split's bootstrap can take seconds."""
-    return Findings(folder)
-
-
-def _by_class(table: pd.DataFrame, kind: str, classes: tuple[str, ...]) -> np.ndarray:
-    return table[[f"{kind}_{index}" for index in range(len(classes))]].to_numpy(float)
+    def held_out(self, method: str) -> HeldOut:
+        return replace(self.folder.held_out(method), name=self.standings.label(method))

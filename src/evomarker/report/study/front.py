@@ -23,7 +23,7 @@ def front_blocks(findings: Findings) -> list[Block]:
     if refit is None or len(refit.front) < 2:
         return []
     metric = "auc" if metric == "n_markers" else metric
-    held_out = Standings(findings.folder.front_results, metric)
+    held_out = Standings(findings.folder.front_results, findings.folder.front_summary, metric)
     points = {layout.front_name(method, at): point for at, point in enumerate(refit.front)}
     estimates = {
         f"{name} ({wording.counted(len(point.markers), 'marker')})": held_out.estimate(name)

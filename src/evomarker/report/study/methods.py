@@ -55,7 +55,7 @@ def _design(findings: Findings) -> str:
         "Filling of missing values, scaling, selection of markers, tuning and calibration used "
         "the training part of each split alone"
         + (", except in the methods marked leaky." if findings.standings.leaky else "."),
-        _threshold_words(findings.decision),
+        _threshold_words(findings.folder.decision),
     ]
     if check.censored:
         words.append(
@@ -95,7 +95,10 @@ def _threshold_words(decision: DecisionSettings) -> str:
     if decision.prevalence is None:
         return words
     prevalence = f"{decision.prevalence:g}"
-    return f"{words} Predictive values and net benefit assume a prevalence of {prevalence}."
+    return (
+        f"{words} Risks were moved to a prevalence of {prevalence} by Bayes' rule, and held-out "
+        "patients were weighted to it."
+    )
 
 
 def _analysis(findings: Findings) -> str:
@@ -105,22 +108,22 @@ def _analysis(findings: Findings) -> str:
         words.append(
             "AUC, precision, recall and F1 were averaged over the classes, each against the rest."
         )
-    if findings.n_splits == 1:
+    if folder.has_few_splits(findings.featured):
         words.append(
-            f"Intervals for {findings.featured} came from Wilson's method or from resampling the "
-            "test patients. They describe that one fitted model."
+            "Intervals came from Wilson's method or from a jackknife of the held-out patients. "
+            "They describe the fitted models, not the procedure."
         )
     else:
         words.append(
             "Means over the splits were given 95% intervals with the variance correction of "
             "Nadeau and Bengio (2003). They describe the procedure, not one fitted model."
         )
-        if len(findings.standings.ranks) > 1:
-            words.append(
-                "All pairs of methods were compared by the corrected resampled t-test, two-sided, "
-                "with Holm's adjustment at the 5% level. A difference was claimed only where it "
-                "also held with the test-to-training ratio r raised to 2r / (1 + r²)."
-            )
+    if findings.n_splits > 1 and len(findings.standings.ranks) > 1:
+        words.append(
+            "All pairs of methods were compared by the corrected resampled t-test, two-sided, "
+            "with Holm's adjustment at the 5% level. A difference was claimed only where it "
+            "also held with the test-to-training ratio r raised to 2r / (1 + r²)."
+        )
     if shuffles := folder.config.get("permutations"):
         words.append(
             f"The procedure was rerun on {wording.counted(shuffles, 'shuffle')} of the outcome."

@@ -3,12 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
-from evomarker.evaluation.subgroups import subgroup_metrics, subgroup_metrics_over_splits
 from evomarker.model.card import PREVALENCE_NOTE
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.render import wording
@@ -18,7 +16,7 @@ from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
 from evomarker.report.study.checks import baselines_table, permutation_table
 from evomarker.report.study.effects import effects_figure
-from evomarker.report.study.findings import Findings, findings_of
+from evomarker.report.study.findings import Findings
 from evomarker.report.study.front import front_blocks
 from evomarker.report.study.methods import methods_blocks, provenance_table
 from evomarker.report.study.papers import paper_section
@@ -38,7 +36,7 @@ from evomarker.results.folder import StudyFolder
 
 def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
     """Write report.html, figures/ and tables/ in `out`, or else in the study's folder."""
-    findings, check = findings_of(folder), folder.check
+    findings, check = Findings(folder), folder.check
     standings, model = findings.standings, findings.model
     usage = selection_frequency([fit.markers for fit in findings.fits[findings.featured]])
     first_markers = [*(model.markers_ if model else ()), *usage["marker"]]
@@ -55,7 +53,12 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             measures_table(standings),
         ),
         paper_section(findings),
-        section("Performance", *_curves(findings), _performance(findings), _subgroups(findings)),
+        section(
+            "Performance",
+            *_curves(findings),
+            _performance(findings),
+            subgroup_table(folder.cohort, findings.held_out(findings.featured)),
+        ),
         section("Smaller panels", *front_blocks(findings)),
         section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
         section("Search", *convergence_blocks(findings)),
@@ -78,9 +81,12 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
 
 def _answer(findings: Findings) -> Section:
     file = f"{layout.MODELS}/{findings.featured}.json"
+    holds = PREVALENCE_NOTE
+    if findings.model and findings.model.stated_prevalence:
+        holds = f"Its risks hold at a prevalence of {findings.model.stated_prevalence[1]:g}."
     handing_over = (
         "The held-out results are for the procedure that made this model, on patients that it had "
-        f"not seen. {PREVALENCE_NOTE} The model is saved as {file}, for evomarker predict, "
+        f"not seen. {holds} The model is saved as {file}, for evomarker predict, "
         "validate and export."
     )
     return section(
@@ -102,7 +108,7 @@ def ranking_figure(standings: Standings, marked: str | None, suffix: str = "") -
     estimates = {standings.label(one): standings.estimate(one) for one in standings.order}
     metric = METRICS[standings.metric]
     measure = f"{metric.label} ({'higher' if metric.higher_is_better else 'lower'} is better)"
-    note = "Held-out means, with corrected 95% intervals where the splits give them."
+    note = "Held-out means, with 95% intervals."
     return draw_estimates(
         f"comparison{suffix}", "The ranking at a glance", note, measure, estimates, [marked or ""]
     )
@@ -113,7 +119,7 @@ def _curves(findings: Findings) -> list[Block | None]:
         name for name in findings.standings.ranks if findings.methods[name].about.role != "null"
     )
     names = list(dict.fromkeys([findings.featured, *rivals]))[:MOST_CURVES]
-    return curve_blocks(list(map(findings.scored, names)), findings.folder.cohort.time_column)
+    return curve_blocks(list(map(findings.held_out, names)), findings.folder.cohort.time_column)
 
 
 def _performance(findings: Findings) -> Table:
@@ -121,20 +127,8 @@ def _performance(findings: Findings) -> Table:
     data = pd.DataFrame({"metric": name, **asdict(findings.estimate(name))} for name in names)
     title = f"Every measure of {findings.standings.label(findings.featured)}"
     note = "Means over the splits. Counts are for the test rows of one split."
-    return estimates_table(title, data, note, findings.decision, count_places=1)
-
-
-def _subgroups(findings: Findings) -> Block | None:
-    cohort = findings.folder.cohort
-    if not (columns := [*cohort.subgroups, *filter(None, [cohort.site])]):
-        return None
-    scored = findings.scored(findings.featured)
-
-    def measure(subgroups: np.ndarray) -> pd.DataFrame:
-        own = subgroups[scored.rows]
-        # Where each subgroup lies within one split, as a held-out site does, one model scored it.
-        if pd.Series(scored.splits).groupby(own).nunique().max() == 1:
-            return subgroup_metrics(scored.predictions, own, np.random.default_rng(0))
-        return subgroup_metrics_over_splits(scored.predictions, own, scored.splits, scored.overlap)
-
-    return subgroup_table(cohort, columns, scored.name, measure)
+    if "sensitivity" in names:
+        note += (
+            " Predictive values, F1 and kappa follow from the mean sensitivity and specificity."
+        )
+    return estimates_table(title, data, note, findings.folder.decision, count_places=1)

@@ -1,20 +1,25 @@
 """Who was studied: every row accounted for, and the cohort's markers by class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import floor, log10, nan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.cohort import Cohort
+from evomarker.data.privacy import pool_rare
 from evomarker.errors import DataError
+from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
-from evomarker.evaluation.subgroups import subgroups_of
+from evomarker.evaluation.predictions import HeldOut
+from evomarker.evaluation.subgroups import subgroup_metrics, subgroups_of
 from evomarker.expression.describe import class_words
 from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, Table
+from evomarker.stats.intervals import Estimate
 from evomarker.stats.kaplan_meier import median_follow_up
 
 _MARKERS_SHOWN = 15
@@ -138,33 +143,49 @@ def _shares(rows: list[Any]) -> list[str]:
     return [f"{row.count:,} ({wording.percent(row.share)})" for row in rows]
 
 
-def subgroup_table(
-    cohort: Cohort, columns: Iterable[str], method: str, measure: Callable[..., pd.DataFrame]
-) -> Block:
-    """`measure` takes each row's subgroup, and gives a table as in `evaluation.subgroups`."""
-    assert cohort.annotations is not None
-    try:
-        tables = {column: measure(subgroups_of(cohort.annotations[column])) for column in columns}
-    except DataError as error:
-        # The fits are done by now, and must not lose their report to this.
-        return f"There is no table of subgroups. {error}"
+def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
+    """By each of the cohort's subgroups and its site. A row counts once, in its first split."""
+    columns = dict.fromkeys([*cohort.subgroups, *filter(None, [cohort.site])])
+    if not columns or cohort.annotations is None:
+        return None
+    first = first_of_each(held.rows)
+    once, tables = held.predictions.take(first), {}
+    for column in columns:
+        try:
+            subgroups = subgroups_of(pool_rare(cohort.annotations[column], cohort.groups))
+        except DataError as error:
+            # The fits are done by now, and must not lose their report to this.
+            return f"There is no table of subgroups. {error}"
+        tables[column] = subgroup_metrics(once, subgroups[held.rows[first]], held.splits[first])
     data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
     auc = data[data["metric"] == "auc"]
     cells = {
         "Subgroup": [f"{one.column}: {one.subgroup}" for one in auc.itertuples()],
         "Patients": wording.each(auc["patients"], 0),
+        "AUC": list(map(wording.estimate, auc["value"], auc["low"], auc["high"])),
     }
-    others = {"accuracy": "Accuracy"}
-    if "cases" in data:
-        cells["Cases"] = wording.each(auc["cases"], 0)
-        others = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
-    cells["AUC (95% interval)"] = list(
-        map(wording.estimate, auc["value"], auc["low"], auc["high"])
-    )
-    for metric, heading in others.items():
-        cells[heading] = wording.each(data["value"][data["metric"] == metric])
+    shares = {"accuracy": "Classed rightly"}
+    if cohort.outcome.binary:
+        shares = {"sensitivity": "Cases found", "specificity": "Others cleared"}
+    for metric, heading in shares.items():
+        cells[heading] = list(map(_count_and_share, data[data["metric"] == metric].itertuples()))
     note = (
-        "Counts are of patients with a known outcome. Small subgroups differ widely by chance, "
-        "and no difference between them was tested."
+        "In brackets are 95% intervals. Small subgroups differ widely by chance, and no "
+        "difference between them was tested."
     )
-    return Table("subgroups", f"{method} within subgroups", data, cells, note)
+    if np.ptp(held.splits):
+        note += " Each row counts once, in its first split."
+    if len(np.unique(once.patients)) < len(once):
+        note += " Counts are of rows, and intervals allow for a patient's several rows."
+    if not cohort.known.all():
+        note += " Counts leave out the censored, and the percentages are weighted for them."
+    title = f"{held.name} within subgroups"
+    return Table("subgroups", title, data, cells, note, words=tuple(shares.values()))
+
+
+def _count_and_share(row: Any) -> str:
+    if not row.among:
+        return wording.UNDEFINED
+    return (
+        f"{row.right:,} of {row.among:,}: {wording.share(Estimate(row.value, row.low, row.high))}"
+    )

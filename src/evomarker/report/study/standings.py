@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import isnan, nan
 
+import numpy as np
 import pandas as pd
 
-from evomarker.evaluation.comparison import compare, summarise
+from evomarker.evaluation.comparison import compare
 from evomarker.evaluation.decision import DecisionSettings
-from evomarker.evaluation.metrics import COUNTS, METRICS
+from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS, METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Table
 from evomarker.stats.intervals import LEVEL, Estimate
@@ -35,15 +36,15 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """`results` has a row for each method and split, and `metric` is the one that ranks."""
+    """`results` has a row for each method and split, and `metric` is the one that ranks.
+
+    `summary` has their means and intervals, as `summarise` gives them.
+    """
 
     results: pd.DataFrame
+    summary: pd.DataFrame
     metric: str
     leaky: Collection[str] = ()
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        return summarise(self.results)
 
     @cached_property
     def _estimates(self) -> dict[tuple[str, str], Estimate]:
@@ -156,10 +157,14 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
     note = f"Means on held-out patients, over {over}."
     if len(counts) > 1:
         cells["Splits"] = list(map(str, data["n_splits"]))
-    if data[f"{metric}_low"].notna().any():
-        note += " Intervals allow for the overlap between splits."
-    else:
+    if metric in AT_A_TARGET:
+        note += " Each method is read off its held-out ROC curves at the same point."
+    if data[f"{metric}_low"].isna().all():
         del cells["95% interval"]
+    elif all(np.all(one.summary.get("from_patients")) for one in groups):
+        note += " Intervals come from the held-out patients."
+    else:
+        note += " Intervals allow for the overlap between splits."
     if data["p_holm"].notna().any():
         cells["p vs best"] = list(map(wording.p_value, data["p_holm"]))
         note += (
@@ -210,6 +215,8 @@ def estimates_table(
             f" Net benefit is at a risk of {decision.acting_risk:.3g}. Perfect calibration has "
             "slope 1 and intercept 0."
         )
+    if decision.prevalence is not None:
+        note += f" All but the counts hold for a prevalence of {decision.prevalence:g}."
     return Table("performance", title, data, cells, note)
 
 

@@ -6,7 +6,7 @@ from evomarker.report.render.blocks import Points
 from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
 from evomarker.report.study.checks import permutation_table
-from evomarker.report.study.findings import findings_of
+from evomarker.report.study.findings import Findings
 from evomarker.report.study.papers import paper_section
 from evomarker.report.study.standings import comparison_table
 from evomarker.results.folder import StudyFolder
@@ -14,7 +14,7 @@ from evomarker.results.folder import StudyFolder
 
 def print_study(folder: StudyFolder, console: Console) -> None:
     """The paper's tables if any, the comparison, and last the readable model."""
-    findings = findings_of(folder)
+    findings = Findings(folder)
     several = len(findings.standings.order) > 1
     blocks = [
         *paper_section(findings).blocks,

@@ -7,13 +7,13 @@ import numpy as np
 from rich.console import Console
 
 from evomarker.data.prepared import cohort_hash
+from evomarker.evaluation.predictions import HeldOut
 from evomarker.report.curves import curve_blocks
 from evomarker.report.listing import model_listing
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, facts_table, section
 from evomarker.report.render.document import write_document
 from evomarker.report.render.printing import print_blocks
-from evomarker.report.study.findings import Scored
 from evomarker.report.study.patients import patient_blocks
 from evomarker.report.validation import answer, tables
 from evomarker.report.validation.cautions import cautions
@@ -99,7 +99,7 @@ def _performance(validation: Validation, lead: str) -> list[Block | None]:
     cohort = validation.new.cohort
     rows, one_split = np.arange(len(cohort)), np.zeros(len(cohort), int)
     scored = [
-        Scored(validation.source.label(name), final.predictions, rows, one_split)
+        HeldOut(validation.source.label(name), final.predictions, rows, one_split)
         for name, final in validation.finals.items()
         if final.model.inputs
     ]
