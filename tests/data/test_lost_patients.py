@@ -294,3 +294,11 @@ def test_a_header_of_patients_is_never_quoted(text, target, read):
     with pytest.raises(DataError) as caught:
         read(text, target, id=None)
     assert not re.search(r"'P\d{3}'", str(caught.value))
+
+
+def test_markers_named_with_numbers_are_no_patients(read):
+    spectrum = pd.DataFrame({f"{mass}.5": TABLE["CEA"] for mass in range(1000, 1030)})
+    table = spectrum.assign(cancer=np.where(DEAD, "cancer", "normal")).iloc[:, np.r_[30, :30]]
+    assert read(table, "cancer", positive="cancer", id=None).X.shape == (ROWS, 30)
+    with pytest.raises(DataError, match="Did you mean 'CA125'"):
+        read(TABLE.rename(columns={"age": "CA125", "CEA": "CA199"}), ignore="CA12")

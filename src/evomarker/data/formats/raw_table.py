@@ -132,6 +132,10 @@ class RawTable:
         One word proves nothing, since a column named cancer may hold cancer and healthy.
         """
         shaped, recurring = [], []
+        numbers = [float(name) for name in self.names[:20] if re.fullmatch(r"\d+\.?\d*", name)]
+        # A spectrum's columns are named by rising masses or wavelengths.
+        if len(numbers) >= 8 and numbers == sorted(set(numbers)):
+            return []
         for name, column in zip(self.names, self.columns[:20], strict=False):
             cells = [tidy_text(str(cell)) for cell in column[:50].drop_null().to_pylist()]
             if NUMBER.fullmatch(name) and any(map(NUMBER.fullmatch, cells)):
@@ -148,8 +152,11 @@ class RawTable:
         numbered = [name for name in self.names if "0" in _shape(name)]
         if len(numbered) < max(2, len(self.names) - 2 - len(self.names) // 10):
             return frozenset()
-        alike = len(numbered) > 5 or _shape(numbered[-1]) == _shape(numbered[-2])
-        return frozenset(numbered if alike else ())
+        # A few names such as CA125 and CA199, beside an id and an outcome, are markers.
+        alike = len(numbered) >= len(self.names) - 1 and _shape(numbered[-1]) == _shape(
+            numbered[-2]
+        )
+        return frozenset(numbered if alike or len(numbered) > 5 else ())
 
     def find_all(
         self, entries: Iterable[str], purpose: str, problems: Problems | None = None
