@@ -60,12 +60,11 @@ def typed_columns(
 
 def with_tick_boxes(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     """In a column of one text or nothing, or of 1 or nothing, a blank is the other category."""
-    numbers = table.select_dtypes("number")
-    block = numbers.to_numpy()
-    ones = np.flatnonzero(np.fmax.reduce(block, axis=0, initial=np.nan) == 1)
-    ticks = [numbers.columns[at] for at in ones if np.nanmin(block[:, at]) == 1]
-    ticks += [name for name, one in table.select_dtypes("category").items() if _only_ticks(one)]
-    if not (blanks := [name for name in ticks if table[name].isna().any()]):
+    gappy = table.loc[:, table.isna().any().to_numpy()]
+    numbers = gappy.select_dtypes("number")
+    blanks = numbers.columns[((numbers == 1) | numbers.isna()).all().to_numpy()].tolist()
+    blanks += [name for name, one in gappy.select_dtypes("category").items() if _only_ticks(one)]
+    if not blanks:
         return table, []
     table = table.copy()
     for name in blanks:

@@ -171,7 +171,7 @@ class RawTable:
 
     def split_names(self, entries: Iterable[str]) -> list[str]:
         names = []
-        for entry in entries:
+        for entry in filter(None, entries):
             parts = entry.split(",")
             while parts:
                 joined = (",".join(parts[:end]) for end in range(len(parts), 0, -1))
