@@ -1,24 +1,25 @@
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from contract import LearnerContract, synthetic_cohort
+from contract import ReadableContract, synthetic_cohort
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 from evomarker import FormulaClassifier
 from evomarker.errors import ConfigError
 from evomarker.expression.nodes import features_of, walk
-from evomarker.learners.formula.boosting import boost
-from evomarker.learners.formula.evolve import Problem, evolve
 from evomarker.learners.formula.fronts import budget_ladder
-from evomarker.learners.formula.logistic import RIDGE, fit_slopes, risks_of
+from evomarker.learners.formula.likelihood import ClassLikelihood, Distilled
+from evomarker.learners.formula.selection import Selection
+from evomarker.learners.formula.terms import Term
+from evomarker.stats.losses import class_loss
+from evomarker.stats.newton import minimise
 
 
-class TestContract(LearnerContract):
+class TestContract(ReadableContract):
     learner = FormulaClassifier(max_markers=2)
     cuts_at_half_risk = True
 
@@ -40,6 +41,12 @@ def terms_of(model, score=0):
     return [product.arguments[1] for product in model.scorer.scores[score].arguments[1:]]
 
 
+def sweep(fitted, X, marker):
+    """The scores along a fine grid of one marker, with the others at their medians."""
+    grid = np.linspace(*X[marker].quantile([0.001, 0.999]), 2001)
+    return fitted.scores(pd.DataFrame({**X.median(), marker: grid}))
+
+
 def graded(z):
     return 1.6 * z[0] - 1.2 * z[1] + 0.9 * z[2] + 0.7 * z[3]
 
@@ -48,9 +55,8 @@ def graded(z):
     "truth",
     [
         pytest.param(lambda z: 1.5 * (z[0] - z[1]), id="ratio"),
-        pytest.param(lambda z: 2 * z[0] * z[1], id="product, with no marginal signal"),
-        pytest.param(lambda z: 3 * np.maximum(z[0], z[1]) - 2, id="maximum"),
-        pytest.param(lambda z: 3 * (z[0] > 0) - 2 * np.abs(z[1]), id="step and V"),
+        pytest.param(lambda z: 3 * np.maximum(z[0], 0) + 2 * np.minimum(z[1], 0), id="bent"),
+        pytest.param(lambda z: z[0] + z[1].clip(-2, 2) ** 2 - 1, id="U"),
     ],
 )
 def test_recovers_the_true_risks(truth):
@@ -75,7 +81,7 @@ def test_the_front_has_each_size_and_noise_is_left_out():
 @pytest.mark.parametrize("seed", range(6))
 def test_every_formula_is_short_and_always_defined(seed):
     rng = np.random.default_rng(seed)
-    X, y, _ = simulate(lambda z: z[0] * z[1] + np.abs(z[2]) + z[3] - 1, 300, 5, seed)
+    X, y, _ = simulate(lambda z: z[0] - z[1] + np.abs(z[2]) + z[3] - 1, 300, 5, seed)
     X = X.assign(m1=X.m1 - 20, m2=X.m2.where(X.m2 > 12, 0), m4=X.m4 > 20)
     X = X * 10.0 ** rng.choice([-120, -6, 0, 6, 120], 5)
     fitted = fit(X.mask(rng.random(X.shape) < 0.1), y, max_markers=4)
@@ -83,7 +89,7 @@ def test_every_formula_is_short_and_always_defined(seed):
     for model in fitted.front_:
         terms = terms_of(model)
         uses = Counter(feature.marker for term in terms for feature in features_of(term))
-        assert len(uses) <= 4 and max(uses.values()) <= 2
+        assert len(uses) <= 4 and max(uses.values()) == 1
         assert max(len(list(walk(term))) for term in terms) <= 15
         matrix = model.matrix(extremes.add_prefix("m"))
         assert np.isfinite(model.scorer.values(matrix, model.scorer.scores)).all()
@@ -110,6 +116,8 @@ def test_forced_markers_are_in_every_formula_and_count_toward_the_limit():
         ({"forced": "N"}, "forced"),
         ({"costs": {"N": -1}}, "costs"),
         ({"costs": {"N": np.nan}}, "costs"),
+        ({"directions": {"CA15-3": "up"}}, "Did you mean 'CA 15-3'"),
+        ({"directions": {"N": "sideways"}}, "directions"),
         ({"max_markers": 31}, "max_markers"),
     ],
 )
@@ -195,54 +203,115 @@ def test_the_smallest_cohorts_give_cautious_risks(y):
     assert 0.02 < fit(X, y).predict_proba(X).min() < 0.51
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_slopes_agree_with_scikit_learn(n_classes):
-    rng = np.random.default_rng(0)
-    X, weights = rng.normal(size=(300, 4)), rng.uniform(0.5, 2, 300)
-    y = (2 * X + rng.gumbel(size=X.shape))[:, :n_classes].argmax(axis=1)
-    design = np.vstack([np.ones(300), X.T])
-    outcomes = np.eye(n_classes)[y].T[int(n_classes == 2) :]
-    misleading = 50 * rng.normal(size=outcomes.shape)
-    slopes, _ = fit_slopes(design, outcomes, weights, misleading)
-    oracle = LogisticRegression(C=1 / RIDGE, tol=1e-9).fit(X, y, weights).predict_proba(X).T
-    np.testing.assert_allclose(risks_of(slopes @ design), oracle[-len(outcomes) :], atol=2e-3)
+@pytest.mark.parametrize("seed", range(4))
+def test_terms_are_continuous_and_keep_one_direction_where_the_truth_has_steps_and_turns(seed):
+    X, y, _ = simulate(lambda z: 3 * (z[0] > 0) - np.abs(z[1]) + z[2] * z[3] - 1, 150, 5, seed)
+    X = np.log(X)
+    fitted = fit(X, y)
+    for marker in fitted.markers_:
+        scores = sweep(fitted, X, marker)
+        steps = np.diff(scores)
+        assert steps.min() >= 0 or steps.max() <= 0
+        assert np.abs(steps).max() < 0.01 * np.ptp(scores)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_evolution_finds_what_an_exhaustive_search_does(seed):
+def test_no_term_acts_only_just_above_a_detection_limit():
+    X, y, _ = simulate(lambda z: 3 * (z[0] > 0.3) - 1, 2000, 2)
+    X["m0"] = X.m0.clip(20 * np.exp(0.3))
+    scores = sweep(fit(X, y, max_markers=1), X, "m0")
+    grid = np.linspace(*X.m0.quantile([0.001, 0.999]), 2001)
+    moving = grid[1:][np.diff(scores) != 0]
+    assert X.m0.between(moving[0], moving[-1]).mean() > 0.15
+
+
+def test_a_fixed_direction_holds_against_the_data():
+    X, y, _ = simulate(lambda z: z[0] - z[1] + z[2] ** 2 + z[3] - 1, 2000, 4)
+    free = fit(X, y)
+    assert np.ptp(np.sign(np.diff(sweep(free, X, "m2")))) == 2
+    fixed = fit(X, y, directions={"m0": "up", "m1": "up", "m2": "down"}, forced=["m1"])
+    assert {"m0", "m3"} <= set(fixed.markers_) and "m1" not in fixed.markers_
+    assert np.diff(sweep(fixed, X, "m2")).max() <= 0
+
+
+def test_a_direction_needs_a_number_and_two_classes():
+    X, y = synthetic_cohort(60, n_classes=3)
+    with pytest.raises(ConfigError, match="two classes"):
+        fit(X, y, directions={"N": "up"})
+    with pytest.raises(ConfigError, match="category"):
+        fit(X.assign(site=list("ab") * 30), y > 0, directions={"site": "up"})
+
+
+def test_the_panel_depends_on_neither_the_seed_nor_the_order_of_rows():
+    X, y, _ = simulate(lambda z: z[:20].sum(axis=0) / 2, 200, 800)
+    panels = []
+    for seed in range(4):
+        rows = np.random.default_rng(seed).permutation(len(y))
+        panels.append(
+            set(FormulaClassifier(random_state=seed).fit(X.iloc[rows], y[rows]).markers_)
+        )
+    assert np.mean([len(a & b) / len(a | b) for a, b in pairwise(panels)]) > 0.85
+
+
+def test_markers_have_their_recurrence_and_their_stand_ins():
+    X, y, _ = simulate(lambda z: 1.5 * z[0] + z[1], 1000, 6)
+    X["twin"] = X.m0 * np.random.default_rng(1).lognormal(sigma=0.3, size=len(y))
+    tables = fit(X, y, max_markers=2).learned_.tables
+    assert tables["recurrence"]["marker"] == ["m0", "m1"]
+    assert min(tables["recurrence"]["share"]) > 0.9
+    assert (tables["stand_ins"]["marker"], tables["stand_ins"]["stand_in"]) == (["m0"], ["twin"])
+    assert 0.7 < tables["stand_ins"]["recovers"][0] < 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", ["normal", "skewed", "binary", "category"])
+def test_a_noise_marker_gets_no_term_from_its_gaps(kind, seed):
     rng = np.random.default_rng(seed)
-    values = rng.normal(size=(2, 40, 12)) + rng.normal(size=(2, 40, 1))
-    grams, moments = values.mT @ values + np.eye(12), 4 * rng.normal(size=(2, 12))
-    reads = np.array([*((one // 2,) * 2 for one in range(10)), (0, 1), (2, 4)])
-    prices, costs = rng.uniform(0, 0.3, 12), rng.uniform(1, 3, 5)
-
-    def fitness(terms):
-        uses = Counter(marker for term in terms for marker in set(reads[term]))
-        if len(uses) > 3 or max(uses.values()) > 2 or costs[list(uses)].sum() > 5.5:
-            return -np.inf
-        gram, moment = grams[:, terms][:, :, terms], moments[:, terms, None]
-        return (moment * np.linalg.solve(gram, moment)).sum() / 2 - prices[terms].sum()
-
-    every = (list(one) for size in range(1, 7) for one in combinations(range(12), size))
-    problem = Problem(grams, moments, reads, prices, np.zeros(5), costs, np.full(5, 2), 3, 5.5)
-    lineage = [fitness(terms) for terms in evolve(problem, [], 200, rng)]
-    assert lineage == sorted(lineage)
-    assert lineage[-1] == pytest.approx(max(map(fitness, every)), rel=0.02)
+    y = rng.integers(2, size=600)
+    z = rng.normal(size=600)
+    noise = {"normal": z, "skewed": np.exp(z), "binary": 1.0 * (z > 0.5)}.get(kind)
+    X = pd.DataFrame({"tested": rng.choice(list("aabc"), 600) if noise is None else noise})
+    X = X.mask(rng.random((600, 1)) < np.where(y, 0.1, 0.7)[:, None])
+    assert fit(X.assign(age=rng.normal(y / 3)), y).markers_ == ["age"]
 
 
-def test_the_trees_learn_an_interaction():
-    X, y, risks = simulate(lambda z: 4 * (z[0] > 0) * (z[1] > 0) - 2, 3000, 5)
-    values = np.ascontiguousarray(X.T, np.float32)
-    trees = boost(values, y.astype(float), np.ones(len(y)), np.random.default_rng(0))
-    start = np.log(y.mean() / (1 - y.mean()))
-    assert np.abs(expit(start + trees.score(values)) - risks).mean() < 0.05
+def test_gaps_that_tell_the_outcome_leave_a_real_markers_slope_alone():
+    X, y, _ = simulate(lambda z: z[0], 6000, 1)
+    X = X.mask(np.random.default_rng(1).random((6000, 1)) < np.where(y, 0.1, 0.4)[:, None])
+    fitted = fit(X, y)
+    low, high = fitted.scores(pd.DataFrame({"m0": 20 * np.exp([-1.0, 1.0])}))
+    assert (high - low) / 2 == pytest.approx(1, abs=0.15)
+    assert fitted.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
 
 
-def test_terms_form_no_peak_at_the_fill_value_where_gaps_tell_the_outcome():
+def test_ordered_categories_share_one_term():
     rng = np.random.default_rng(0)
-    y = rng.integers(2, size=2000)
-    X = pd.DataFrame({"tested": rng.normal(size=2000), "age": rng.normal(y / 2)})
-    X.loc[rng.random(2000) < np.where(y, 0.6, 0.1), "tested"] = np.nan
-    line = pd.DataFrame({"tested": np.linspace(-2, 2, 401), "age": 0.0})
-    steps = np.diff(FormulaClassifier(random_state=0).fit(X, y).scores(line))
-    assert steps.min() >= 0 or steps.max() <= 0
+    size = rng.integers(3, size=3000)
+    X, risks = pd.DataFrame({"size": np.array(["small", "mid", "large"])[size]}), expit(size - 1)
+    fitted = fit(X, rng.random(3000) < risks)
+    assert len(terms_of(fitted.model_)) == 1
+    assert np.abs(fitted.predict_proba(X)[:, 1] - risks).max() < 0.03
+
+
+@pytest.mark.parametrize("n_scores", [1, 3])
+def test_distilling_is_fitting_to_soft_labels(n_scores):
+    rng = np.random.default_rng(0)
+    design, weights = rng.normal(size=(3, 200)), rng.uniform(0.5, 2, 200)
+    labels = np.eye(max(n_scores, 2))[rng.integers(max(n_scores, 2), size=200)].T[-n_scores:]
+    likelihood = ClassLikelihood(class_loss(labels, weights))
+    teacher = rng.normal(size=labels.shape) + design[:n_scores]
+    distilled = Distilled(likelihood.loss, 0.7 * likelihood.residuals(teacher)[0])
+    soft = class_loss(0.3 * labels + 0.7 * likelihood.loss.risks(teacher), weights)
+    found, expected = (minimise(loss, design, ridge=1.0) for loss in (distilled, soft))
+    np.testing.assert_allclose(found.coefficients, expected.coefficients, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_selection_comes_close_to_an_exhaustive_search(seed):
+    rng = np.random.default_rng(seed)
+    columns = rng.normal(size=(9, 200)) + rng.normal(size=200)
+    teacher = rng.normal(size=(1, 9)) / 2 @ columns
+    likelihood = ClassLikelihood(class_loss(rng.binomial(1, expit(teacher)), np.ones(200)))
+    terms = [Term(None, (at,), (1,), 0, one.astype("f"), 0, 1) for at, one in enumerate(columns)]
+    selection = Selection(terms, likelihood, teacher, np.zeros(0, int), np.zeros(9), np.ones(9))
+    best = max(selection.gain(selection.fit(three, None)) for three in combinations(terms, 3))
+    assert selection.gain(selection.best(selection.start, 3)) > 0.95 * best

@@ -1,4 +1,4 @@
-"""The learner: its parameters, and the steps of a fit."""
+"""The learner and its parameters."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +11,12 @@ from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.formula.fronts import budget_ladder, cost_front, size_front
-from evomarker.learners.formula.lessons import MOST_ROWS, prepare_lessons
-from evomarker.learners.formula.search import Search
+from evomarker.learners.formula.likelihood import ClassLikelihood
+from evomarker.learners.formula.search import Direction, Limits, find_formula
+from evomarker.learners.formula.selection import Fit
 from evomarker.learners.formula.writing import write_formula
 from evomarker.learners.training import Training
+from evomarker.model.outputs import Link
 
 Cost = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -23,23 +24,35 @@ Cost = Annotated[float, Field(ge=0, le=1e12)]
 class FormulaClassifier(Learner):
     """A logistic risk over a few readable terms, in the markers' own units.
 
-    The score is the log odds. No marker is in more than two terms. With more than two classes,
-    each has a score over the same terms. `front_` holds the best formula of each size.
+    The score is the log odds. Each marker is in one continuous term, which moves the risk in one
+    direction unless there is strong evidence of a U shape. With more than two classes, each has a
+    score over the same terms. `front_` holds the best formula of each size, and
+    `learned_.tables` says how often each marker recurs and which others could stand in for it.
 
     Args:
-        max_markers: The most columns that the formula reads. It reads fewer where more would add
-            next to nothing.
-        forced: Markers that are always in, unless constant. They count toward `max_markers`.
+        max_markers: The most columns that the formula reads. A marker that adds little is left
+            out, unless it recurs in most resamples of the patients.
+        forced: Markers that are always in, unless constant or against their direction. They count
+            toward `max_markers`.
+        directions: Markers with which the risk may only go "up", or only "down".
         costs: What it costs to measure each marker; 1 for any that is not named. `front_` then
             holds the best formula within each of a ladder of budgets.
         missing_terms: Whether a term may say that a marker was not measured. Where tests are
             ordered on suspicion, that can give the outcome away.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> formula = FormulaClassifier(max_markers=2, directions={"worst area": "up"})
+        >>> len(formula.fit(X, 1 - benign).markers_)
+        2
     """
 
     max_markers: Annotated[int, Field(ge=1, le=30)] = 5
     forced: Sequence[str] = ()
     costs: Mapping[str, Cost] | None = None
     missing_terms: bool = False
+    directions: Mapping[str, Direction] | None = None
 
     about = About(
         "formula",
@@ -57,32 +70,29 @@ class FormulaClassifier(Learner):
                 f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
             )
 
-    def expected_seconds(self, n_rows: int, n_features: int) -> float:
-        rows = min(n_rows, MOST_ROWS)
-        return self.max_markers * (0.06 + 2e-5 * rows) + 1e-7 * (rows + n_rows) * n_features
-
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        forced, costs = np.unique(training.find_markers(self.forced)), self._costs(training)
-        lessons = prepare_lessons(training, forced, self.missing_terms, rng)
-        seen = training.find_markers(lessons.training.markers.names)
-        search = Search(lessons, np.searchsorted(seen, forced), costs[seen], rng)
-        fits = size_front(search, self.max_markers)
-        if self.costs:
-            budgets = budget_ladder(costs, forced, self.max_markers)
-            fits = cost_front(search, fits, self.max_markers, budgets)
-        front = [write_formula(search, fit, training) for fit in fits]
-        for place, fit in enumerate(fits if self.costs else ()):
-            cost = significant(search.costs[fit.markers].sum(), 12)
-            front[place] = replace(front[place], chosen={"cost": cost})
-        fitness = np.minimum.accumulate(search.losses) / lessons.weights.sum()
-        return replace(
-            front[fits.index(max(fits, key=search.merit))],
-            front=tuple(front),
-            n_evaluations=search.n_evaluations,
-            curves={"best_fitness": fitness.tolist()},
+        if self.directions and training.n_classes > 2:
+            raise ConfigError(
+                f"directions needs two classes, and there are {training.n_classes}. Name one as "
+                "positive, or leave directions out."
+            )
+        limits = Limits(
+            self.max_markers, self.forced, self.directions, self.costs, self.missing_terms
         )
+        found = find_formula(training, ClassLikelihood.of, limits, rng)
+        likelihood = ClassLikelihood.of(training)
 
-    def _costs(self, training: Training) -> np.ndarray:
-        costs, named = np.ones(len(training.markers.names)), self.costs or {}
-        costs[training.find_markers(list(named))] = list(named.values())
-        return costs
+        def written(fit: Fit) -> Learned:
+            return replace(
+                write_formula(found, fit, training, likelihood),
+                link=Link(1.0, (0.0,) * len(fit.scores)),
+                chosen={"cost": significant(found.selection.cost(fit), 12)} if self.costs else {},
+            )
+
+        formulas = {fit: written(fit) for fit in dict.fromkeys([*found.front, found.formula])}
+        return replace(
+            formulas[found.formula],
+            front=tuple(formulas[fit] for fit in found.front),
+            tables=found.tables(),
+            n_evaluations=found.selection.n_evaluations,
+        )

@@ -6,33 +6,35 @@ figures can be averaged.
 
 import numpy as np
 
-from evomarker.learners.formula.search import Fit, Search
+from evomarker.learners.formula.selection import Fit, Selection
+from evomarker.learners.formula.stability import pruned
 
 _BUDGETS = 10
 
 
-def size_front(search: Search, most_markers: int) -> list[Fit]:
+def size_front(selection: Selection, most_markers: int) -> list[Fit]:
     """Each formula grows from the one before, though it need not keep that one's markers."""
-    fit, front = search.start, []
+    fit, front = selection.start, []
     for size in range(max(len(fit.markers), 1), most_markers + 1):
-        fit = search.of_size(fit, size)
+        fit = selection.best(fit, size)
         if len(fit.markers) < size:
             break
         front.append(fit)
-    return front or [search.start]
+    return front or [selection.start]
 
 
 def cost_front(
-    search: Search, by_size: list[Fit], most_markers: int, budgets: list[float]
+    selection: Selection, by_size: list[Fit], recurs: np.ndarray, most_markers: int
 ) -> list[Fit]:
-    """A formula for each budget, until more money buys nothing better."""
+    """A formula for each budget, until a larger one buys nothing better."""
     front: list[Fit] = []
-    for budget in budgets:
+    for budget in budget_ladder(selection.costs, selection.forced, most_markers):
         allowed = budget * (1 + 1e-9)
-        known = [fit for fit in (*front, *by_size) if search.costs[fit.markers].sum() <= allowed]
-        parent = max([search.start, *known], key=search.merit)
-        front.append(search.within(parent, most_markers, allowed))
-    while len(front) > 1 and set(front[-1].terms) == set(front[-2].terms):
+        known = [fit for fit in (*front, *by_size) if selection.cost(fit) <= allowed]
+        starts = [selection.start, *sorted(known, key=lambda fit: fit.loss)[:1]]
+        fits = (selection.best(start, most_markers, allowed) for start in starts)
+        front.append(pruned(selection, min(fits, key=lambda fit: fit.loss), recurs))
+    while len(front) > 1 and set(front[-1].markers) == set(front[-2].markers):
         front.pop()
     return front
 

@@ -1,105 +1,180 @@
-"""The black box that a formula learns from: ridge regression and boosted trees, cross-fitted.
+"""The model that a formula learns from: a smooth additive fit to hundreds of markers.
 
-Each fold screens and fits on its own rows. The teacher is the mean of the folds' models,
-calibrated by how they did on the rows that they left out. Half of a real patient's score comes
-from the fold that left the patient out.
+With few patients, the markers that best fit the outcomes are partly those that fit their noise.
+The teacher's predictions are less noisy. It is boosted on each feature's ranks and three bent
+copies of them. Where a forest would draw features at random, every step here moves all of them,
+the stronger ones by more, so nothing in it is random but the folds that say when to stop.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri, softmax
 
-from evomarker.learners.calibration import fit_link
-from evomarker.learners.formula.boosting import boost
-from evomarker.learners.meta.relevance import mean_ranks, strongest
+from evomarker.learners.formula.likelihood import Likelihood, fit_intercepts
+from evomarker.learners.meta.relevance import mean_ranks
+from evomarker.learners.training import Training
+from evomarker.preprocessing.clipping import column_blocks
 
-_PENALTIES = np.logspace(-2.5, 1.5, 9)
-_TREE_SHARE = 0.65
-# An out-of-fold slope is noisy in a small cohort. At zero it would leave nothing to learn from.
-_SLOPES = (0.2, 2.0)
-# One fold's scores are noisier than the formula that sums them all up, so their slope is too low.
-_BOLDER = 1.1
+# The features that pass a fold's screen.
+_WIDTH = 500
+_STEPS, _RATE, _WARM_UP = 40, 0.25, 4
+_RIDGE = 3.0
+# Steps are averaged by their held-out likelihood, tempered by this factor.
+_TEMPERATURE = 3.0
+# A held-out slope is noisy in a small cohort. At zero it would leave nothing to learn from.
+_SLOPES = np.geomspace(0.5, 2, 7)
+# Each patient is a fold while that takes no more multiplications than this in a step.
+_WORK = 1.5e8
+_FEWEST_FOLDS = 5
+# What one row costs in a step, beside its features.
+_ROW_OVERHEAD = 1500
+_KNEE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    """Training rows, test rows, and the features that the training rows alone have picked."""
+class Teacher:
+    """Calibrated scores for the training rows, and how far each marker moves them."""
 
-    train: np.ndarray
-    test: np.ndarray
-    features: np.ndarray
-
-
-def normal_scores(X: np.ndarray) -> np.ndarray:
-    """Each column's ranks on a standard normal scale, as float32 with a row a column."""
-    scores = np.empty(X.shape[::-1], np.float32)
-    quantiles = ndtri(np.arange(1, 2 * len(X)) / (2 * len(X)))
-    step = max(2**20 // len(X), 1)
-    for start in range(0, X.shape[1], step):
-        ranks = mean_ranks(X[:, start : start + step].T)
-        block = quantiles[(2 * ranks).astype(int) - 2]
-        block -= block.mean(axis=1, keepdims=True)
-        # The floor keeps a rare indicator from being stretched into an outlier.
-        scores[start : start + step] = block / np.maximum(block.std(axis=1, keepdims=True), 0.3)
-    return scores
-
-
-def screen(
-    ranks: np.ndarray, y: np.ndarray, weights: np.ndarray, rows: np.ndarray, count: int
-) -> np.ndarray:
-    """The `count` features that differ most between cases and the rest, among these rows."""
-    contrast = np.zeros(len(y), np.float32)
-    contrast[rows] = weights[rows] * (y[rows] - np.average(y[rows], weights=weights[rows]))
-    return strongest(np.abs(ranks @ contrast), count)
+    scores: np.ndarray
+    importance: np.ndarray
 
 
 def teach(
-    ranks: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray,
-    folds: Sequence[Fold],
-    rng: np.random.Generator,
+    training: Training, likelihood: Likelihood, read_gaps: bool, rng: np.random.Generator
+) -> Teacher:
+    """Unless `read_gaps`, a value that was not measured adds nothing to a patient's score."""
+    ranks, marker_of = _normal_scores(training, read_gaps)
+    null = fit_intercepts(likelihood.loss).scores
+    fold_of = _folds(training, len(null), min(len(ranks), _WIDTH), rng)
+    # The last fit leaves out no row, and is the teacher.
+    included = (fold_of != np.arange(fold_of.max() + 2)[:, None])[:, None]
+    screened = _screen(ranks, likelihood, null, included)
+    kept = np.flatnonzero(screened.any(axis=(0, 1)))
+    basis = _basis(ranks[kept], likelihood.weights)
+    usable = np.tile(screened[..., kept], len(basis))
+    flat = basis.reshape(-1, len(training))
+
+    path, losses = [], []
+    for slopes, scores, intercepts in _boost(flat, usable, likelihood, null, included):
+        held_out = scores[fold_of, :, np.arange(len(training))].T
+        path.append((slopes[-1].copy(), held_out))
+        losses.append(likelihood.loss.value(held_out + intercepts[-1]))
+        if losses[-1] > min(losses) + 6 * _TEMPERATURE:
+            break
+    shares = softmax(-np.array(losses) / _TEMPERATURE)
+    slopes, held_out = (np.tensordot(shares, part, 1) for part in zip(*path, strict=True))
+
+    importance = np.zeros(len(training.markers.names))
+    for own in slopes.reshape(len(null), len(basis), -1).astype(np.float32):
+        np.add.at(importance, marker_of[kept], np.einsum("bf,bfr->fr", own, basis).var(axis=1))
+    return Teacher(_calibrated(slopes @ flat, held_out, likelihood), importance)
+
+
+def _normal_scores(training: Training, read_gaps: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A float32 row of ranks on a normal scale for each feature, NaN at gaps; and its marker."""
+    gaps = training.gaps
+    ranks, done = np.empty(gaps.shape[::-1], np.float32), 0
+    for values, absent in zip(column_blocks(training.X), column_blocks(gaps), strict=True):
+        block = mean_ranks(np.where(absent, np.inf, values).T) - 0.5
+        block /= np.maximum((~absent).sum(axis=0), 1)[:, None]
+        ranks[done : done + len(block)] = np.where(absent.T, np.nan, ndtri(block))
+        done += len(block)
+    if not read_gaps:
+        return ranks, training.marker_of
+    absent = np.isnan(training.markers.values).T
+    markers = np.flatnonzero(absent.any(axis=1))
+    indicators = 2 * absent[markers].astype(np.float32) - 1
+    return np.vstack([ranks, indicators]), np.r_[training.marker_of, markers]
+
+
+def _standard(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Rows with unit variance, and zero at their gaps and at the mean of their other values."""
+    measured, shares = ~np.isnan(rows), (weights / weights.sum()).astype(np.float32)
+    rows = np.where(measured, rows, 0)
+    rows -= (rows @ shares / np.maximum(measured @ shares, 1e-30))[..., None]
+    rows *= measured
+    # The floor keeps a rare indicator from being stretched into an outlier.
+    rows /= np.maximum(np.sqrt(np.square(rows) @ shares), 0.3)[..., None]
+    return rows
+
+
+def _basis(ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of shape (4, features, rows): the ranks, their upper and lower halves, and their middle."""
+    bent = np.maximum(ranks, 0), np.minimum(ranks, 0), ranks.clip(-_KNEE, _KNEE)
+    return np.array([_standard(one, weights) for one in (ranks, *(2 * one for one in bent))])
+
+
+def _folds(
+    training: Training, n_scores: int, n_features: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The risk of each column of `ranks`. The first of them are the training rows of `y`."""
-    paths = np.zeros((len(folds), len(_PENALTIES), len(ranks)), np.float32)
-    trees, fold_of = np.empty((len(folds), ranks.shape[1])), np.empty(len(y), int)
-    for at, fold in enumerate(folds):
-        values = ranks[fold.features]
-        seen = values.take(fold.train, axis=1), y[fold.train], weights[fold.train]
-        paths[at][:, fold.features] = _ridge_path(*seen).T
-        trees[at], fold_of[fold.test] = boost(*seen, rng).score(values), at
-
-    rows, centred = np.arange(len(y)), y - np.average(y, weights=weights)
-    held_ridge = (paths @ ranks[:, : len(y)])[fold_of, :, rows].astype(float)
-    best = np.argmin(weights @ (held_ridge - centred[:, None]) ** 2)
-    # Least squares gives changes in risk. As log odds they are at least this many times larger.
-    stretch = 1 / np.average(centred**2, weights=weights)
-    stretch = max(stretch, fit_link(held_ridge[:, best], y.astype(int), weights).slope)
-    scores = _TREE_SHARE * trees + (1 - _TREE_SHARE) * stretch * (paths[:, best] @ ranks)
-    scores -= np.average(scores[:, rows], axis=1, weights=weights, keepdims=True)
-    return _calibrated(scores.mean(axis=0), scores[fold_of, rows], y, weights)
+    """Each row's fold. The more folds there are, the less it matters how they fall."""
+    affordable = _WORK // (len(training) * n_scores * (4 * n_features + _ROW_OVERHEAD))
+    fold_of = np.empty(len(training), int)
+    for fold, (_, test) in enumerate(training.folds(max(int(affordable), _FEWEST_FOLDS), rng)):
+        fold_of[test] = fold
+    return fold_of
 
 
-def _ridge_path(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Least-squares slopes, a column for each of `_PENALTIES`."""
-    shares = weights / weights.sum()
-    centred = values - (values @ shares)[:, None]
-    spectrum, axes = np.linalg.eigh((centred * shares) @ centred.T)
-    return axes @ ((axes.T @ (centred @ (shares * y)))[:, None] / (spectrum[:, None] + _PENALTIES))
-
-
-def _calibrated(
-    scores: np.ndarray, held_out: np.ndarray, y: np.ndarray, weights: np.ndarray
+def _screen(
+    ranks: np.ndarray, likelihood: Likelihood, null: np.ndarray, included: np.ndarray
 ) -> np.ndarray:
-    """Risks from the folds' mean `scores`, and the training rows' `held_out` ones."""
-    link = fit_link(held_out, y.astype(int), weights)
-    centre = np.average(held_out, weights=weights)
+    """For each fold and score, True for the features with the strongest trend in its rows."""
+    residuals, curvature = likelihood.residuals(np.repeat(null[None], len(included), 0), included)
+    residuals = _centred(residuals, curvature).astype(np.float32)
+    blocks = (_standard(block.T, likelihood.weights) for block in column_blocks(ranks.T))
+    strength = np.concatenate([abs(_times(residuals, one.T)) for one in blocks], axis=-1)
+    count = min(max(_WIDTH // len(null), _WIDTH // 5), len(ranks))
+    return strength >= np.partition(strength, -count, axis=-1)[..., [-count]]
+
+
+def _boost(
+    basis: np.ndarray,
+    usable: np.ndarray,
+    likelihood: Likelihood,
+    null: np.ndarray,
+    included: np.ndarray,
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """After each step: every fold's slopes, its scores without intercepts, and the intercepts."""
+    slopes = np.zeros(usable.shape, np.float32)
+    scores = np.zeros((len(included), *null.shape))
+    intercepts = scores[..., :1] + null[:, :1]
+    for step in range(1, _STEPS + 1):
+        residuals, curvature = likelihood.residuals(scores + intercepts, included)
+        total = _sums(curvature) + 1e-9
+        gradient = _times(_centred(residuals, curvature).astype(np.float32), basis.T) * usable
+        relative = gradient / (abs(gradient).max(axis=-1, keepdims=True) + 1e-9)
+        direction = relative * relative * relative
+        move = _times(direction, basis)
+        level = _sums(curvature * move) / total
+        bend = _sums(curvature * (move - level) ** 2) + _RIDGE * _sums(direction**2) + 1e-9
+        length = _RATE * min(step / _WARM_UP, 1) * _sums(direction * gradient) / bend
+        slopes = slopes + length.astype(np.float32) * direction
+        scores = scores + length * move
+        # Half a Newton step, since the intercepts of several classes all move at once.
+        intercepts = intercepts + (_sums(residuals) / total / 2).clip(-1, 1) - length * level
+        yield slopes, scores, intercepts
+
+
+def _sums(values: np.ndarray) -> np.ndarray:
+    return values.sum(axis=-1, keepdims=True)
+
+
+def _centred(residuals: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """Less the part that an intercept would explain."""
+    return residuals - curvature * (_sums(residuals) / (_sums(curvature) + 1e-9))
+
+
+def _times(stacked: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`stacked @ matrix` as one product. NumPy would take one for each fold."""
+    return (stacked.reshape(-1, stacked.shape[-1]) @ matrix).reshape(*stacked.shape[:-1], -1)
+
+
+def _calibrated(scores: np.ndarray, held_out: np.ndarray, likelihood: Likelihood) -> np.ndarray:
+    losses = [fit_intercepts(likelihood.loss, slope * held_out).value for slope in _SLOPES]
+    slope = softmax(-np.array(losses)) @ _SLOPES
     # Rows that the teacher has seen get more extreme scores than new patients would.
-    fresh, seen = held_out.std(), scores[: len(y)].std()
-    scores = scores * (fresh / seen if seen > fresh else 1)
-    # The mean of the folds echoes a patient's own label, and one fold alone is noisy.
-    scores[: len(y)] = (scores[: len(y)] + held_out) / 2
-    slope = _BOLDER * np.clip(link.slope, *_SLOPES)
-    return expit(link.intercepts[0] + link.slope * centre + slope * (scores - centre))
+    fresh, seen = held_out.std(), scores.std()
+    slope *= fresh / seen if seen > fresh else 1
+    return fit_intercepts(likelihood.loss, slope * scores).scores

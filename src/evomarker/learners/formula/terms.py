@@ -1,146 +1,184 @@
-"""The terms that a formula may hold, each short and in the markers' own units."""
+"""The terms that a formula may hold: short, continuous, and in the markers' own units."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
-from evomarker.expression.nodes import Feature, Node, apply
-from evomarker.expression.rounding import significant
-from evomarker.learners.formula.boosting import balanced
-from evomarker.learners.formula.lessons import Lessons
-from evomarker.learners.formula.scales import Scale, find_scale, standardise
+from evomarker.expression.nodes import Feature, Node, apply, features_of
+from evomarker.learners.formula.likelihood import Likelihood, fit_intercepts
+from evomarker.learners.formula.scales import Scale, find_scale
+from evomarker.learners.training import Training
 from evomarker.model.scorer import evaluate
+from evomarker.preprocessing.filling import centre_gaps
+from evomarker.preprocessing.scaling import standardised
 
-# The log likelihood that a term of each kind must earn, where outcomes are a teacher's risks.
-_PLAIN, _BENT, _STEP, _PAIRED = 0.02, 0.7, 1.0, 1.0
-# How many times more it must earn where they are raw labels, whose noise some term always fits.
-_NOISE_PREMIUM = 3.0
-_MOST_LEVELS_IN_A_TERM = 3
+# The log likelihood that a term of each kind must earn beyond a plain one.
+_BENT, _UNLOGGED, _PRODUCT, _U_SHAPED = 0.2, 0.3, 1.5, 2.0
+# In standard errors: the trend that each arm of a U must show in the patients' own outcomes.
+_ARM_EVIDENCE = 4.0
+# In standard errors too. Where a marker's gaps go this strongly with the outcome, any slope would
+# move the filled rows for better or worse, so its measured values must show as much.
+_GAP_EVIDENCE = 3.0
+_MOST_LEVELS_IN_A_SET = 3
 
 Priced = Iterator[tuple[Node, float]]
+Clips = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """An expression over one or two markers.
+    """An expression over one marker, or over two in a ratio or product.
 
     Attributes:
+        trends: For each marker, 1 where the term rises with it, -1 where it falls, and else 0.
         price: The log likelihood that it must earn.
-        column: Its value in each lesson, less `mean` and divided by `spread`, as float32.
+        column: `(value - mean) * scale` in each row, and 0 where a marker was not measured. So
+            a term's choice and slope come from measured values.
     """
 
     node: Node
     markers: tuple[int, ...]
+    trends: tuple[int, ...]
     price: float
     column: np.ndarray
     mean: float
-    spread: float
+    scale: float
+
+    @property
+    def reads_gaps(self) -> bool:
+        return isinstance(self.node, Feature) and self.node.missing
 
 
-class Vocabulary:
-    """The terms of each marker and pair of markers, made when they are first asked for."""
+class Dictionary:
+    """The terms of the markers of `training`.
 
-    def __init__(self, lessons: Lessons) -> None:
-        self._lessons = lessons
-        self._shares = balanced(lessons.training.y, lessons.training.weights)
-        free_slopes = lessons.training.n_classes - 1
-        self._premium = free_slopes * (1 + _NOISE_PREMIUM * lessons.label_share**2)
-        self._terms: dict[tuple[int, ...], list[Term]] = {}
-        self._leaves: dict[Node, np.ndarray] = {}
-        self._scales: dict[int, Scale] = {}
-        self._switches: dict[int, Feature] = {}
+    Attributes:
+        scales: By position, those of the numeric markers whose terms have been asked for.
+    """
 
-    def terms(self, *markers: int) -> list[Term]:
-        """Those that vary, plainest first. Name a pair in ascending order."""
-        if markers not in self._terms:
-            found = self._singles(*markers) if len(markers) == 1 else self._pairs(*markers)
-            self._terms[markers] = []
-            for node, price in found:
-                column, mean, spread = standardise(evaluate(node, self._leaves))
-                if spread:
-                    narrow = column.astype(np.float32)
-                    term = Term(node, markers, price * self._premium, narrow, mean, spread)
-                    self._terms[markers].append(term)
-        return self._terms[markers]
+    def __init__(self, training: Training, likelihood: Likelihood) -> None:
+        self.training, self._weights = training, likelihood.weights
+        null = fit_intercepts(likelihood.loss).scores
+        self._residuals, self._curvature = likelihood.residuals(null)
+        strata = training.outcome.strata
+        self._shares = training.weights / np.bincount(strata, training.weights)[strata]
+        self.scales: dict[int, Scale] = {}
 
-    def clips(self, markers: list[int]) -> Mapping[str, tuple[float, float]]:
+    def terms(self, marker: int, read_gaps: bool = False) -> list[Term]:
+        """Those of one marker that vary, the plainest first."""
+        training = self.training
+        features = [training.features[at] for at in np.flatnonzero(training.marker_of == marker)]
+        values, found = training.markers.values[:, marker], []
+        if features[0].level is not None:
+            found = self._made(self._level_sets(features), (marker,), (0,))
+        elif scale := find_scale(features[0], values, self._shares):
+            self.scales[marker] = scale
+            found = self._made(_monotone(scale), (marker,), (1,))
+            found += self._made(self._u_shapes(scale, values), (marker,), (0,))
+        if read_gaps:
+            gap = Feature(features[0].marker, missing=True)
+            found += self._made([(gap, _BENT)], (marker,), (0,))
+        return found
+
+    def pair(self, first: int, second: int, same_direction: bool) -> list[Term]:
+        """The product of two positive markers, or else their ratio."""
+        scales = [self.scales.get(first), self.scales.get(second)]
+        features = [scale.feature for scale in scales if scale and scale.bounds[0] > 0]
+        if len(features) < 2:
+            return []
+        if same_direction:
+            return self._made([(apply("mul", *features), _PRODUCT)], (first, second), (1, 1))
+        return self._made([(apply("log", apply("div", *features)), 0.0)], (first, second), (1, -1))
+
+    def only_gaps_tell(self, marker: int, terms: Sequence[Term]) -> bool:
+        """Whether a marker's gaps go with the outcome, and its measured values do not."""
+        gaps = np.isnan(self.training.markers.values[:, marker])
+        if not gaps.any() or abs(self._trend(gaps, np.ones_like(gaps))).max() < _GAP_EVIDENCE:
+            return False
+        return all(abs(self._trend(one.column, ~gaps)).max() < _GAP_EVIDENCE for one in terms)
+
+    def clips(self, markers: Iterable[int]) -> Clips:
         """The bounds of those markers that are numbers."""
-        scales = (self._scales[marker] for marker in markers if marker in self._scales)
+        scales = (self.scales[marker] for marker in markers if marker in self.scales)
         return {scale.feature.marker: scale.bounds for scale in scales}
 
-    def _singles(self, marker: int) -> Priced:
-        training, donors, levels = self._lessons.training, self._lessons.donors[marker], []
-        for column in np.flatnonzero(training.marker_of == marker):
-            feature, values = training.features[column], training.X[donors, column]
-            self._leaves[feature] = values
-            if feature.missing:
-                yield feature, _BENT
-            elif feature.level is not None:
-                levels.append(feature)
-            elif scale := find_scale(feature, training.markers.values[:, marker], self._shares):
-                self._leaves[feature], self._scales[marker] = np.clip(values, *scale.bounds), scale
-                if scale.bounds == (0, 1) and not scale.knots and np.isin(values, (0, 1)).all():
-                    self._switches[marker] = feature
-                yield from _shapes(scale)
-        if len(levels) == 1:
-            self._switches[marker] = levels[0]
-        if levels:
-            yield from self._level_sets(levels)
+    def _made(
+        self,
+        priced: Iterable[tuple[Node, float]],
+        markers: tuple[int, ...],
+        trends: tuple[int, ...],
+    ) -> list[Term]:
+        prices = dict(priced)
+        if not prices:
+            return []
+        values = measured_values(list(prices), self.training, self.clips(markers), self._weights)
+        return [
+            Term(node, markers, trends, price, column, float(mean), float(scale))
+            for (node, price), column, mean, scale in zip(
+                prices.items(), *standardised(values), strict=True
+            )
+            if scale
+        ]
+
+    def _trend(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each score, the score test of a slope on `values` among some rows."""
+        curvature, values = self._curvature[:, rows], values[rows]
+        centred = values - (curvature @ values / (curvature.sum(axis=1) + 1e-300))[:, None]
+        variance = (curvature * centred**2).sum(axis=1)
+        return (self._residuals[:, rows] * centred).sum(axis=1) / np.sqrt(variance + 1e-300)
+
+    def _u_shapes(self, scale: Scale, values: np.ndarray) -> Priced:
+        """Where the outcomes turn at a knot. With more classes, the softmax makes such turns."""
+        clipped = values.clip(*scale.bounds)
+        for knot in scale.knots if len(self._residuals) == 1 else ():
+            below, above = (
+                self._trend(clipped, arm)[0] for arm in (values <= knot, values >= knot)
+            )
+            if below * above < 0 and min(abs(below), abs(above)) > _ARM_EVIDENCE:
+                yield scale.u_shape(knot), _U_SHAPED
 
     def _level_sets(self, levels: list[Feature]) -> Priced:
-        """The categories of highest risk, and those of lowest, alone and together."""
-        outcomes, weights = self._lessons.outcomes, self._lessons.weights
-        members = np.array([self._leaves[level] for level in levels]) * weights
-        excess = outcomes - np.average(outcomes, axis=1, weights=weights, keepdims=True)
-        evidence = excess @ members.T / np.sqrt(members.sum(axis=1) + 1)
-        sets: set[tuple[int, ...]] = set()
-        for order in np.argsort(np.vstack([evidence, -evidence]), kind="stable").tolist():
-            leading = order[: min(_MOST_LEVELS_IN_A_TERM, max(len(levels) // 2, 1))]
-            sets.update((one,) for one in leading)
-            sets.update(tuple(sorted(leading[: end + 1])) for end in range(len(leading)))
-        for one in sorted(sets, key=lambda one: (len(one), one)):
-            chosen = [levels[index] for index in one]
-            yield (chosen[0], _PLAIN) if len(one) == 1 else (apply("or", *chosen), _BENT)
-
-    def _pairs(self, first: int, second: int) -> Priced:
-        for marker in (first, second):
-            self.terms(marker)  # Finds its scale.
-        switches = [self._switches[one] for one in (first, second) if one in self._switches]
-        numbers = self._scales.keys() - self._switches.keys()
-        scales = [self._scales[one] for one in (first, second) if one in numbers]
-        factors = [*switches, *(scale.centred() for scale in scales)]
-        if len(factors) == 2:
-            yield apply("mul", *factors), _PAIRED
-        if len(scales) == 2:
-            yield from _contrasts(*scales)
+        """The categories of highest risk, those of lowest, and the one set less the other."""
+        members = measured_values(levels, self.training, {}, self._weights)
+        members -= np.average(members, axis=1, weights=self._weights, keepdims=True)
+        excess = self._residuals @ members.T / np.sqrt(self._curvature @ members.T**2 + 1)
+        sizes = range(1, min(_MOST_LEVELS_IN_A_SET, max(len(levels) // 2, 1)) + 1)
+        for order in np.argsort(-excess, kind="stable").tolist():
+            highest = [_any_of([levels[at] for at in sorted(order[:size])]) for size in sizes]
+            lowest = [_any_of([levels[at] for at in sorted(order[-size:])]) for size in sizes]
+            for node in highest + lowest:
+                yield node, 0.0 if isinstance(node, Feature) else _BENT
+            for high in highest if len(levels) > 2 else ():
+                yield from ((apply("sub", high, low), 2 * _BENT) for low in lowest)
 
 
-def _shapes(scale: Scale) -> Priced:
-    x = scale.feature
-    yield scale.of(x), _PLAIN
-    if scale.offset is not None:
-        yield x, _BENT
-    for knot in scale.knots:
-        yield scale.of(apply("max", x, knot)), _BENT
-        yield scale.of(apply("min", x, knot)), _BENT
-        yield apply("gt", x, knot), _STEP
-    # A ramp between neighbouring knots is a threshold that is harder to read.
-    for at, low in enumerate(scale.knots):
-        for high in scale.knots[at + 2 :]:
-            yield scale.of(apply("min", apply("max", x, low), high)), _BENT
+def measured_values(
+    nodes: Sequence[Node], training: Training, clips: Clips, weights: np.ndarray
+) -> np.ndarray:
+    """A row for each expression, at its measured mean wherever one of its markers is missing."""
+    features = features_of(*nodes)
+    leaves: dict[Node, np.ndarray] = {}
+    absent = {}
+    for feature, column in zip(features, training.matrix(features).T, strict=True):
+        bounds = None if feature.missing else clips.get(feature.marker)
+        leaves[feature] = column.clip(*bounds) if bounds else column
+        raw = training.markers.values[:, training.find_markers([feature.marker])[0]]
+        absent[feature] = np.isnan(raw) & (not feature.missing)
+    values = np.array([evaluate(node, leaves) for node in nodes])
+    if not any(one.any() for one in absent.values()):
+        return values
+    gaps = np.array([np.any([absent[one] for one in features_of(node)], axis=0) for node in nodes])
+    return centre_gaps(values.T, gaps.T, weights)[0].T
 
 
-def _contrasts(first: Scale, second: Scale) -> Priced:
-    """The ratio of two markers, and the higher or lower of them once put on one scale."""
-    if first.bounds[0] > 0 and second.bounds[0] > 0:
-        yield apply("log", apply("div", first.feature, second.feature)), _BENT
-    narrow, wide = sorted((first, second), key=lambda scale: scale.spread)
-    if narrow.spread:
-        stretch = significant(wide.spread / narrow.spread, 1)
-        for operator, factor in product(("min", "max"), (stretch, -stretch)):
-            other = narrow.centred()
-            if factor != 1:
-                other = apply("neg", other) if factor == -1 else apply("mul", factor, other)
-            yield apply(operator, wide.centred(), other), _PAIRED
+def _monotone(scale: Scale) -> Priced:
+    yield scale.between(*scale.bounds), 0.0
+    if scale.is_logged:
+        yield scale.feature, _UNLOGGED
+    for floor, ceiling in scale.bends():
+        yield scale.between(floor, ceiling), _BENT
+
+
+def _any_of(levels: list[Feature]) -> Node:
+    return levels[0] if len(levels) == 1 else apply("or", *levels)

@@ -4,39 +4,51 @@ import numpy as np
 
 from evomarker.expression.rounding import significant
 from evomarker.learners.base import Learned
-from evomarker.learners.formula.lessons import indicators, patient_weights
-from evomarker.learners.formula.logistic import fit_slopes
-from evomarker.learners.formula.search import Fit, Search
+from evomarker.learners.formula.likelihood import TOLERANCE, Likelihood, fit_intercepts
+from evomarker.learners.formula.search import Found
+from evomarker.learners.formula.selection import RIDGE, Fit
+from evomarker.learners.formula.terms import measured_values
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.training import Training
-from evomarker.model.model import Link
 from evomarker.model.scorer import Expressions
+from evomarker.stats.newton import minimise
 
-# A slope keeps two figures, or more where it moves the log odds by over 0.4 a standard deviation.
+# A slope keeps two figures, or more where it moves the score by over 0.4 a standard deviation.
 _FINE_ABOVE = 0.4
 
 
-def write_formula(search: Search, fit: Fit, training: Training) -> Learned:
-    """Where the search saw only a sample of `training`, the slopes are refitted on all of it."""
-    # The strongest marker comes first, with its terms side by side.
-    terms = sorted(fit.terms, key=lambda term: sorted(map(fit.markers.index, term.markers)))
-    slopes = fit.slopes[:, [0, *(1 + fit.terms.index(term) for term in terms)]]
-    nodes, clips = tuple(term.node for term in terms), search.vocabulary.clips(fit.markers)
-    means = np.array([term.mean for term in terms])
-    spreads = np.array([term.spread for term in terms])
-    if nodes and len(training) > len(search.lessons.training):
-        values = (
-            Learned(Expressions(nodes), clips=clips).score(training).reshape(len(training), -1)
-        )
-        design = np.vstack([np.ones(len(training)), ((values - means) / spreads).T])
-        slopes = fit_slopes(design, indicators(training), patient_weights(training))[0]
+def write_formula(found: Found, fit: Fit, training: Training, likelihood: Likelihood) -> Learned:
+    """A scorer with its clips, but no link. `likelihood` is that of all of `training`.
+
+    The intercepts are fitted last, on the rounded slopes and with gaps filled as they will be for
+    new patients, so the mean risk is right.
+    """
+    fit = found.selection.paired(fit, found.dictionary)
+    nodes, clips = tuple(term.node for term in fit.terms), found.dictionary.clips(fit.markers)
+    means = np.array([term.mean for term in fit.terms])
+    scales = np.array([term.scale for term in fit.terms])
+    slopes, centred = fit.coefficients[:, 1:], np.zeros((0, len(training)))
+    if nodes:
+        filled = Learned(Expressions(nodes), clips=clips).score(training)
+        centred = (filled.reshape(len(training), -1) - means).T
+    if nodes and len(training) > len(found.dictionary.training):
+        values = measured_values(nodes, training, clips, likelihood.weights)
+        slopes = _refitted(fit, (values - means[:, None]) * scales[:, None], likelihood)
 
     rounded = np.array(
         [
-            [significant(one / spread, 2, min(abs(one), _FINE_ABOVE) / spread) for one in column]
-            for column, spread in zip(slopes[:, 1:].T, spreads, strict=True)
+            [significant(one * scale, 2, min(abs(one), _FINE_ABOVE) * scale) for one in column]
+            for column, scale in zip(slopes.T, scales, strict=True)
         ]
     ).reshape(len(nodes), len(slopes))
-    intercepts = np.round(slopes[:, 0] - means @ rounded, 2)
-    scorer = linear_expressions(nodes, means[None], rounded, intercepts)
-    return Learned(scorer, link=Link(1.0, (0.0,) * len(slopes)), clips=clips)
+    levels = fit_intercepts(likelihood.loss, rounded.T @ centred).coefficients[:, 0]
+    intercepts = np.round(levels - means @ rounded, 2)
+    return Learned(linear_expressions(nodes, means[None], rounded, intercepts), clips=clips)
+
+
+def _refitted(fit: Fit, columns: np.ndarray, likelihood: Likelihood) -> np.ndarray:
+    """The slopes on all rows, where the search saw a sample. None may change its direction."""
+    design = np.vstack([np.ones(columns.shape[1]), columns])
+    ridge, start = np.r_[1e-6, np.full(len(columns), RIDGE)], fit.coefficients
+    found = minimise(likelihood.loss, design, ridge=ridge, start=start, tolerance=TOLERANCE)
+    return np.where(found.coefficients * start > 0, found.coefficients, start)[:, 1:]
