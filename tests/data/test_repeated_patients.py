@@ -83,6 +83,12 @@ def test_stable_traits_group_rows(traits, seed):
     assert_grouped(grouped(table.round(1).assign(**stable)), patient)
 
 
+def test_an_ignored_marker_with_a_short_name_is_no_id():
+    table, _, rng = visits(200, 1)
+    table = table.assign(PT=rng.integers(9, 30, 200), BCR=rng.integers(40, size=200))
+    assert grouped(table, ignore="PT,BCR").groups.max() == 199
+
+
 def test_one_id_written_two_ways_is_one_patient():
     table, _, _ = visits(40, 1)
     groups = grouped(table.assign(id=["007", *map(str, range(1, 40))]), id="id").groups

@@ -52,6 +52,7 @@ def test_patients_are_counted_among_the_rows_that_have_weight():
     [
         [f"code {row}" for row in range(300)],
         [f"name {row // 10}" for row in range(300)],
+        [f"name {row // 7}" for row in range(300)],
         ["rang back", "moved away", *[None] * 298],
         ["rang back", "moved away", *["no remark"] * 298],
     ],

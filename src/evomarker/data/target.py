@@ -18,6 +18,7 @@ from evomarker.data.cells.labels import (
     label_key,
 )
 from evomarker.data.cells.missing_codes import CODES
+from evomarker.data.checks.ids import LEAST_IDS, names_a_patient
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.privacy import LEAST_PATIENTS, count_patients
 from evomarker.data.problems import Problems
@@ -95,14 +96,29 @@ def read_target(
             f"{raw.source}, column {name!r}, has another value in each row, or nearly. Give a "
             "column of classes as --target."
         )
-    patients = distinct(raw[id_column])[0] if id_column else np.arange(len(raw))
-    counts = count_patients(labels.codes, patients, len(labels.categories))
+    counts = _patients_of_each(raw, name, labels, id_column)
     nameable = frozenset(
         label
         for label, count in zip(labels.categories, counts, strict=True)
         if count >= LEAST_PATIENTS or _TELLS_NOTHING.fullmatch(label_key(label))
     )
     return Target(raw, name, labels, nameable)
+
+
+def _patients_of_each(
+    raw: RawTable, name: str, labels: pd.Categorical, id_column: str | None
+) -> np.ndarray:
+    """For each label, the fewest patients by any column that names them, ignored or not."""
+    counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
+    for column in {id_column, *filter(names_a_patient, raw.names)} - {name, *raw.repeated}:
+        if column is None:
+            continue
+        codes, texts = distinct(raw[column])
+        if column == id_column or len(texts) >= LEAST_IDS:
+            blank = codes == texts.index("").as_py()
+            patients = np.where(blank, len(texts) + np.arange(len(raw)), codes)
+            counts = np.minimum(counts, count_patients(labels.codes, patients, len(counts)))
+    return counts
 
 
 def target_labels(raw: RawTable, name: str, settings: DatasetSettings) -> pd.Categorical:

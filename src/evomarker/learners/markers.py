@@ -97,8 +97,10 @@ def _common_levels(
     common = np.sort(commonest[counts[commonest] >= LEAST_PATIENTS])
     if len(common) >= _LEAST_NAMES and len(np.unique(patients)) == len(patients):
         # Where no groups were given, a patient's rows count as several patients.
-        n_classes = count_patients(codes, y, len(levels))
-        if n_classes.max() == 1 and np.ptp(y[codes >= 0]):
+        pure = (count_patients(codes, y, len(levels))[common] == 1).mean()
+        shares = np.bincount(y[codes >= 0]) / counts.sum()
+        by_chance = (shares[:, None] ** counts[common]).sum(axis=0).mean()
+        if pure >= 0.8 and 1 - pure < (1 - by_chance) / 3:
             return common[:0]
     return common
 

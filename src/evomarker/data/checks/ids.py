@@ -11,12 +11,26 @@ from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.privacy import MAX_CATEGORIES, count_patients
 
+# A column of fewer values holds categories, whatever its name.
+LEAST_IDS = 10
 _ID_WORDS = {"id", "pid", "mrn", "seqn", "sno", "patientid", "sampleid", "subjectid", "usubjid"}
-_ID_NAMES = {"patient", "subject", "sample", "case", "record", "participant", "index", "row"}
-_PATIENT_WORDS = {
-    *("patient", "pat", "pt", "subject", "subj", "participant", "person", "individual", "donor"),
-    *("case", "record", "sample", "name", "barcode", "submitter", "bcr", "uuid"),
+_ID_NAMES = {
+    "patient",
+    "subject",
+    "sample",
+    "case",
+    "record",
+    "participant",
+    "donor",
+    "index",
+    "row",
 }
+_PATIENT_WORDS = {
+    *("patient", "pat", "subject", "subj", "participant", "person", "individual", "donor"),
+    *("case", "record", "sample", "name", "barcode", "uuid"),
+}
+# Alone, PT is a clotting time and BCR a gene.
+_QUALIFIERS = {"pt", "bcr", "submitter", "study", "unique"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code"}
 _WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _DATE_RANGES = {
@@ -33,7 +47,7 @@ def named_as_id(name: str) -> bool:
 
 def names_a_patient(name: str) -> bool:
     """True for `id` and `Patient No`, but not for `plate_id` or `patient_age`."""
-    words = {word.lower() for word in _WORDS.findall(name)} - _NUMBER_WORDS
+    words = {word.lower() for word in _WORDS.findall(name)} - _NUMBER_WORDS - _QUALIFIERS
     return bool(words) and words <= _ID_WORDS | _PATIENT_WORDS
 
 
@@ -50,7 +64,7 @@ def confirmed_columns(cohort: Cohort, confirm: Iterable[str]) -> list[str]:
 def find_ids(inputs: Columns, patients: np.ndarray) -> Iterator[Leak]:
     """Inputs that name the row or the patient, and text of more categories than a model takes."""
     rows, n_patients = inputs.n_rows, patients.max() + 1
-    for position in np.flatnonzero(~inputs.fractional & (inputs.sizes >= 10)):
+    for position in np.flatnonzero(~inputs.fractional & (inputs.sizes >= LEAST_IDS)):
         name, size, values = (
             inputs.names[position],
             inputs.sizes[position],
@@ -88,7 +102,11 @@ def find_unused_ids(cohort: Cohort, confirmed: Collection[str]) -> Iterator[Leak
     for name in filter(named_as_id, cohort.annotations.columns.tolist()):
         column = cohort.annotations[name]
         size, repeats = column.nunique(), column.dropna().duplicated().any()
-        if repeats and size >= max(10, len(cohort) / 50) and name not in {*confirmed, cohort.site}:
+        if (
+            repeats
+            and size >= max(LEAST_IDS, len(cohort) / 50)
+            and name not in {*confirmed, cohort.site}
+        ):
             reason = (
                 f"{name!r} has {size:,} values in {column.count():,} rows. If it names the "
                 "patient, give it as --id, or one patient's rows will straddle splits."

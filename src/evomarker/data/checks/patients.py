@@ -13,7 +13,7 @@ import pandas as pd
 from evomarker.data.cells.labels import loosely
 from evomarker.data.checks.columns import Columns, first_rows, sample_rows
 from evomarker.data.checks.copies import exact_copies, near_copies
-from evomarker.data.checks.ids import confirmed_columns, names_a_patient
+from evomarker.data.checks.ids import LEAST_IDS, confirmed_columns, names_a_patient
 from evomarker.data.checks.traits import find_id, find_traits
 from evomarker.data.cohort import PATIENT_GROUP, Cohort, Note
 from evomarker.errors import listing
@@ -60,7 +60,7 @@ def _ids_alike(cohort: Cohort) -> Links:
 
 def _by_named_id(cohort: Cohort, groups: np.ndarray, confirmed: Collection[str]) -> Links:
     for name, column in _unused(cohort, confirmed).items():
-        if names_a_patient(name) and column.nunique() >= 10:
+        if names_a_patient(name) and column.nunique() >= LEAST_IDS:
             yield _sharing(column.to_frame())
 
 
