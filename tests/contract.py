@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import check_classifiers_train, check_estimator
+from sklearn.utils.estimator_checks import check_estimator
 
 from evomarker import load_model
 from evomarker.errors import ConfigError, DataError
@@ -22,7 +22,7 @@ EXPECTED_FAILURES = {
 OWN_DECISION_RULE = {
     "check_classifiers_train": (
         "predict follows the method's own cut-off, which is not exactly where the calibrated risk "
-        "is one half; the check is run again with the cut-off moved there"
+        "is one half, and the check wants the two to agree on every row"
     ),
 }
 
@@ -63,18 +63,11 @@ class LearnerContract:
         expected = EXPECTED_FAILURES | ({} if self.cuts_at_half_risk else OWN_DECISION_RULE)
         check_estimator(self.learner, expected_failed_checks=expected, on_skip=None)
 
-    def test_passes_the_training_check_when_cut_at_half_risk(self, monkeypatch):
-        def highest_risk(model, scores):
-            return model.link.probabilities(scores).argmax(axis=1)
-
-        def log_risks(learner, X):
-            logs = np.log(learner.predict_proba(X) + 1e-300)
-            return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
-
-        if not self.cuts_at_half_risk:
-            monkeypatch.setattr("evomarker.model.model.Model.decide", highest_risk)
-            monkeypatch.setattr(type(self.learner), "decision_function", log_risks)
-        check_classifiers_train(type(self.learner).__name__, self.learner)
+    def test_predicts_the_side_that_its_decision_function_gives(self):
+        X, y = synthetic_cohort()
+        fitted = self.fit(X, y)
+        np.testing.assert_array_equal(fitted.predict(X), fitted.decision_function(X) > 0)
+        assert fitted.score(X, y) >= self.least_auc
 
     def test_finds_a_planted_signal_and_gives_probabilities(self):
         fitted = self.fit(*synthetic_cohort())

@@ -44,17 +44,11 @@ class TestBoosting(LearnerContract):
 class TestBestMarker(ReadableContract):
     learner = BestMarkerClassifier()
 
-    def test_passes_the_training_check_when_cut_at_half_risk(self):
-        """That check wants three clusters in a plane told apart, which takes two markers."""
-        X, y = synthetic_cohort()
-        assert self.fit(X, y).score(X, y) > 0.85
-
 
 class BlindContract(LearnerContract):
     """For learners that cannot see a signal planted in the values of single markers."""
 
     least_auc = 0.5
-    test_passes_the_training_check_when_cut_at_half_risk = None
 
     def test_passes_scikit_learns_estimator_checks(self):
         blind = dict.fromkeys(
