@@ -124,6 +124,21 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         markers_: The names of those markers. Columns without text names are x0, x1 and so on.
         n_evaluations_: Candidates that the search scored.
         front_: Smaller alternatives to `model_`, where the learner gives any.
+
+    Examples:
+        >>> import numpy as np
+        >>> from evomarker.learners.about import About
+        >>> from evomarker.learners.base import Learned, Learner
+        >>> from evomarker.model.scorer import Expressions
+        >>> class OneMarker(Learner):
+        ...     column: int = 0
+        ...     about = About("one marker", "A marker as it is.", role="readable")
+        ...
+        ...     def learn(self, training, rng):
+        ...         cut = np.median(training.X[:, self.column])
+        ...         return Learned(Expressions((training.features[self.column],)), threshold=cut)
+        >>> OneMarker().fit([[1], [2], [8], [9]], [0, 0, 1, 1]).predict([[3], [7]]).tolist()
+        [0, 1]
     """
 
     random_state: Any = field(default=None, kw_only=True)

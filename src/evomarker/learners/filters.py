@@ -22,6 +22,13 @@ class FilteredClassifier(Wrapper):
 
     A category counts as its strongest level. Risks are calibrated on inner folds that choose
     their markers afresh.
+
+    Examples:
+        >>> from evomarker.learners.baselines.logistic import LogisticClassifier
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> FilteredClassifier(LogisticClassifier(), keep=2).fit(X, 1 - benign).markers_
+        ['worst perimeter', 'worst concave points']
     """
 
     measure: Relevance = "correlation"
@@ -53,6 +60,17 @@ class RecurringMarkersClassifier(Wrapper):
     Args:
         repeats: How many times `selector` is fitted for one count.
         share: The share of each class's patients in a resample.
+
+    Examples:
+        >>> from evomarker.learners.baselines.logistic import LogisticClassifier
+        >>> from evomarker.learners.baselines.trivial import BestMarkerClassifier
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> recurring = RecurringMarkersClassifier(
+        ...     LogisticClassifier(), BestMarkerClassifier(), keep=1, repeats=5, random_state=0
+        ... )
+        >>> recurring.fit(X, y).markers_
+        ['flavanoids']
     """
 
     selector: InstanceOf[Learner]

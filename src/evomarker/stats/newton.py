@@ -51,6 +51,7 @@ def minimise(
         tolerance: The search ends with the first step that promises to gain less than this.
 
     Examples:
+        >>> import numpy as np
         >>> from evomarker.stats.losses import Logistic
         >>> loss = Logistic(np.array([0.0, 1.0, 1.0, 1.0]), np.ones(4))
         >>> np.exp(minimise(loss, np.ones((1, 4))).coefficients).round(6)

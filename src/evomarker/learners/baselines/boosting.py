@@ -29,6 +29,13 @@ class BoostingClassifier(Learner):
         min_leaf: The fewest rows in a leaf. Under ten times as many rows, it is a tenth of them.
         feature_share: The share of the columns that a split chooses among.
         max_columns: Of more columns, a booster reads those most correlated with its outcomes.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> boosted = BoostingClassifier(rounds=10, random_state=0)
+        >>> boosted.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     rounds: PositiveInt = 60

@@ -31,6 +31,13 @@ class ForestClassifier(Learner):
     Args:
         features_per_split: How many columns a split chooses among. "log2" is Weka's default.
         max_rows: The most rows drawn for one tree, which bounds time and the model's size.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> forest = ForestClassifier(trees=100, random_state=0)
+        >>> forest.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     trees: PositiveInt = 2500

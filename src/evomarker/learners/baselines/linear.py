@@ -19,6 +19,11 @@ class LinearClassifier(Learner):
 
     Where markers are collinear or outnumber the rows, the shortest solution in standard units is
     taken. With more than two classes, each class's indicator is regressed and the highest wins.
+
+    Examples:
+        >>> X, y = [[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]
+        >>> LinearClassifier(random_state=0).fit(X, y).formula_
+        '-0.1 + 0.4 * x0'
     """
 
     about = About(

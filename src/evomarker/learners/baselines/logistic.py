@@ -20,6 +20,13 @@ class LogisticClassifier(Learner):
             by log loss on five inner folds.
         temper: Whether to clip each marker to its 1st and 99th percentiles, and take the
             logarithm of those that are skewed to the right and never negative.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> logistic = LogisticClassifier(penalty=1.0).fit(X[["worst area"]], 1 - benign)
+        >>> logistic.formula_
+        '-51.6863 + 7.664 * ln([worst area])'
     """
 
     penalty: PositiveFloat | None = None

@@ -34,6 +34,13 @@ class MLPClassifier(Learner):
     Args:
         hidden_units: By default (features + classes) / 2, up to 100.
         max_updates: The most rows backpropagated. A large cohort gets fewer epochs, down to one.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> network = MLPClassifier(epochs=50, random_state=0)
+        >>> network.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     hidden_units: PositiveInt | None = None

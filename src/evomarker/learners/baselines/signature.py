@@ -34,6 +34,11 @@ class SignatureClassifier(Learner):
         cutoff: Above it the prognosis is good. By default 0.4 for Pearson and 0.3 for Spearman.
         column: A published score to use instead of any correlation. It needs a `cutoff`.
         high_is: What a value of `column` above the cut-off means.
+
+    Examples:
+        >>> X, poor = [[1, 0, -1], [2, 0, -1], [-1, 0, 1], [-1, 1, 2]], [0, 0, 1, 1]
+        >>> SignatureClassifier().fit(X, poor).predict([[3, 1, -2], [0, 2, 1]]).tolist()
+        [0, 1]
     """
 
     template: Path | None = None

@@ -28,6 +28,13 @@ class SVMClassifier(Learner):
 
     Args:
         C: The cost of a margin violation by a row of average weight.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> svm = SVMClassifier(degree=2, random_state=0)
+        >>> svm.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     degree: Annotated[int, Field(ge=1, le=10)] = 1

@@ -14,7 +14,12 @@ from evomarker.model.scorer import Expressions
 
 
 class MajorityClassifier(Learner):
-    """Give everyone the commonest class, and the training prevalence as their risk."""
+    """Give everyone the commonest class, and the training prevalence as their risk.
+
+    Examples:
+        >>> MajorityClassifier().fit([[1]] * 4, [0, 0, 0, 1]).predict_proba([[9]]).round(2)
+        array([[0.75, 0.25]])
+    """
 
     about = About("commonest class", "Everyone gets the same risk.", role="null", baseline=True)
     multiclass = True
@@ -28,6 +33,12 @@ class BestMarkerClassifier(Learner):
     """Logistic regression on the one marker of highest rank correlation with the outcome.
 
     For two classes and a marker without ties, that is the marker of highest AUC.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> BestMarkerClassifier().fit(X, 1 - benign).markers_
+        ['worst perimeter']
     """
 
     about = About(
@@ -49,6 +60,11 @@ class MissingnessClassifier(Learner):
     """Ridge logistic regression on which markers were measured, and none of their values.
 
     Where it predicts well, the ordering of tests gives the outcome away.
+
+    Examples:
+        >>> X, y = [[None]] * 10 + [[4.2]] * 10, ["control"] * 10 + ["tumour"] * 10
+        >>> MissingnessClassifier().fit(X, y).predict([[None], [0.1]]).tolist()
+        ['control', 'tumour']
     """
 
     about = About(

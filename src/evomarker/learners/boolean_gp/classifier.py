@@ -44,6 +44,12 @@ class BooleanGPClassifier(Learner):
     Attributes:
         formula_: The simplified rule.
         lisp_: The same rule in prefix form.
+
+    Examples:
+        >>> import numpy as np
+        >>> X = np.random.default_rng(0).integers(2, size=(100, 6))
+        >>> BooleanGPClassifier(random_state=0).fit(X, X[:, 1] & (1 - X[:, 4])).formula_
+        'NOT x4 AND x1'
     """
 
     population_size: Annotated[int, Field(ge=2)] = 500

@@ -39,6 +39,13 @@ class GSGPClassifier(GenerationalGP):
         mutation_step: A step is uniform between 0 and this.
         random_trees: How many random trees are made, once, for the operators to draw from.
         tree_depth: The depth of the deepest of them.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> gsgp = GSGPClassifier(generations=30, random_state=0)
+        >>> gsgp.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     population_size: Annotated[int, Field(ge=2)] = 100

@@ -50,6 +50,13 @@ class M3GPClassifier(TransformerMixin, GenerationalGP):
 
     Attributes:
         formula_: The features in the markers' own units, and then the scores.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> m3gp = M3GPClassifier(generations=5, max_features=2, random_state=0)
+        >>> m3gp.fit(X, y).transform(X).shape
+        (178, 2)
     """
 
     population_size: Annotated[int, Field(ge=2)] = 500

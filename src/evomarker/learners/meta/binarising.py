@@ -18,6 +18,7 @@ class BinarisedClassifier(Wrapper):
     (2011), a missing value counts as 0, so a model can read which values are missing.
 
     Examples:
+        >>> import numpy as np
         >>> from evomarker.learners.baselines.trivial import BestMarkerClassifier
         >>> X, y = np.arange(20.0)[:, None], np.arange(20) > 9
         >>> BinarisedClassifier(BestMarkerClassifier()).fit(X, y).model_.inputs[0].cut

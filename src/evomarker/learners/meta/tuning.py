@@ -27,6 +27,15 @@ class TunedClassifier(Wrapper):
         space: For each parameter, `{"low": 1, "high": 9, "log": False}` or `{"choices": [...]}`.
         fitness: The measure of the out-of-fold risks and predictions.
         specificity: Where the `sensitivity` measure is read.
+
+    Examples:
+        >>> from evomarker.learners.baselines.logistic import LogisticClassifier
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> space = {"penalty": {"choices": [1.0, 1000.0]}}
+        >>> tuned = TunedClassifier(LogisticClassifier(1000.0), space, trials=4, random_state=0)
+        >>> tuned.fit(X, y).learned_.chosen
+        {'penalty': 1.0}
     """
 
     space: Mapping[str, Any]

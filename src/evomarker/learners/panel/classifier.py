@@ -63,7 +63,7 @@ class PanelClassifier(OffspringSelector):
         mutation_rate: The chance that a child is mutated.
         success_ratio, comparison_factor, max_pressure, elites: See `OffspringSelector`.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_breast_cancer
         >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
         >>> panel = PanelClassifier(max_markers=3, forced=["worst radius"], random_state=0)

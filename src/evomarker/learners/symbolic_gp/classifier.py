@@ -55,6 +55,13 @@ class SymbolicGPClassifier(OffspringSelector):
         linear_scaling: Whether a tree's output goes through its least-squares line.
         pruning: How much fit may be given up for a shorter formula, as a share of the variance
             that is explained, or unexplained if that is less. None keeps the tree whole.
+
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+        >>> gp = SymbolicGPClassifier(max_size=10, max_evaluations=20_000, random_state=0)
+        >>> gp.fit(X[::2], 1 - benign[::2]).score(X[1::2], 1 - benign[1::2]) > 0.9
+        True
     """
 
     max_size: Annotated[int, Field(ge=1, le=1000)] = 50
