@@ -150,11 +150,13 @@ def test_all_stops_come_in_one_message_that_quotes_no_cell():
             "folder": patient,
             "y": np.where(patient < 2, "Ann Lee's tumour", np.where(patient % 2, "ill", "well")),
             "who": [f"Ann Lee {one}" for one in patient],
-            "MRN": patient * 3,
+            "tube_id": patient * 3,
         }
     )
     found = check_cohort(group_repeated_patients(read_cohort(table, "y", ignore="folder")))
-    with pytest.raises(DataError, match=r"(?s)--ignore 'who,MRN'.*in 1 of its 3 classes") as stop:
+    with pytest.raises(
+        DataError, match=r"(?s)--ignore 'who,tube_id'.*in 1 of its 3 classes"
+    ) as stop:
         found.refuse_leaks()
     assert "Ann" not in f"{stop.value} {found.lines()}"
 
