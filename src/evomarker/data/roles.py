@@ -13,6 +13,7 @@ from evomarker.data.cells.dates import holds_dates
 from evomarker.data.cells.labels import MISSING, categories, label_key, patient_ids
 from evomarker.data.cells.missing_codes import without_codes
 from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.checks.patients import group_repeated_patients
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.formats.redcap import merged_records
@@ -80,9 +81,8 @@ def cohort_from_table(
         cohort = _cohort(raw, settings, settings.name or name, problems, training)
         if problems and training and cohort is not None and len(cohort):
             # The cohort is read as if each remedy had been taken, so this is what would come next.
-            check_cohort(
-                cohort, raw.find_all(settings.confirm, "--confirm", problems)
-            ).refuse_leaks()
+            confirm = raw.find_all(settings.confirm, "--confirm", problems)
+            check_cohort(group_repeated_patients(cohort, confirm), confirm).refuse_leaks()
     problems.raise_any()
     assert cohort is not None
     return cohort.without_censored() if settings.censored == "drop" else cohort
