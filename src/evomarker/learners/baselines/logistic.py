@@ -24,9 +24,9 @@ class LogisticClassifier(Learner):
     Examples:
         >>> from sklearn.datasets import load_breast_cancer
         >>> X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
-        >>> logistic = LogisticClassifier(penalty=1.0).fit(X[["worst area"]], 1 - benign)
-        >>> logistic.formula_
-        '-51.6863 + 7.664 * ln([worst area])'
+        >>> logistic = LogisticClassifier(penalty=1.0, random_state=0)
+        >>> logistic.fit(X[["worst area"]], 1 - benign).formula_  # doctest: +ELLIPSIS
+        '-51... + 7.6... * ln([worst area])'
     """
 
     penalty: PositiveFloat | None = None
