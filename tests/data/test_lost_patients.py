@@ -148,6 +148,12 @@ def test_a_last_patient_is_no_summary(patient, read, tmp_path):
     assert read_table(tmp_path / "table.csv", id="patient")["patient"].iloc[-1] == patient
 
 
+@pytest.mark.parametrize("rows", ["SD,61,3.3", "AB,50,1.2\nCD,51,1\nSD,,", "AB,50,1\nMax,50,1"])
+def test_nor_is_one_of_a_few_new_patients(rows, tmp_path):
+    (tmp_path / "new.csv").write_text(f"patient,age,CEA\n{rows}\n")
+    assert len(read_table(tmp_path / "new.csv", id="patient")) == len(rows.split())
+
+
 @pytest.mark.parametrize("totals", [1, 15])
 def test_a_category_named_total_is_no_summary(totals, read):
     resection = np.where(TABLE.index < ROWS - totals, "partial", "total")
@@ -170,13 +176,28 @@ def test_a_blank_tick_box_is_the_other_category(tick, read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "codes", [[888888, 999999], [99999997, 6666, -99], [99], [-1], [996, 998]]
+    "codes",
+    [
+        [888888, 999999],
+        [99999997, 6666, -99],
+        [99],
+        [-1],
+        [996, 998],
+        [-99, -97, -66],
+        [11111, 99999],
+    ],
 )
 def test_every_missing_code_is_found(codes, read):
     table = TABLE.assign(age=[*np.resize(codes, 12), *TABLE["age"][12:]])
     with pytest.raises(DataError, match="12 cells"):
         read(table)
     assert read(table, codes="missing").X["age"].isna().tolist() == list(TABLE.index < 12)
+
+
+@pytest.mark.parametrize("codes", [[8, 9], [97, 98, 99]])
+def test_a_codebooks_several_codes_beside_a_grade(codes, read):
+    grade = [*np.resize(codes, 12), *np.resize([1, 2, 3], ROWS - 12)]
+    assert read(TABLE.assign(grade=grade), codes="missing").X["grade"].isna().sum() == 12
 
 
 def test_a_remark_does_not_undo_a_tick_box_but_a_no_does(read):

@@ -13,7 +13,7 @@ from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.problems import Problems
 from evomarker.data.row_loss import ACCEPT, uneven_loss
 from evomarker.data.settings import DatasetSettings
-from evomarker.errors import listing
+from evomarker.errors import DataError, listing
 
 _TIME_HEADING = re.compile(r"day|week|month|year|time|follow|surv|death|contact", re.IGNORECASE)
 _OUTCOMES = ("patients without the event", "patients with the event")
@@ -38,6 +38,11 @@ def read_follow_up(
 ) -> FollowUp:
     """After a problem, reading goes on as if its remedy had been taken."""
     table, notes = _times(raw, names, settings, problems)
+    if table.isna().all(axis=None):
+        raise DataError(
+            f"{raw.source} has no follow-up time in {listing(names)}. Give --time a column of "
+            "numbers, such as the days from diagnosis, and not of dates."
+        )
     strict = settings.uneven_loss == "error"
     if strict and (loss := uneven_loss(np.isnan(_first_filled(table)), event, _OUTCOMES)):
         remedy = "Fill in their times."

@@ -22,6 +22,9 @@ _NINES = [10**digits - less for digits in range(3, 10) for less in (1, 2, 3, 4)]
 _REPEATED = [int(digit * length) for digit in "5678" for length in range(3, 10)]
 _OTHERS = [9, 77, 88, 98, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
 CODES = np.array([sign * code for code in (*_NINES, *_REPEATED, *_OTHERS) for sign in (1, -1)])
+# Codes only beside one of the above, as a codebook's 97 is beside 99, or 8 beside 9.
+_RELATED = [7, 8, 95, 96, 97, 995, 9995, *(int(one * n) for one in "123456" for n in range(2, 10))]
+_COMPANIONS = np.array([sign * code for code in _RELATED for sign in (1, -1)])
 # Codes only among many values that are never negative.
 _SMALL_NEGATIVES = np.arange(-8.0, 0)
 # Codes also among plausible values, where far more rows hold them than any number nearby.
@@ -54,7 +57,10 @@ def find_codes(
     ends = (extreme.reduce(block, axis=1, initial=np.nan) for extreme in (np.fmin, np.fmax))
     narrow, wanted = len(block) <= _FEW_COLUMNS, ~names.isin(passed)
     suspects = np.flatnonzero(
-        np.isin(list(ends), [*CODES, *_SMALL_NEGATIVES]).any(axis=0) & wanted
+        np.isin(list(ends), [*CODES, *_SMALL_NEGATIVES, *(_COMPANIONS if narrow else ())]).any(
+            axis=0
+        )
+        & wanted
     )
     codes = {at: _outlying(block[at], narrow) for at in suspects}
     for at in np.flatnonzero(wanted) if narrow else ():
@@ -87,7 +93,10 @@ def _outlying(column: np.ndarray, is_narrow: bool) -> list[float]:
         many = len(np.unique(column[column >= 0])) >= 20
         if many and (len(np.unique(column[small])) == 1 or column[column >= 0].min() > 8):
             coded |= small
-    rest = column[~coded & ~np.isnan(column)]
+    if not coded.any():
+        return []
+    companions = _companions(column[~coded]) if is_narrow else []
+    rest = column[~coded & ~np.isnan(column) & ~np.isin(column, companions)]
     codes, counts = np.unique(column[coded], return_counts=True)
     if not len(rest):
         return codes[codes <= -999].tolist()
@@ -98,7 +107,19 @@ def _outlying(column: np.ndarray, is_narrow: bool) -> list[float]:
     far = (gap > np.where(repeated, 1, 10) * spread) & (spread > 0) & (len(rest) >= 10)
     far &= is_narrow | (codes <= -99) | (repeated & (codes >= 999))
     impossible = (low >= 0) & (codes < 0) & (repeated | (codes <= -99))
-    return codes[far | impossible].tolist()
+    found = codes[far | impossible].tolist()
+    return [*found, *companions] if found else []
+
+
+def _companions(column: np.ndarray) -> list[float]:
+    """Numbers like codes that lie far out themselves, and would hide the gap before a code."""
+    alike = np.isin(column, _COMPANIONS)
+    rest, values = column[~alike & ~np.isnan(column)], np.unique(column[alike])
+    if len(rest) < 10:
+        return []
+    low, high = rest.min(), rest.max()
+    far = np.maximum(low - values, values - high) > high - low
+    return list(values[far | ((low >= 0) & (values < 0))])
 
 
 def _heaped(column: np.ndarray) -> list[float]:
