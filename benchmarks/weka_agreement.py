@@ -33,7 +33,9 @@ def measure(learner, X, y, split, recorded, folder):
 
     def work():
         model = learner.set_params(random_state=split).fit(X.iloc[train], y[train]).model_
-        return model.predictions(X.iloc[test]), save_model(model, Path(folder, "model"))
+        return model.predictions(X.iloc[test], score_all=True), save_model(
+            model, Path(folder, "model")
+        )
 
     seconds, (ours, file) = cpu_seconds(work)
     return {

@@ -13,7 +13,7 @@ SITE = 'site\'s "code"'
 LEVELS = ("North", 'O\'Hare "2"', "=1+1", "2", "Île*", "</script>")
 ODD_INPUTS = (
     Input("CA 15-3", 1.5, usual=(0.1, 30.0), unit="U/mL"),
-    Input("Lymph%", -0.25, clip=(-2.0, 3.5), usual=(-2.0, 3.5), unit="%"),
+    Input("Lymph%", -0.25, clip=(-2.0, 3.5), usual=(-2.0, 3.5), unit="%", plausible=(-9.0, 1e7)),
     Input("γGT", 1e-6, clip=(1e-9, np.inf)),
     Input("lambda", 2e6),
     Input("N", 0.0, cut=0.5),
@@ -91,10 +91,19 @@ def awkward_patients(n_rows=12, seed=0):
 def marker_formula():
     """A formula such as a study might give. Its numbers are made up."""
     inputs = (
-        Input("CA-125", 14.2, clip=(2.1, 1800.0), usual=(2.1, 1800.0), unit="U/mL"),
-        Input("HE4", 53.0, usual=(28.0, 950.0), unit="pmol/L"),
-        Input("CEA", 1.3, usual=(0.2, 41.0), unit="ng/mL"),
-        Input("Age", 47.0, usual=(19.0, 79.0), unit="years"),
+        Input(
+            "CA-125",
+            14.2,
+            clip=(2.1, 1800.0),
+            usual=(2.1, 1800.0),
+            unit="U/mL",
+            plausible=(0.0, 1e6),
+        ),
+        Input("HE4", 53.0, usual=(28.0, 950.0), unit="pmol/L", plausible=(9.0, 4e5)),
+        Input(
+            "CEA", 1.3, usual=(0.2, 41.0), unit="ng/mL", plausible=(0.0, 5e4), three_decimals=True
+        ),
+        Input("Age", 47.0, usual=(19.0, 79.0), unit="years", plausible=(4.0, 250.0)),
         Input("Menopause", "no", ("no", "yes")),
     )
     score = apply(
@@ -118,6 +127,49 @@ def marker_formula():
     }
     classes = ("benign", "malignant")
     return Model(inputs, Expressions((score,)), Link(), classes, 0.0, (0.51, 0.49), card)
+
+
+def typed_patients():
+    """Patients of `marker_formula` as people type them, each with one odd cell."""
+    numbers = (
+        *(
+            "35",
+            " 35.5 ",
+            "934,1",
+            ">5000",
+            "< 0,5",
+            "≥999",
+            "*12",
+            "12.3 H",
+            "12 (L)",
+            "35%",
+            "３５",
+        ),
+        *("1,250", "1.250", "12.345", "0,250", "1 250", "1'250.5", "1.250,5", "1,250.5", "50000"),
+        *(
+            "",
+            "NA",
+            "n/a",
+            "-",
+            "#DIV/0!",
+            "not done",
+            "-999",
+            "999",
+            "9999",
+            "99",
+            "-1",
+            "888888",
+        ),
+        *("-45", "−45", "0", "4e7", "1e999", "inf", "10³", "high", "35 U/mL", "3,5,7", "<", "+.5"),
+    )
+    categories = ("yes", " NO ", "Yes.", "", "N/A", "peri", "-999", "unknown")
+    usual = {"CA-125": "35", "HE4": "70", "CEA": "2", "Age": "61", "Menopause": "yes"}
+    rows = [
+        usual | {marker: cell}
+        for marker in usual
+        for cell in (categories if marker == "Menopause" else numbers)
+    ]
+    return pd.DataFrame([*rows, dict.fromkeys(usual, "")])
 
 
 def linear_model(n_markers):

@@ -37,7 +37,7 @@ def test_rare_categories_are_pooled_and_scored_as_the_pool():
     new = pd.DataFrame({"a": 0.0, "text": ["note 3", "unheard of", OTHER, "never", None]})
     risks = fitted.predict_proba(new)[:, 1]
     assert risks[0] == risks[1] == risks[2] > 0.5 > risks[3] == risks[4]
-    assert fitted.model_.flags(new).unseen[:, 1].tolist() == [True, True, False, False, False]
+    assert fitted.model_.predictions(new).risk.isna().tolist() == [True, True, False, False, False]
 
 
 def test_patients_are_counted_among_the_rows_that_have_weight():

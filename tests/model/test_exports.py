@@ -24,6 +24,7 @@ from synthetic_models import (
     model_of,
     one_operator_models,
     random_model,
+    typed_patients,
 )
 
 from evomarker.errors import EvomarkerError
@@ -34,6 +35,7 @@ from evomarker.model.inputs import Input
 from evomarker.model.scorer import Expressions
 
 PATIENTS = awkward_patients(24)
+PATIENTS.loc[20:22, "Lymph%"] = [-999, 9999, 99]
 
 
 def edge_models():
@@ -67,14 +69,22 @@ def steady_rows(model, wanted):
                 blurred = replace(one, function=lambda a, f=one.function, e=error: f(a * e))
                 patch.setitem(OPERATORS, name, blurred)
             got = model.predictions(PATIENTS)
-        steady &= close(got.iloc[:, :-1], wanted.iloc[:, :-1], 1e-10).all(axis=1)
-        steady &= (got.predicted == wanted.predicted).to_numpy()
+        steady &= same_rows(got, wanted, 1e-10)
     return steady
 
 
-def close(got, wanted, tolerance):
-    got, wanted = np.asarray(got, float), np.asarray(wanted, float)
-    return np.isclose(got, wanted, rtol=tolerance, atol=tolerance)
+def same_rows(got, wanted, tolerance):
+    """Notes may come in any order."""
+
+    def parts(table):
+        numbers = table.iloc[:, :-2].replace("", None).astype(float).to_numpy()
+        labels = [str(one).removesuffix(".0") for one in table.predicted.astype(object).fillna("")]
+        notes = [sorted(str(note).split("; ")) for note in table.note.astype(object).fillna("")]
+        return numbers, list(zip(labels, notes, strict=True))
+
+    (numbers, words), (right_numbers, right_words) = parts(got), parts(wanted)
+    close = np.isclose(numbers, right_numbers, tolerance, tolerance, equal_nan=True).all(axis=1)
+    return close & [one == other for one, other in zip(words, right_words, strict=True)]
 
 
 def assert_agree(models, tables):
@@ -82,8 +92,7 @@ def assert_agree(models, tables):
     for model, got in zip(models, tables, strict=True):
         wanted = model.predictions(PATIENTS)
         assert list(got.columns) == list(wanted.columns)
-        same = close(got.iloc[:, :-1], wanted.iloc[:, :-1], 1e-9).all(axis=1)
-        same &= got.predicted.astype(str).to_numpy() == wanted.predicted.astype(str).to_numpy()
+        same = same_rows(got, wanted, 1e-9)
         excused = ~same if same.all() else ~same & ~steady_rows(model, wanted)
         wrong = ~same & ~excused
         assert not wrong.any(), "\n".join(
@@ -121,11 +130,20 @@ def test_python_scores_a_csv_with_no_library_and_refuses_text(tmp_path):
     PATIENTS.to_csv(tmp_path / "patients.csv", index=False)
     out = run(sys.executable, "-I", "-S", "model.py", "patients.csv", cwd=tmp_path)
     got = pd.read_csv(io.StringIO(out), index_col="id")
-    assert not got.predicted.str.startswith("=").any() and "'=type 2" in set(got.predicted)
-    assert_agree([model], [got.assign(predicted=got.predicted.str.removeprefix("'"))])
+    assert not got.predicted.str.startswith("=", na=False).any() and "'=type 2" in set(
+        got.predicted
+    )
+    assert_agree(
+        [model],
+        [
+            got.assign(
+                predicted=got.predicted.str.removeprefix("'"), note=got.note.str.removeprefix("'")
+            )
+        ],
+    )
     patient = {"CA-125": "<0.5", "HE4": 1, "CEA": 1, "Age": 1, "Menopause": "no"}
-    with pytest.raises(ValueError, match="'CA-125' must hold a finite number"):
-        python_predict(marker_formula())(patient)
+    found = python_predict(marker_formula())(patient)
+    assert found["risk"] is None and "CA-125 is not a number" in found["note"]
     with pytest.raises(ValueError, match="lack"):
         python_predict(marker_formula())({})
 
@@ -145,7 +163,8 @@ def test_r_agrees(tmp_path):
                               check.attributes = FALSE))
         }}
         source("0.R"); patients[] <- "<0.5"
-        stopifnot(grepl("must hold finite", try(predict_risk(patients), silent = TRUE)))
+        found <- predict_risk(patients)
+        stopifnot(is.na(found$risk), grepl("not a number", found$note))
     """)
     run(system_program("Rscript"), "run.R", cwd=tmp_path, env=os.environ | {"LC_ALL": "C.UTF-8"})
     assert_agree(batch, (pd.read_csv(tmp_path / f"{index}.csv") for index in range(len(batch))))
@@ -218,18 +237,12 @@ def test_workbook_agrees_in_libreoffice(tmp_path, monkeypatch):
         with file.with_suffix(".csv").open(encoding="utf-8", newline="") as stream:
             heading, *rows, empty = csv.reader(stream)
         first = len(model.inputs) + 1
-        results = slice(
-            first, first + (3 if len(model.classes) == 2 else 2 * len(model.classes) + 1)
-        )
+        results = slice(first, first + len(model.outputs.columns) + 2)
         assert heading[1:first] == model.markers_ and not any(empty[results])
         tables.append(pd.DataFrame([row[results] for row in rows], columns=heading[results]))
-        flags, notes = model.flags(PATIENTS), pd.Series([row[results.stop] for row in rows])
-        gaps, unusual = (flags.filled | flags.unseen).any(axis=1), flags.out_of_range.any(axis=1)
-        assert (notes.str.contains("filled") == gaps).all()
-        assert (notes.str.contains("outside") == unusual).all()
-        assert notes[model.undefined(PATIENTS)].str.contains("fallback").all()
     assert_agree(batch, tables)
-    assert set(pd.read_csv(tmp_path / "mistyped.csv").risk.dropna()) == {"check values"}
+    mistyped = pd.read_csv(tmp_path / "mistyped.csv")
+    assert mistyped.risk.isna().all() and "is not a number" in mistyped.note[0]
 
 
 def in_chromium(tmp_path, page):
@@ -258,32 +271,52 @@ function open(page) {
   return own;
 }
 const found = pages.map((page) => {
-  const own = open(page), results = patients.map(own.contentWindow.predict);
+  const own = open(page), results = patients.map((one) => own.contentWindow.predict(one));
   own.remove();
   return results;
 });
-const form = open(%s).contentDocument;
-found.push([["35", "7000", "", "61", "yes"], ["1,5"]].map((values) => type(form, values)));
+const [page, typedRows] = %s, frame = open(page), form = frame.contentDocument;
+found.push(typedRows.map((one) => frame.contentWindow.predict(one)));
+found.push([["35", "7000", "", "61", "yes"], ["1,500"]].map((values) => type(form, values)));
+form.getElementById("prevalence").value = "2,5";
+found.push(type(form, ["35"]));
 document.getElementById("found").textContent = JSON.stringify(found);
 </script>"""
 
 
-def test_calculator_agrees_in_chromium(tmp_path):
-    batch, formula = models(40), marker_formula()
+def as_table(model, results):
+    n_scores = len(model.outputs.scores)
+    cells = [
+        [
+            *(r["scores"] or [None] * n_scores),
+            *(r["risks"] or [None] * n_scores)[-n_scores:],
+            r["predicted"],
+            r["note"],
+        ]
+        for r in results
+    ]
+    return pd.DataFrame(cells, columns=[*model.outputs.columns, "predicted", "note"])
+
+
+def test_calculator_agrees_in_chromium_and_reads_typed_cells_as_predict_does(tmp_path):
+    batch, formula, typed = models(40), marker_formula(), typed_patients()
     rows = PATIENTS.astype(object).where(PATIENTS.notna(), None).to_dict("records")
-    parts = [[text_of(model, "html") for model in batch], rows], text_of(formula, "html")
+    parts = (
+        [[text_of(model, "html") for model in batch], rows],
+        [text_of(formula, "html"), typed.to_dict("records")],
+    )
     page = DRIVER % tuple(json.dumps(part).replace("<", r"\u003c") for part in parts)
-    *found, (shown, mistyped) = in_chromium(tmp_path, page)
-    tables = []
-    for model, results in zip(batch, found, strict=True):
-        cells = [[*r["scores"], *r["risks"][-len(r["scores"]) :], r["predicted"]] for r in results]
-        tables.append(pd.DataFrame(cells, columns=model.predictions(PATIENTS[:1]).columns))
-    assert_agree(batch, tables)
+    *found, read, (shown, mistyped), moved = in_chromium(tmp_path, page)
+    assert_agree(batch, map(as_table, batch, found))
+    read, wanted = as_table(formula, read), formula.predictions(typed)
+    assert read.note.tolist() == wanted.note.tolist() and same_rows(read, wanted, 1e-9).all()
     patient = pd.DataFrame([[35, 7000, None, 61, "yes"]], columns=formula.markers_)
     assert f"{formula.predict_proba(patient)[0, 1]:.1%}" in shown
-    assert "Outside the usual 28 to 950" in shown and "the model uses 1.3" in shown
-    assert "0.912 (0.871 to 0.944)" in shown
-    assert "Type a number" in mistyped and "Risk of" not in mistyped
+    assert "usual range of 28 to 950" in shown and "filled with 1.3" in shown
+    assert "0.912 (0.871 to 0.944)" in shown and "a prevalence of 49%, as in training" in shown
+    assert "No risk: CA-125 is ambiguous" in mistyped and "Risk of" not in mistyped
+    assert f"{formula.at_prevalence(0.025).predict_proba(patient)[0, 1]:.1%}" in moved
+    assert "a prevalence of 2.5%, as typed" in moved
 
 
 def test_calculator_keeps_names_as_text_and_loads_nothing():

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from evomarker.cli.flags import refuse_overwriting
+from evomarker.cli.predict import add_prevalence
 from evomarker.errors import ConfigError
-from evomarker.files import write_atomically
-from evomarker.model.export import FORMATS, SIGNATURE, export_model
+from evomarker.files import check_output, write_output
+from evomarker.model.export import FORMATS, export_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(FORMATS)} (default: by the suffix of --out; without it, text)",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="(default: print it)")
+    add_prevalence(parser)
     parser.add_argument("--table", metavar="NAME", help="sql: the table (default: patients)")
     parser.add_argument("--id", metavar="COL", help="sql: the patient (default: the row's number)")
 
@@ -27,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     out = arguments.out
     if out:
-        refuse_overwriting(out, arguments.model, earlier=SIGNATURE.encode())
+        check_output(out, "export", arguments.model)
     by_suffix = {"": "text"} | {suffix: name for name, (_, suffix) in FORMATS.items()}
     format = arguments.format or by_suffix.get(out.suffix.lower() if out else "")
     if format is None:
@@ -38,10 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
     if out is None and format == "xlsx":
         raise ConfigError("A workbook cannot be printed. Give --out FILE.xlsx.")
     model = load_model(arguments.model)
+    if arguments.prevalence:
+        model = model.at_prevalence(arguments.prevalence)
     exported = export_model(model, format, **(options if format == "sql" else {}))
     if out is None:
         print(exported.decode(), end="")
     else:
-        write_atomically(out, exported)
+        write_output(out, exported, "export")
         print(f"Wrote {out}.")
     return 0

@@ -2,12 +2,18 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from evomarker.cli.flags import refuse_overwriting
-from evomarker.errors import ConfigError, DataError
+from evomarker.errors import ConfigError
+from evomarker.files import check_output, write_output
 
-# How this command's own output begins.
-_HEADING = rb'\A"?id"?,"?score(_|"?,"?risk)'
+if TYPE_CHECKING:
+    from evomarker.data.formats.raw_table import RawTable
+    from evomarker.model.model import Model
+    from evomarker.model.reading.patients import Patients
+
+# A file with commas between its cells has decimal points, and one with semicolons may have commas.
+_DECIMAL_MARKS: dict[str | None, str] = {",": ".", ";": ","}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,54 +29,113 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the samples' table, for a matrix with genes in rows",
     )
+    parser.add_argument("--encoding", metavar="NAME", help="a text file's, such as cp1251")
+    add_prevalence(parser)
+    parser.add_argument(
+        "--codes", choices=["missing"], help="read codes such as -999 as missing values"
+    )
+    parser.add_argument(
+        "--score-all",
+        action="store_true",
+        help="give a risk even where the note says that it cannot be trusted",
+    )
     parser.add_argument(
         "--explain",
         action="store_true",
         help="add each term's contribution, and the markers that were filled or out of range",
     )
     parser.add_argument(
-        "--out", type=Path, metavar="FILE.csv", required=True, help="id, score, risk, predicted"
+        "--out",
+        type=Path,
+        metavar="FILE.csv",
+        required=True,
+        help="id, score, risk, predicted, note",
+    )
+
+
+def add_prevalence(parser: argparse.ArgumentParser) -> None:
+    def shares(text: str) -> list[float]:
+        return [
+            float(one[:-1]) / 100 if one.endswith("%") else float(one) for one in text.split(",")
+        ]
+
+    parser.add_argument(
+        "--prevalence",
+        type=shares,
+        metavar="SHARE",
+        help="move the risks to this share of cases, such as 0.01; with more classes, one each",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     import pandas as pd
 
-    from evomarker.data.checks.unit_interval import refuse_other_scale
-    from evomarker.data.formats.csv_out import write_csv
-    from evomarker.data.read import read_table
+    from evomarker.data.formats.csv_out import csv_bytes
+    from evomarker.model.card import prevalence_words
     from evomarker.model.cautions import batch_cautions
     from evomarker.model.storage import load_model
 
     inputs = filter(None, (arguments.data, arguments.clinical, arguments.model))
-    refuse_overwriting(arguments.out, *inputs, earlier=_HEADING)
+    check_output(arguments.out, "predict", *inputs)
     if arguments.out.suffix.lower() not in ("", ".csv", ".txt"):
         raise ConfigError("The risks are written as CSV. End --out in .csv.")
     model = load_model(arguments.model)
-    table = read_table(
+    if arguments.prevalence:
+        model = model.at_prevalence(arguments.prevalence)
+    raw, ids, patients = _read(arguments, model)
+    results = model.results(patients, score_all=arguments.score_all)
+    withheld = results["predicted"].isna()
+    results.insert(0, "id", ids)
+    if arguments.explain:
+        explained = model.explanation(patients)
+        explained.loc[withheld, explained.select_dtypes("float").columns] = float("nan")
+        results = pd.concat([results, explained], axis=1)
+    write_output(arguments.out, csv_bytes(results), "predict")
+    n_scored = len(raw) - withheld.sum()
+    print(f"Scored {n_scored:,} row{'' if n_scored == 1 else 's'} into {arguments.out}.")
+    if withheld.any():
+        print(f"No risk for {withheld.sum():,} of {len(raw):,}: the column 'note' says why.")
+    print(f"Risks refer to {prevalence_words(model)}.")
+    for note in raw.notes:
+        print(f"{note}.")
+    if arguments.id and (n_repeated := results["id"].duplicated().sum()):
+        print(f"Rows with the id of an earlier row, each scored by itself: {n_repeated:,}.")
+    for line in batch_cautions(patients):
+        print(line)
+    return 0
+
+
+def _read(arguments: argparse.Namespace, model: "Model") -> tuple["RawTable", Any, "Patients"]:
+    """The file's table, each row's id, and the patients in it."""
+    import pandas as pd
+
+    from evomarker.data.cells.labels import patient_ids
+    from evomarker.data.checks.unit_interval import refuse_other_scale
+    from evomarker.data.read import marker_cells
+    from evomarker.model.reading.patients import read_patients
+
+    raw, found = marker_cells(
         arguments.data,
         sheet=arguments.sheet,
         clinical=arguments.clinical,
         id=arguments.id,
         columns=model.markers_,
-        text=[one.name for one in model.inputs if one.levels],
+        encoding=arguments.encoding,
     )
-    notes, units, table.attrs = table.attrs["notes"], table.attrs["units"], {}
-    trained = {one.name: one.unit for one in model.inputs}
-    refuse_other_scale(table, units, trained, str(arguments.data))
-    try:
-        results = model.predictions(table)
-    except DataError as error:
-        raise DataError(f"{arguments.data}: {error}") from None
-    results.insert(0, "id", table[arguments.id] if arguments.id else range(1, len(table) + 1))
-    if arguments.explain:
-        results = pd.concat([results, model.explain(table)], axis=1)
-    write_csv(results, arguments.out)
-    print(f"Scored {len(table):,} row{'s' * (len(table) != 1)} into {arguments.out}.")
-    for note in notes:
-        print(f"{note}.")
-    if n_repeated := results["id"].duplicated().sum():
-        print(f"Rows with the id of an earlier row, each scored by itself: {n_repeated:,}.")
-    for line in batch_cautions(model, table):
-        print(line)
-    return 0
+    ids = (
+        patient_ids(raw, raw.find(arguments.id, "--id"))
+        if arguments.id
+        else range(1, len(raw) + 1)
+    )
+    patients = read_patients(
+        model.inputs,
+        {marker: raw[column] for marker, column in found.items()},
+        len(raw),
+        decimal=_DECIMAL_MARKS.get(raw.separator),
+        codes_are_missing=arguments.codes == "missing",
+    )
+    stated = raw.stored.get("units", {})
+    units = {marker: stated[column] for marker, column in found.items() if column in stated}
+    table = pd.DataFrame(patients.values, columns=model.markers_, copy=False)
+    refuse_other_scale(table, units, {one.name: one.unit for one in model.inputs}, raw.source)
+    return raw, ids, patients

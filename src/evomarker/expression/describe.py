@@ -33,6 +33,8 @@ class Marker(Protocol):
     def cut(self) -> float | None: ...
     @property
     def usual(self) -> tuple[float, float] | None: ...
+    @property
+    def plausible(self) -> tuple[float, float] | None: ...
 
 
 class Readable(Protocol):
@@ -106,7 +108,15 @@ def decision(model: Readable) -> str:
 
 def marker_table(model: Readable) -> list[tuple[str, ...]]:
     """A heading and a row for each marker, without the columns that would be empty."""
-    heading = ("Marker", "Unit", "If missing", "Clip to", "1 if above", "Usual values")
+    heading = (
+        "Marker",
+        "Unit",
+        "If missing",
+        "Clip to",
+        "1 if above",
+        "Usual values",
+        "Plausible",
+    )
     rows = [_marker_row(one) for one in model.inputs]
     kept = [column for column, cells in enumerate(zip(*rows, strict=True)) if any(cells)]
     return [tuple(row[column] for column in kept) for row in (heading, *rows)] if rows else []
@@ -122,8 +132,12 @@ def notes(model: Readable) -> list[str]:
     scores = "the score" if len(model.classes) == 2 else "every score"
     wanted = {
         f"First {', then '.join(steps)}.": clips or cuts,
-        "A category counts as 1 where it matches, in any letter case, and otherwise as 0; one "
-        "that is not listed counts as missing.": any(one.levels for one in inputs),
+        "A category counts as 1 where it matches, in any letter case, and otherwise as 0. Give "
+        "no risk for one that is not listed.": any(one.levels for one in inputs),
+        "Give no risk for a value that is not plausible (check its unit), for a code such as -999 "
+        "or 9999 (it is a missing value), or where no marker has a value.": any(
+            one.plausible for one in inputs
+        ),
         "missing(x) is 1 where x is missing, and otherwise 0.": any(f.missing for f in features),
         "Comparisons and logic give 1 or 0, and a value above 0 is true.": used & _TESTS,
         "if(c, a, b) is a where c is above 0, and otherwise b.": "if" in used,
@@ -181,12 +195,13 @@ def _marker_row(one: Marker) -> tuple[str, ...]:
     if one.levels:
         fill, usual = str(one.fill), ", ".join(map(repr, one.levels))
     else:
-        fill, usual = number(float(one.fill)), _span(one.usual)
+        fill, usual = number(float(one.fill)), span(one.usual)
     cut = "" if one.cut is None else number(one.cut)
-    return tuple(map(printable, (one.name, one.unit or "", fill, _span(one.clip), cut, usual)))
+    cells = (one.name, one.unit or "", fill, span(one.clip), cut, usual, span(one.plausible))
+    return tuple(map(printable, cells))
 
 
-def _span(bounds: tuple[float, float] | None) -> str:
+def span(bounds: tuple[float, float] | None) -> str:
     if bounds is None:
         return ""
     low, high = bounds

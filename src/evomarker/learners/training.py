@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from evomarker.data.cells.labels import BLANK
 from evomarker.data.privacy import OTHER
 from evomarker.errors import ConfigError, DataError, suggest
 from evomarker.expression.nodes import Feature
@@ -15,6 +16,7 @@ from evomarker.model.inputs import Input
 from evomarker.outcomes import Outcome
 from evomarker.preprocessing.clipping import usual_ranges
 from evomarker.preprocessing.filling import Filling, drawn
+from evomarker.preprocessing.plausibility import has_three_decimals, plausible_ranges
 from evomarker.stats.folds import deal_folds, hold_out, subsample
 
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
@@ -201,15 +203,18 @@ class Training:
     def inputs(self, names: Sequence[str]) -> list[Input]:
         """How a model reads these markers from a new patient."""
         positions = self.find_markers(names)
-        ranges = usual_ranges(self.markers.values[:, positions])
+        values = self.markers.values[:, positions]
+        facts = usual_ranges(values), plausible_ranges(values), has_three_decimals(values).tolist()
         wanted = np.bincount(positions, minlength=len(self.fills)) > 0
         unfilled = self.markers.fills(wanted & np.isnan(self.fills), self.filling)
         fills, inputs = np.fmax(self.fills, unfilled)[positions].tolist(), []
-        for name, fill, usual in zip(names, fills, ranges, strict=True):
+        for name, fill, usual, plausible, fine in zip(names, fills, *facts, strict=True):
             if levels := self.markers.levels.get(name):
-                inputs.append(Input(name, levels[int(fill)], levels))
+                inputs.append(Input(name, BLANK if BLANK in levels else levels[int(fill)], levels))
             else:
-                inputs.append(Input(name, fill, usual=usual))
+                inputs.append(
+                    Input(name, fill, usual=usual, plausible=plausible, three_decimals=fine)
+                )
         return inputs
 
 

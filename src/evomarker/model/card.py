@@ -1,6 +1,6 @@
 """The model card: what a model predicts, whom it learned from, and how well it did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -13,7 +13,7 @@ from evomarker.model.inputs import raw_values
 from evomarker.model.model import Model
 
 NOTICE = "For research only. This is not a medical device."
-PREVALENCE_NOTE = "Risks hold for patients like those in training, with the same class shares."
+PREVALENCE_NOTE = "Risks hold for patients like those in training, at the prevalence stated."
 _SPELLED = {"auc": "AUC", "brier": "Brier score"}
 _PROVENANCE = {
     "cohort": "Cohort",
@@ -32,11 +32,11 @@ def title(model: Model) -> str:
 def card_rows(model: Model) -> list[tuple[str, str]]:
     """What a reader needs of the card, each fact under a heading. The file has all provenance."""
     card, provenance = model.card, dict(_items(model.card.get("provenance")))
-    shares = zip(class_names(model), model.prevalence, strict=True)
     rows = [
         ("Method", card.get("method")),
         ("Trained on", ", ".join(f"{n} {what}" for what, n in _items(card.get("training")))),
-        ("Class shares", ", ".join(f"{label}: {share:.1%}" for label, share in shares)),
+        ("Class shares", _shares(model, model.prevalence)),
+        ("Risks refer to", prevalence_words(model)),
         *(
             (
                 f"Held-out {_SPELLED.get(metric, metric.replace('_', ' '))}",
@@ -48,6 +48,19 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
         *((heading, provenance.get(key)) for key, heading in _PROVENANCE.items()),
     ]
     return [(printable(heading), printable(fact)) for heading, fact in rows if fact]
+
+
+def prevalence_words(model: Model) -> str:
+    shares = model.risk_prevalence
+    source = "as stated by the user" if model.stated_prevalence else "as in training"
+    if len(shares) > 2:
+        return f"class shares {source}: {_shares(model, shares)}"
+    return f"a prevalence of {100 * shares[1]:.3g}%, {source}"
+
+
+def _shares(model: Model, shares: Sequence[float]) -> str:
+    named = zip(class_names(model), shares, strict=True)
+    return ", ".join(f"{label}: {share:.1%}" for label, share in named)
 
 
 def describe_card(model: Model) -> str:

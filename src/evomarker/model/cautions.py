@@ -1,4 +1,4 @@
-"""What a user should know about a batch of new patients before trusting their risks."""
+"""What a user should know about a batch of new patients beside each one's note."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +7,18 @@ import pandas as pd
 
 from evomarker.errors import listing
 from evomarker.model.inputs import Input
-from evomarker.model.model import Model
+from evomarker.model.reading.patients import Patients
+from evomarker.model.reading.rules import Finding
 
-_FLAGGED = {
-    "filled": "Missing, and filled in",
-    "unseen": "Categories that training never saw, taken as missing",
-    "out_of_range": "Outside the 1st to 99th percentile of training",
+_COUNTED = {
+    Finding.CODE: "Codes for a missing value (if that is what they are, give --codes missing)",
+    Finding.UNKNOWN: "Unknown categories",
+    Finding.IMPLAUSIBLE: "Implausible, as in another unit",
+    Finding.UNREADABLE: "Not numbers",
+    Finding.AMBIGUOUS: "Ambiguous, as 1,250 or 1.250 can be",
+    Finding.FILLED: "Missing, and filled in",
+    Finding.CLIPPED: "Clipped",
+    Finding.UNUSUAL: "Outside the 1st to 99th percentile of training",
 }
 # One patient may well have an extreme value. Most of this many patients should not.
 _ENOUGH_TO_DOUBT_UNITS = 5
@@ -20,31 +26,32 @@ _ENOUGH_TO_DOUBT_UNITS = 5
 _OTHER_UNIT = 100
 
 
-def batch_cautions(model: Model, table: pd.DataFrame) -> Iterator[str]:
-    """Counts of the flagged values, and then warnings."""
-    flags, markers = model.flags(table), model.markers_
-    for kind, heading in _FLAGGED.items():
-        if (counts := getattr(flags, kind).sum(axis=0)).any():
+def batch_cautions(patients: Patients) -> Iterator[str]:
+    """Counts of the findings, and then what only a whole batch can suggest."""
+    markers = [one.name for one in patients.inputs]
+    for finding, heading in _COUNTED.items():
+        if (counts := (patients.findings == finding).sum(axis=0)).any():
             most_first = [markers[at] for at in (-counts).argsort(kind="stable") if counts[at]]
-            values = f"{counts.sum():,} value{'s' * int(counts.sum() != 1)}"
-            yield f"{heading}: {values}, in {listing(most_first, 5)}."
-    gaps = flags.filled | flags.unseen
-    measured, outside = (~gaps).sum(axis=0), flags.out_of_range.sum(axis=0)
-    rescaled = far_from_training(model.inputs, table[markers].median(numeric_only=True))
-    doubtful = ((outside > measured / 2) | rescaled) & (measured >= _ENOUGH_TO_DOUBT_UNITS)
+            yield f"{heading}: {_values(counts.sum())}, in {listing(most_first, 5)}."
+    if patients.n_bounds:
+        yield f"Limits such as <0.5, read as that limit: {_values(patients.n_bounds)}."
+    if patients.n_codes_dropped:
+        yield f"Codes read as missing: {_values(patients.n_codes_dropped)}."
+    # Each of these values could be true, and so could all of them, in a ward of late cancers.
+    scored = ~patients.doubted
+    values = pd.DataFrame(patients.values[scored], columns=markers)
+    measured, outside = values.count().to_numpy(), patients.unusual[scored].sum(axis=0)
+    doubtful = (outside > measured / 2) | far_from_training(patients.inputs, values.median())
+    doubtful &= measured >= _ENOUGH_TO_DOUBT_UNITS
     if names := listing(markers[at] for at in np.flatnonzero(doubtful)):
         yield f"Warning: most values of {names} are far from those of training. Check the units."
-    if names := listing(markers[at] for at in np.flatnonzero(flags.filled.mean(axis=0) > 0.5)):
+    gaps = (patients.findings == Finding.FILLED).mean(axis=0)
+    if names := listing(markers[at] for at in np.flatnonzero(gaps > 0.5)):
         yield f"Warning: most values of {names} are missing."
-    for at in np.flatnonzero(flags.unseen.mean(axis=0) > 0.5):
-        yield (
-            f"Warning: most values of {markers[at]!r} are categories that the model does not "
-            f"know. Spell them as in training: {listing(model.inputs[at].levels or ())}."
-        )
-    if markers and (n_empty := gaps.all(axis=1).sum()):
-        yield f"Warning: rows with no usable value at all, whose risk says nothing: {n_empty:,}."
-    if n_undefined := model.undefined(table).sum():
-        yield f"Warning: rows given the fallback, as the formula is undefined: {n_undefined:,}."
+
+
+def _values(count: int) -> str:
+    return f"{count:,} value{'' if count == 1 else 's'}"
 
 
 def far_from_training(inputs: Sequence[Input], medians: pd.Series) -> np.ndarray:

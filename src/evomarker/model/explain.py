@@ -1,53 +1,10 @@
-"""Why a patient got a score, and which of the patient's values deserve a second look."""
+"""Why a patient got a score: the terms that add up to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
 
 from evomarker.expression.nodes import Apply, Node, apply
 from evomarker.expression.printing import infix
-from evomarker.model.inputs import Input, raw_values, unlisted
 from evomarker.model.scorer import Expressions
-
-
-@dataclass(frozen=True, eq=False)
-class Flags:
-    """Masks with a row for each patient and a column for each of `markers`.
-
-    Attributes:
-        filled: The value was missing, so the model's fill stood in.
-        unseen: The model does not list the category.
-        out_of_range: The value lies outside the 1st to 99th percentile of training.
-    """
-
-    markers: tuple[str, ...]
-    filled: np.ndarray
-    unseen: np.ndarray
-    out_of_range: np.ndarray
-
-    def names(self, mask: np.ndarray) -> np.ndarray:
-        """For each patient, the flagged markers' names, parted by semicolons."""
-        names, flagged = np.full(len(mask), "", dtype=object), mask.any(axis=1)
-        if flagged.any():
-            packed = np.ascontiguousarray(np.packbits(mask[flagged], axis=1))
-            patterns, which = np.unique(packed.view(f"V{packed.shape[1]}"), return_inverse=True)
-            columns = (np.flatnonzero(np.unpackbits(np.frombuffer(p, np.uint8))) for p in patterns)
-            joined = ["; ".join(self.markers[at] for at in some) for some in columns]
-            names[flagged] = np.array(joined, dtype=object)[which.ravel()]
-        return names
-
-
-def flag_values(table: pd.DataFrame, inputs: Sequence[Input]) -> Flags:
-    raw = raw_values(table, inputs)
-    gaps, unseen = np.isnan(raw), np.zeros(raw.shape, bool)
-    for column, one in enumerate(inputs):
-        if one.levels:
-            unseen[:, column] = unlisted(table[one.name], one.levels)
-    low, high = np.array([one.usual or (np.nan, np.nan) for one in inputs]).reshape(-1, 2).T
-    outside = (raw < low) | (raw > high)
-    return Flags(tuple(one.name for one in inputs), gaps & ~unseen, unseen, outside)
 
 
 def terms(node: Node) -> list[Node]:

@@ -25,6 +25,8 @@ class Input:
         clip: Bounds that the value is held within.
         cut: Where set, the marker counts as 1 above this value and as 0 otherwise.
         usual: The rounded 1st and 99th percentiles in training.
+        plausible: Bounds beyond which a value is taken for a mistake, and gets no risk.
+        three_decimals: Whether training had values with three or more decimals.
     """
 
     name: str
@@ -34,6 +36,8 @@ class Input:
     cut: float | None = None
     usual: tuple[float, float] | None = None
     unit: str | None = None
+    plausible: tuple[float, float] | None = None
+    three_decimals: bool = False
 
     @property
     def steps(self) -> list[Step]:

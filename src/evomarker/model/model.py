@@ -10,9 +10,11 @@ import pandas as pd
 
 from evomarker.errors import ConfigError, DataError, EvomarkerError, listing
 from evomarker.expression.nodes import Equation
-from evomarker.model.explain import Flags, flag_values, named_terms
+from evomarker.model.explain import named_terms
 from evomarker.model.inputs import Input, feature_matrix, raw_values
 from evomarker.model.outputs import PREDICTED, Link, Outputs
+from evomarker.model.reading.patients import Patients, marker_columns, read_patients
+from evomarker.model.reading.rules import NOTHING_MEASURED, UNDEFINED, Finding
 from evomarker.model.scorer import Expressions, Scorer
 from evomarker.outcomes import OutcomeDefinition
 
@@ -23,7 +25,13 @@ Label = str | int | float | bool
 class Model:
     """All that is needed to score a new patient from raw, named markers.
 
+    `predictions` reads patients as `evomarker predict` does, and gives no risk that cannot be
+    trusted. `scores`, `predict` and `predict_proba` take numbers as they are, and always answer.
+
     Attributes:
+        inputs: How each marker is read, with the steps that were fitted to it.
+        scorer: From the prepared markers to a score, or to one for each of more classes.
+        link: From scores to risks. With the threshold, it gives the `outputs`.
         classes: The outcome's labels. Of two, the second is the positive class.
         threshold: The score above which the positive class is predicted. With more than two
             classes the highest risk wins.
@@ -32,6 +40,17 @@ class Model:
         outcome: What was predicted, and how its column was read. A learner that was fitted by
             itself, outside a study, cannot know that.
         stated_prevalence: The class shares that the risks were moved to, if they were.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from evomarker import FormulaClassifier
+        >>> X = pd.DataFrame({"albumin": [30 + row / 5 for row in range(100)]})
+        >>> model = FormulaClassifier(random_state=0).fit(X, X.albumin < 38).model_
+        >>> found = model.predictions(pd.DataFrame({"albumin": ["33,5", "4.4"]}))
+        >>> found.risk.notna().tolist()
+        [True, False]
+        >>> found.note[1]
+        'albumin is implausible (usually 30 to 50): check the value and its unit'
     """
 
     inputs: tuple[Input, ...]
@@ -140,36 +159,79 @@ class Model:
     def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
         return self.link.probabilities(self.scores(table))
 
-    def predictions(self, table: pd.DataFrame) -> pd.DataFrame:
-        """`score`, `risk` and `predicted`; with more classes, `score_CLASS` and `risk_CLASS`."""
-        values = self.outputs.compute(self.scores(table))
-        columns = {heading: values[name] for heading, name in self.outputs.columns.items()}
-        predicted = self.classes_[values[PREDICTED].astype(int)]
-        return pd.DataFrame({**columns, "predicted": predicted}, index=table.index)
+    def read(self, table: pd.DataFrame, *, codes_are_missing: bool = False) -> Patients:
+        """Read new patients' cells, numbers or text, by the rules of `evomarker predict`."""
+        columns = marker_columns(_by_name(table), self.markers_)
+        return read_patients(self.inputs, columns, len(table), codes_are_missing=codes_are_missing)
 
-    def flags(self, table: pd.DataFrame) -> Flags:
-        """Which values are missing, of an unseen category, or outside the usual range."""
-        return flag_values(_by_name(table), self.inputs)
+    def predictions(
+        self, table: pd.DataFrame, *, score_all: bool = False, codes_are_missing: bool = False
+    ) -> pd.DataFrame:
+        """What `evomarker predict` writes: `score`, `risk`, `predicted` and `note`.
+
+        With more classes there is a `score_CLASS` and a `risk_CLASS` for each. A row with a code
+        for a missing value, an unknown category, an implausible or unreadable value, or no value
+        at all has only its `note`, which gives the reason.
+
+        Args:
+            score_all: Score those rows too. Their numbers count as measured.
+            codes_are_missing: Read codes such as -999 as gaps, which are filled.
+        """
+        patients = self.read(table, codes_are_missing=codes_are_missing)
+        return self.results(patients, score_all=score_all).set_axis(table.index)
+
+    def results(self, patients: Patients, *, score_all: bool = False) -> pd.DataFrame:
+        """`predictions`, for patients that have been read."""
+        matrix = feature_matrix(patients.values, self.inputs, self.scorer.features)
+        values = self.outputs.compute(self.scorer.score(matrix))
+        empty = patients.empty & (not self.reads_gaps)
+        withheld = (patients.doubted | empty) & (not score_all)
+        columns: dict[str, Any] = {
+            heading: np.where(withheld, np.nan, values[name])
+            for heading, name in self.outputs.columns.items()
+        }
+        positions = np.where(withheld, -1, values[PREDICTED]).astype(int)
+        columns["predicted"] = pd.Series(self.classes).array.take(positions, allow_fill=True)
+        undefined = self._undefined(matrix) & ~withheld
+        columns["note"] = patients.notes({NOTHING_MEASURED: empty, UNDEFINED: undefined})
+        return pd.DataFrame(columns)
+
+    @property
+    def reads_gaps(self) -> bool:
+        """Whether a missing value is itself evidence to this model."""
+        return any(feature.missing for feature in self.scorer.features)
 
     def undefined(self, table: pd.DataFrame) -> np.ndarray:
         """True for patients who get the fallback score, as the formula has no value for them."""
-        if not isinstance(self.scorer, Expressions):
-            return np.zeros(len(table), bool)
-        return np.isnan(self.scorer.values(self.matrix(table), self.scorer.scores)).any(axis=1)
+        return self._undefined(self.matrix(table))
 
     def explain(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The terms that add up to each score, and the names of the markers that are flagged.
+        """The terms that add up to each score, and the markers that deserve a second look.
 
-        `filled`, `unseen` and `out_of_range` are as in `Flags`. A black box has only those.
+        Those are named under `filled`, `unseen` (an unknown category) and `out_of_range` (beyond
+        the 1st or 99th percentile of training). A black box has no terms.
         """
-        flags = self.flags(table)
-        kinds = ("filled", "unseen", "out_of_range")
-        flagged = pd.DataFrame({kind: flags.names(getattr(flags, kind)) for kind in kinds})
-        if isinstance(self.scorer, Expressions):
-            headings, nodes = zip(*named_terms(self.scorer, self.classes), strict=True)
-            terms = pd.DataFrame(self.scorer.values(self.matrix(table), nodes), columns=headings)
-            flagged = pd.concat([terms, flagged.assign(undefined=self.undefined(table))], axis=1)
-        return flagged.set_axis(table.index)
+        return self.explanation(self.read(table)).set_axis(table.index)
+
+    def explanation(self, patients: Patients) -> pd.DataFrame:
+        """`explain`, for patients that have been read."""
+        masks = {
+            "filled": patients.findings == Finding.FILLED,
+            "unseen": patients.findings == Finding.UNKNOWN,
+            "out_of_range": patients.unusual,
+        }
+        named = pd.DataFrame({kind: patients.names(mask) for kind, mask in masks.items()})
+        if not isinstance(self.scorer, Expressions):
+            return named
+        matrix = feature_matrix(patients.values, self.inputs, self.scorer.features)
+        headings, nodes = zip(*named_terms(self.scorer, self.classes), strict=True)
+        terms = pd.DataFrame(self.scorer.values(matrix, nodes), columns=headings)
+        return pd.concat([terms, named.assign(undefined=self._undefined(matrix))], axis=1)
+
+    def _undefined(self, matrix: np.ndarray) -> np.ndarray:
+        if not isinstance(self.scorer, Expressions):
+            return np.zeros(len(matrix), bool)
+        return np.isnan(self.scorer.values(matrix, self.scorer.scores)).any(axis=1)
 
 
 def _by_name(table: pd.DataFrame) -> pd.DataFrame:

@@ -68,7 +68,25 @@ def pack_model(model: Model, path: str | os.PathLike[str]) -> tuple[Path, bytes]
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file, and verify its checksum and check cases. No code in it is ever run."""
+    """Read a model file, and verify its checksum and check cases. No code in it is ever run.
+
+    Args:
+        path: A study's models/METHOD.json or, for a black box, .npz, of any earlier release.
+
+    Raises:
+        ModelFileError: The file is absent, damaged, or from a newer release.
+
+    Examples:
+        >>> import tempfile
+        >>> import pandas as pd
+        >>> from evomarker import FormulaClassifier
+        >>> X = pd.DataFrame({"HE4": range(40, 140)})
+        >>> fitted = FormulaClassifier(random_state=0).fit(X, X.HE4 > 100)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model = load_model(save_model(fitted.model_, f"{folder}/formula"))
+        >>> model.predict(pd.DataFrame({"HE4": [50, 130]})).tolist()
+        [False, True]
+    """
     file = Path(path)
     if not file.is_file():
         raise ModelFileError(

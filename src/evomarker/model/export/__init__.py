@@ -8,7 +8,6 @@ from evomarker.errors import ConfigError, suggest
 if TYPE_CHECKING:
     from evomarker.model.model import Model
 
-# Every export holds these words, so that a later one can tell what it may replace.
 SIGNATURE = "A model from evomarker"
 # Each format's module and usual file suffix. Modules are imported on use, for a quick --help.
 FORMATS = {

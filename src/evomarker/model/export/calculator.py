@@ -1,34 +1,50 @@
 """The model as one web page that works offline: a calculator, the formula and the card."""
 
+import sys
 from typing import Any
 
+from evomarker.data.cells.labels import BLANK, MISSING
 from evomarker.expression.describe import class_names, decision, describe
-from evomarker.expression.nodes import Feature
+from evomarker.expression.nodes import Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import number
-from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
+from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, prevalence_words, title
 from evomarker.model.explain import named_terms
+from evomarker.model.export.checks import Checks, checks_of
 from evomarker.model.export.program import guarded_functions
 from evomarker.model.export.rendering import render
 from evomarker.model.file.expressions import expressions_part, node_part
-from evomarker.model.inputs import Input, level_spellings
 from evomarker.model.model import Model
+from evomarker.model.outputs import Outputs
+from evomarker.model.reading.cells import NO_VALUE, PATTERNS
+from evomarker.model.reading.rules import MOST_NOTES, NOTHING_MEASURED, UNDEFINED, Rules
 
 
 def write(model: Model) -> str:
     expressions = model.expressions
     terms = named_terms(expressions, model.classes)
+    checks, tolerated = checks_of(model)
+    outputs = _outputs(model)
     data = {
         **expressions_part(expressions),
-        "inputs": [_input(one) for one in model.inputs],
+        "inputs": [_input(one) for one in checks],
         "terms": [[heading.removeprefix("score: "), node_part(node)] for heading, node in terms],
         "classes": model.classes,
         "classNames": class_names(model),
-        "scoreNames": model.outputs.scores,
-        "outputs": [[name, node_part(node)] for name, node in model.outputs.equations],
-        "risks": [
-            one for one in model.outputs.columns.values() if one not in model.outputs.scores
-        ],
+        "scoreNames": outputs.scores,
+        "outputs": [[name, node_part(node)] for name, node in outputs.equations],
+        "risks": [one for one in outputs.columns.values() if one not in outputs.scores],
+        "prevalence": model.risk_prevalence[1],
+        "codes": Rules.of(model.inputs).all_codes.tolist(),
+        "tolerated": tolerated,
+        "readsGaps": model.reads_gaps,
+        "patterns": PATTERNS,
+        "noValue": sorted(NO_VALUE),
+        "noCategory": sorted(MISSING),
+        "blank": BLANK,
+        "mostNotes": MOST_NOTES,
+        "nothingMeasured": NOTHING_MEASURED,
+        "undefinedNote": UNDEFINED,
     }
     return render(
         "calculator.html",
@@ -41,15 +57,32 @@ def write(model: Model) -> str:
         description=describe(model),
         card=card_rows(model),
         notice=NOTICE,
+        prevalence=prevalence_words(model),
         prevalence_note=PREVALENCE_NOTE,
     )
 
 
-def _input(one: Input) -> dict[str, Any]:
+def _outputs(model: Model) -> Outputs:
+    """With two classes, the reader may type a prevalence."""
+    if len(model.classes) > 2:
+        return model.outputs
+    typed = Defined("typed prevalence")
+    shares = (model.risk_prevalence, (apply("sub", 1, typed), typed))
+    return model.link.outputs(model.classes, model.threshold, shares)
+
+
+def _input(checks: Checks) -> dict[str, Any]:
+    one, most = checks.input, sys.float_info.max
     return {
         "name": one.name,
         "fill": one.fill,
-        "levels": list(level_spellings(one.levels).items()) if one.levels else None,
+        "levels": one.levels,
         "prepared": node_part(one.prepared(Feature(one.name))),
-        "usual": one.usual,
+        "threeDecimals": one.three_decimals,
+        "codes": checks.codes,
+        "ranges": [
+            [finding.name.lower(), max(low, -most), min(high, most)]
+            for finding, (low, high) in checks.ranges.items()
+        ],
+        "notes": {finding.name.lower(): note for finding, note in checks.notes.items()},
     }

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from evomarker.model.export import SIGNATURE
+from evomarker.model.reading import rules
 
 
 @cache
@@ -21,4 +22,8 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(f"{template}.jinja").render(values, signature=SIGNATURE)
+    return (
+        _environment()
+        .get_template(f"{template}.jinja")
+        .render(values, signature=SIGNATURE, rules=rules)
+    )

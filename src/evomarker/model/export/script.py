@@ -5,23 +5,26 @@ from typing import Any
 
 from evomarker.data.cells.labels import MISSING
 from evomarker.expression.nodes import Feature
+from evomarker.model.export.checks import checks_of
 from evomarker.model.export.program import lay_out, script_parts
 from evomarker.model.export.rendering import render
 from evomarker.model.export.text import as_comment
-from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 
 
 def write_script(model: Model, language: str, literal: Callable[[Any], str]) -> str:
     program = lay_out(model)
-    categories = [one for one in model.inputs if one.levels]
+    checks, tolerated = checks_of(model)
     return render(
         language,
         comment=as_comment(model, "#"),
         model=model,
         literal=literal,
         missing_words=sorted(MISSING),
-        levels={one.name: level_spellings(one.levels or ()) for one in categories},
+        checks=checks,
+        tolerated=tolerated,
+        levels=any(one.levels for one in model.inputs),
         features={
             variable: _reading(feature, one, literal)
             for feature, (variable, one) in program.features.items()
@@ -34,7 +37,7 @@ def write_script(model: Model, language: str, literal: Callable[[Any], str]) -> 
 
 def _reading(feature: Feature, one: Input, literal: Callable[[Any], str]) -> str:
     """A call that is written alike in both languages."""
-    read = f"{'category' if one.levels else 'number'}(data, {literal(one.name)})"
+    read = f"value(data, {literal(one.name)})"
     if feature.missing:
         return f"is_missing({read})"
     if one.levels:

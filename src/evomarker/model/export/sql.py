@@ -7,10 +7,12 @@ from dataclasses import replace
 from evomarker.errors import EvomarkerError
 from evomarker.expression.nodes import Apply, Defined, Feature, Node, walk
 from evomarker.expression.operators import OPERATORS
+from evomarker.model.export.checks import Checks, checks_of
 from evomarker.model.export.program import Program, code_notation, lay_out
 from evomarker.model.export.text import as_comment
-from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.inputs import Input
 from evomarker.model.model import Model
+from evomarker.model.reading.rules import NOTHING_MEASURED, UNDEFINED, Finding
 
 MAX_COLUMNS = 2000
 _LARGEST = 1.79e308
@@ -21,29 +23,28 @@ Columns = Mapping[str, str]
 
 
 def write(model: Model, table: str | None = None, id_column: str | None = None) -> str:
-    """A query over `table` that gives a row for each of its rows: id, score, risk, predicted.
+    """A query over `table` with a row for each of its rows: id, score, risk, predicted, note.
 
-    A row with text where a number belongs gets NULL, where a database would read the text as 0.
+    A row with a value that cannot be trusted gets NULL, and the reason as its note.
     """
     program = lay_out(model, own_arguments=_GUARDED)
     given = {one.name: f"given{index}" for index, one in enumerate(model.inputs, 1)}
     raw = {one.name: f"raw{index}" for index, one in enumerate(model.inputs, 1)}
     read = {"id": f"p.{_name(id_column)}" if id_column else "ROW_NUMBER() OVER ()"}
     read |= {column: f"p.{_name(marker)}" for marker, column in given.items()}
-    parsed = {raw[one.name]: _raw(one, given[one.name]) for one in model.inputs}
-    checks = [
-        f"CASE WHEN {raw[one.name]} IS NULL AND {_as_text(given[one.name])} NOT IN ('', 'na') "
-        "THEN 1 ELSE 0 END"
-        for one in model.inputs
-        if not one.levels
-    ]
+    checks, tolerated = checks_of(model)
+    parsed, findings = {}, {}
+    for index, one in enumerate(checks, 1):
+        name = one.input.name
+        parsed[raw[name]] = _raw(one, given[name])
+        findings[f"finding{index}"] = _finding(one, given[name], raw[name])
     features = {
         variable: _feature(feature, one, raw[one.name])
         for feature, (variable, one) in program.features.items()
     }
-    features["unreadable"] = "\n      + ".join(checks) or "0"
+    verdict = _verdict(model, list(findings), tolerated)
     scoring = [*_stages(program.steps), _finals(model, program), *_stages(program.output_steps)]
-    stages = list(filter(None, [parsed, features, *scoring]))
+    stages = list(filter(None, [parsed, features | findings, verdict, *scoring]))
     if len(read) + sum(map(len, stages)) > MAX_COLUMNS or len(checks) > MAX_COLUMNS // 4:
         raise EvomarkerError(
             f"This model needs more than the {MAX_COLUMNS:,} columns that a query may have, or "
@@ -60,9 +61,10 @@ def write(model: Model, table: str | None = None, id_column: str | None = None) 
         ),
     ]
     results = {
-        _name(heading): f"CASE WHEN unreadable = 0 THEN {value} END"
+        _name(heading): f"CASE WHEN withheld = 0 THEN {value} END"
         for heading, value in _results(model, program).items()
     }
+    results["note"] = _note(program, dict(zip(findings, checks, strict=True)))
     query = "WITH " + ",\n".join(parts) + f"\nSELECT id,\n    {_listed(results)}"
     return f"{as_comment(model, '--')}\n\n{query}\nFROM step{len(stages)};\n"
 
@@ -91,18 +93,63 @@ def _is_finite(value: str) -> str:
     return f"ABS({value}) < {_LARGEST}"
 
 
-def _raw(one: Input, column: str) -> str:
+def _raw(one: Checks, column: str) -> str:
     """The marker's number or category, or NULL."""
-    if not one.levels:
+    if not one.spellings:
         value = f"CAST({column} AS DOUBLE PRECISION)"
         return f"CASE WHEN {value} = {column} AND {_is_finite(column)}\n      THEN {value} END"
-    spellings, key = level_spellings(one.levels), _as_text(column)
+    spellings, key = one.spellings, f"COALESCE({_as_text(column)}, '')"
     # SQLite's LOWER knows only ASCII.
     for letter in sorted(set("".join(spellings))):
         if not letter.isascii() and letter.upper() != letter == letter.upper().lower():
             key = f"REPLACE({key}, {_text(letter.upper())}, {_text(letter)})"
     cases = (f"\n      WHEN {_text(key)} THEN {_text(level)}" for key, level in spellings.items())
     return f"CASE {key}{''.join(cases)} END"
+
+
+def _finding(one: Checks, given: str, raw: str) -> str:
+    """The number of the marker's `Finding`. A database would read other text as 0."""
+    tests = {
+        Finding.FILLED: f"{raw} IS NULL AND COALESCE({_as_text(given)}, '') IN ('', 'na')",
+        Finding.UNKNOWN if one.spellings else Finding.UNREADABLE: f"{raw} IS NULL",
+    }
+    if one.codes:
+        tests[Finding.CODE] = f"{raw} IN ({', '.join(map(_number, one.codes))})"
+    for finding, (low, high) in one.ranges.items():
+        tests[finding] = f"{raw} NOT BETWEEN {_number(low)} AND {_number(high)}"
+    cases = "".join(f"\n      WHEN {test} THEN {finding:d}" for finding, test in tests.items())
+    return f"CASE{cases} ELSE 0 END"
+
+
+def _verdict(model: Model, findings: list[str], tolerated: int) -> Columns:
+    def count(test: str) -> str:
+        return " + ".join(_one_if(f"{finding} {test}") for finding in findings) or "0"
+
+    empty = (
+        f"{count(f'<> {Finding.FILLED:d}')} = 0" if findings and not model.reads_gaps else "0 = 1"
+    )
+    reasons = (
+        f"{count(f'> {Finding.IMPLAUSIBLE:d}')} > 0",
+        f"{count(f'= {Finding.IMPLAUSIBLE:d}')} > {tolerated}",
+        empty,
+    )
+    return {"is_empty": _one_if(empty), "withheld": _one_if("\n      OR ".join(reasons))}
+
+
+def _note(program: Program, checks: Mapping[str, Checks]) -> str:
+    defined = " AND ".join(map(_is_finite, program.scores))
+    parts = [
+        f"CASE WHEN is_empty = 1 THEN {_text('; ' + NOTHING_MEASURED)}\n"
+        f"        WHEN withheld = 1 OR {defined} THEN '' ELSE {_text('; ' + UNDEFINED)} END"
+    ]
+    for column, one in checks.items():
+        cases = (
+            f"\n        WHEN {finding:d} THEN {_text('; ' + note)}"
+            for finding, note in one.notes.items()
+            if finding != Finding.AMBIGUOUS
+        )
+        parts.append(f"CASE {column}{''.join(cases)} ELSE '' END")
+    return "SUBSTR(" + "\n      || ".join(parts) + ", 3)"
 
 
 def _feature(feature: Feature, one: Input, raw: str) -> str:

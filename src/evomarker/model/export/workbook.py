@@ -1,8 +1,7 @@
 """The model as a workbook of live formulas. An undefined value is a spreadsheet error."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
-from zipfile import ZipFile
+from collections.abc import Iterable, Mapping
 
 from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
@@ -15,10 +14,12 @@ from evomarker.errors import EvomarkerError
 from evomarker.expression.nodes import Feature, Node
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import infix
-from evomarker.model.export import SIGNATURE, text
+from evomarker.model.export import text
+from evomarker.model.export.checks import Checks, checks_of
 from evomarker.model.export.program import code_notation, lay_out
-from evomarker.model.inputs import Input, level_spellings
+from evomarker.model.inputs import Input
 from evomarker.model.model import Model
+from evomarker.model.reading.rules import NOTHING_MEASURED, UNDEFINED, Finding
 
 ROWS = 100
 # A formula may have 8,192 characters, and one of them looks at every marker.
@@ -28,7 +29,8 @@ MAX_COLUMNS = 2000
 _ROW = "#"
 _HOW_TO = (
     "On the sheet Patients, type or paste a patient a row into the yellow columns. Leave a "
-    "missing value empty. For more patients, copy the last row down."
+    "missing value empty. For more patients, copy the last row down. A row with a value that "
+    "cannot be trusted gets no risk, and its note says why."
 )
 _TEMPLATES = {name: operator.excel.replace(" ", "") for name, operator in OPERATORS.items()}
 
@@ -51,9 +53,6 @@ def write(model: Model) -> bytes:
     for row, line in enumerate([_HOW_TO, "", *text.write(model).splitlines()], 1):
         _put_text(about.cell(row, 1), line).font = Font(name="Courier New")
     book.save(stream := io.BytesIO())
-    # A spreadsheet drops this on saving, so a workbook with patients in it is never replaced.
-    with ZipFile(stream, "a") as archive:
-        archive.comment = SIGNATURE.encode()
     return stream.getvalue()
 
 
@@ -66,14 +65,27 @@ class _Columns:
         self.results = [*model.outputs.columns, "predicted", "note"]
         self.formulas = [(name, "") for name in ("id", *model.markers_, *self.results)]
         self._typed = {name: _cell(column) for column, name in enumerate(model.markers_, 2)}
-        self._codes = {one.name: self._code(one) for one in model.inputs if one.levels}
+        checks, tolerated = checks_of(model)
+        self._codes = {one.input.name: self._code(one) for one in checks if one.spellings}
         results, defined = self._compute()
-        entered = f"COUNTA(A{_ROW}:{_cell(len(model.inputs) + 1)})"
-        unreadable = "+".join(self._unreadable()) or "0"
-        state = self._add("readable", f'IF({entered}=0,"",IF({unreadable}>0,"check values",1))')
+        findings = [self._add(f"finding: {one.input.name}", self._finding(one)) for one in checks]
+        notes = "".join(map(self._note, checks, findings))
+        empty, reasons = "FALSE", "FALSE"
+        if findings:
+            every = f"{findings[0]}:{findings[-1]}"
+            n_implausible = f"COUNTIF({every},{Finding.IMPLAUSIBLE:d})"
+            reasons = f"MAX({every})>{Finding.IMPLAUSIBLE:d},{n_implausible}>{tolerated}"
+            if not model.reads_gaps:
+                empty = f"COUNTIF({every},{Finding.FILLED:d})={len(findings)}"
+        withheld = self._add("withheld", f"OR({empty},{reasons})")
+        undefined = f'IF(OR({withheld},{defined}),"","; {UNDEFINED}")'
+        formulas = [f'IF({withheld},"",{formula})' for formula in results]
+        whole_row = f'IF({empty},"; {NOTHING_MEASURED}",{undefined})'
+        formulas.append(f"MID({whole_row}{notes},3,32000)")
         first = len(model.inputs) + 1
-        for at, formula in enumerate([*results, self._note(defined)]):
-            self.formulas[first + at] = (self.results[at], f"IF({state}=1,{formula},{state})")
+        for at, formula in enumerate(formulas):
+            entered = f'IF(COUNTA(A{_ROW}:{_cell(first)})=0,"",{formula})'
+            self.formulas[first + at] = (self.results[at], entered)
 
     def _add(self, heading: str, formula: str) -> str:
         self.formulas.append((heading, formula))
@@ -87,30 +99,25 @@ class _Columns:
         letter = get_column_letter(self._n_lists)
         return f"Labels!${letter}$1:${letter}${row}"
 
-    def _unreadable(self) -> Iterator[str]:
-        for one in self.model.inputs:
-            if not one.levels:
-                cell = self._typed[one.name]
-                yield f'IF(ISNUMBER({cell}),0,IF(OR(TRIM({cell})="",TRIM({cell})="NA"),0,1))'
+    def _finding(self, one: Checks) -> str:
+        """The number of the marker's `Finding`."""
+        cell = self._typed[one.input.name]
+        other = Finding.UNKNOWN if one.spellings else Finding.UNREADABLE
+        gap = f'IF(OR(TRIM({cell})="",TRIM({cell})="NA"),{Finding.FILLED:d},{other:d})'
+        if one.spellings:
+            return f"IF({self._codes[one.input.name]}>0,0,{gap})"
+        found = "0"
+        for finding, (low, high) in reversed(one.ranges.items()):
+            found = f"IF(OR({cell}<{_number(low)},{cell}>{_number(high)}),{finding:d},{found})"
+        if one.codes:
+            is_code = ",".join(f"{cell}={_number(code)}" for code in one.codes)
+            found = f"IF(OR({is_code}),{Finding.CODE:d},{found})"
+        return f"IF(ISNUMBER({cell}),{found},{gap})"
 
-    def _note(self, defined: str) -> str:
-        gaps, outside = ["0"], ["0"]
-        for one in self.model.inputs:
-            cell = self._codes.get(one.name) or self._typed[one.name]
-            gaps.append(_feature(Feature(one.name, missing=True), one, cell))
-            if one.usual:
-                low, high = map(_number, one.usual)
-                beyond = f"IF(ISNUMBER({cell}),IF(OR({cell}<{low},{cell}>{high}),1,0),0)"
-                outside.append(self._add(f"unusual: {one.name}", beyond))
-        n_gaps, n_outside = (
-            self._add("filled", "+".join(gaps)),
-            self._add("unusual", "+".join(outside)),
-        )
-        return (
-            f'IF({n_gaps}>0,{n_gaps}&" filled in. ","")'
-            f'&IF({n_outside}>0,{n_outside}&" outside the usual range. ","")'
-            f'&IF({defined},"","Undefined, so the fallback score.")'
-        )
+    def _note(self, one: Checks, finding: str) -> str:
+        """The part of the note's formula that adds this marker's note."""
+        texts = self._list(f"; {one.notes.get(each, '')}" for each in list(Finding)[1:])
+        return f'&IF({finding}>0,INDEX({texts},{finding}),"")'
 
     def _compute(self) -> tuple[list[str], str]:
         """The formulas of the results, and the cell that says whether the scores are defined."""
@@ -139,10 +146,10 @@ class _Columns:
         predicted = f"INDEX({self._list(self.model.classes)},1+{cells[program.predicted]})"
         return [*(cells[name] for name in program.columns.values()), predicted], defined
 
-    def _code(self, one: Input) -> str:
+    def _code(self, checks: Checks) -> str:
         """The category's position from 1, or 0. MATCH would take * and ? for wildcards."""
+        one, spellings = checks.input, checks.spellings
         levels = one.levels or ()
-        spellings = level_spellings(levels)
         texts = self._list(spellings)
         codes = self._list(levels.index(level) + 1 for level in spellings.values())
         matches = f"EXACT(LOWER(TRIM({self._typed[one.name]})),TRIM({texts}))"

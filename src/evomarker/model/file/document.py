@@ -24,6 +24,8 @@ VERSION = 2
 # Nobody reads a formula or a list of more markers, and laying them out is slow.
 _MOST_TO_READ = 500
 _LARGEST = sys.float_info.max
+# null is an open end.
+_Bounds = tuple[FiniteFloat | None, FiniteFloat | None]
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, default=lambda one: one.tolist()
@@ -38,10 +40,12 @@ class _Input(_Part):
     name: str
     fill: FiniteFloat | str
     levels: tuple[str, ...] | None = None
-    clip: tuple[FiniteFloat | None, FiniteFloat | None] | None = None
+    clip: _Bounds | None = None
     cut: FiniteFloat | None = None
     usual: tuple[FiniteFloat, FiniteFloat] | None = None
     unit: str | None = None
+    plausible: _Bounds | None = None
+    three_decimals: bool = False
 
 
 class _Link(_Part):
@@ -135,19 +139,26 @@ def _input_part(one: Input) -> Document:
     for key in ("unit", "levels", "cut", "usual"):
         if (value := getattr(one, key)) is not None:
             part[key] = value
-    if one.clip is not None:
-        part["clip"] = [bound if isfinite(bound) else None for bound in one.clip]
+    for key in ("clip", "plausible"):
+        if (bounds := getattr(one, key)) is not None:
+            part[key] = [bound if isfinite(bound) else None for bound in bounds]
+    if one.three_decimals:
+        part["three_decimals"] = True
     return part
 
 
 def _input(part: _Input) -> Input:
     if isinstance(part.fill, str) if part.levels is None else part.fill not in part.levels:
         raise damaged(f"the fill of {part.name!r} does not suit it")
-    clip = None
-    if part.clip is not None:
-        low, high = part.clip
-        clip = (-inf if low is None else low, inf if high is None else high)
-    return Input(part.name, part.fill, part.levels, clip, part.cut, part.usual, part.unit)
+    bounds: Document = {"clip": _bounds(part.clip), "plausible": _bounds(part.plausible)}
+    return Input(**vars(part) | bounds)
+
+
+def _bounds(part: _Bounds | None) -> tuple[float, float] | None:
+    if part is None:
+        return None
+    low, high = part
+    return -inf if low is None else low, inf if high is None else high
 
 
 def _laid_out(value: Any) -> str:

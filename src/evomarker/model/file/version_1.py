@@ -1,7 +1,10 @@
 """From a document of format version 1 to one of version 2."""
 
+import numpy as np
+
 from evomarker.model.file import Document
 from evomarker.outcomes import OutcomeDefinition
+from evomarker.preprocessing.plausibility import plausible_from_usual
 
 
 def upgraded(document: Document) -> Document:
@@ -11,6 +14,19 @@ def upgraded(document: Document) -> Document:
     outcome = OutcomeDefinition.from_version_1(str(target or ""), labels)
     return document | {
         "outcome": outcome.as_json(),
+        "inputs": _inputs(document["inputs"]),
         "link": {"kind": "logistic", **document["link"]},
         "scorer": {"kind": "expressions", **document["scorer"]},
     }
+
+
+def _inputs(inputs: list[Document]) -> list[Document]:
+    """All that version 1 kept of a marker's values is its usual range and its fill."""
+    inputs = [dict(one) for one in inputs]
+    ranged = [one for one in inputs if one.get("usual")]
+    known = np.array([[*one["usual"], one["fill"]] for one in ranged], float)
+    low, high, fill = known.reshape(-1, 3).T
+    for one, bounds in zip(ranged, plausible_from_usual(low, fill, high), strict=True):
+        # A fill has four significant figures, so a second decimal is all that it can show.
+        one |= {"plausible": bounds, "three_decimals": one["fill"] != round(one["fill"], 1)}
+    return inputs

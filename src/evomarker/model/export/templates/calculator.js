@@ -1,23 +1,8 @@
 
-const DECIMAL = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/;
-
-/** A marker's number or category: null where it is missing, and NaN where it is no number. */
-function read(input, given) {
-  const text = String(given ?? "").trim().toLowerCase();
-  if (input.levels) return new Map(input.levels).get(text) ?? null;
-  if (text === "" || Number.isNaN(given)) return null;
-  return DECIMAL.test(text) && Number.isFinite(Number(text)) ? Number(text) : NaN;
-}
-
-/** Gives a function that computes an expression of the model file for this patient. */
-function evaluator(patient, defined) {
-  const raw = new Map(), values = new Map();
-  for (const input of MODEL.inputs) {
-    if (!Object.hasOwn(patient, input.name)) throw new Error(`${input.name} is absent.`);
-    raw.set(input.name, read(input, patient[input.name]));
-    if (Number.isNaN(raw.get(input.name))) throw new Error(`${input.name} must be a number.`);
-    values.set(input.name, raw.get(input.name) ?? input.fill);
-  }
+/** Gives a function that computes an expression of the model file for a patient's cells. */
+function evaluator(cells, defined) {
+  const raw = new Map(MODEL.inputs.map((input, at) => [input.name, cells[at].value ?? null]));
+  const values = new Map(MODEL.inputs.map((input) => [input.name, raw.get(input.name) ?? input.fill]));
   const compute = (node) => {
     if (typeof node === "number") return node;
     if (typeof node === "string") return values.get(node);
@@ -33,9 +18,20 @@ function evaluator(patient, defined) {
   return compute;
 }
 
-/** The scores, each class's risk and the predicted class, from an object of markers. */
-function predict(patient) {
-  const defined = new Map(), compute = evaluator(patient, defined), found = MODEL.scores.map(compute);
+/**
+ * The scores, each class's risk, the predicted class and a note, from an object of markers.
+ * All but the note are null where a value cannot be trusted.
+ */
+function predict(patient, { prevalence = MODEL.prevalence } = {}) {
+  if (!(prevalence > 0 && prevalence < 1)) throw new Error("A prevalence lies between 0 and 1.");
+  const cells = MODEL.inputs.map((input) => {
+    if (!Object.hasOwn(patient, input.name)) throw new Error(`${input.name} is absent.`);
+    return read(input, patient[input.name]);
+  });
+  const { withheld, notes } = review(cells);
+  if (withheld) return { scores: null, risks: null, predicted: null, note: notes.join("; ") };
+  const defined = new Map([["typed prevalence", prevalence]]);
+  const compute = evaluator(cells, defined), found = MODEL.scores.map(compute);
   const terms = MODEL.terms.map(([text, node]) => [text, compute(node)]);
   const isDefined = found.every(Number.isFinite);
   const scores = isDefined ? found : found.map(() => MODEL.fallback);
@@ -46,6 +42,7 @@ function predict(patient) {
     scores,
     risks: scores.length === 1 ? [1 - risks[0], risks[0]] : risks,
     predicted: MODEL.classes[defined.get("predicted")],
+    note: [...(isDefined ? [] : [MODEL.undefinedNote]), ...notes].join("; "),
     isDefined,
     terms,
   };
@@ -65,15 +62,7 @@ function percent(risk) {
   return `${(100 * risk).toFixed(1)}%`;
 }
 
-function noteOn(input, raw) {
-  if (raw === null) return ["quiet", `Missing: the model uses ${input.fill}.`];
-  if (Number.isNaN(raw)) return ["error", "Type a number, with a point for decimals."];
-  const [low, high] = input.usual ?? [];
-  if (raw < low || raw > high) return ["caution", `Outside the usual ${low} to ${high}. Check the unit.`];
-  return ["", ""];
-}
-
-function showResult(result, nMissing) {
+function showResult(result) {
   const binary = result.scores.length === 1;
   const rows = MODEL.classNames.map((label, at) => {
     const bar = element("div", "bar", element("div", ""));
@@ -83,30 +72,46 @@ function showResult(result, nMissing) {
   });
   byId("risks").append(...rows.slice(binary ? 1 : 0));
   byId("verdict").append("Predicted: ", element("strong", "", MODEL.classNames[MODEL.classes.indexOf(result.predicted)]));
-  byId("caution").append(
-    nMissing ? `Missing, and filled in: ${nMissing} of ${MODEL.inputs.length} values. ` : "",
-    result.isDefined ? "" : "The formula is undefined for these values, so this is its fallback.",
-  );
+  byId("caution").append(result.note && `Note: ${result.note}.`);
   for (const [text, value] of [...result.terms, ...(binary ? [["score", result.scores[0]]] : [])]) {
     byId("terms").append(element("tr", text === "score" ? "total" : "", element("td", "", text), element("td", "", signed(value))));
   }
 }
 
+/** The share that was typed as a percentage: undefined where none was, and NaN where it is none. */
+function typedPrevalence() {
+  const text = byId("prevalence")?.value.trim();
+  if (!text) return undefined;
+  const share = Number(text.replace(",", ".").replace(/ ?%$/, "")) / 100;
+  return share > 0 && share < 1 ? share : NaN;
+}
+
+function showPrevalence(prevalence) {
+  if (!byId("prevalence")) return;
+  byId("prevalence").setAttribute("aria-invalid", Number.isNaN(prevalence));
+  byId("prevalence-note").textContent = Number.isNaN(prevalence) ? "Type a percentage above 0 and below 100." : "";
+  byId("refer").textContent = prevalence ? `a prevalence of ${+(100 * prevalence).toPrecision(6)}%, as typed` : byId("refer").dataset.own;
+  // It names the threshold's risk at the model's own prevalence.
+  byId("decision").hidden = Boolean(prevalence);
+}
+
 function update() {
   const typed = MODEL.inputs.map((input, at) => [input.name, byId(`marker${at}`).value]);
-  const raws = MODEL.inputs.map((input, at) => read(input, typed[at][1]));
-  const nMissing = raws.filter((raw) => raw === null).length;
-  const untouched = nMissing > 0 && nMissing === raws.length, unreadable = raws.some(Number.isNaN);
-  raws.forEach((raw, at) => {
-    const [className, textContent] = untouched ? ["", ""] : noteOn(MODEL.inputs[at], raw);
-    Object.assign(byId(`marker${at}-note`), { className, textContent });
-    byId(`marker${at}`).setAttribute("aria-invalid", Number.isNaN(raw));
+  const untouched = typed.length > 0 && typed.every(([, text]) => text === ""), prevalence = typedPrevalence();
+  MODEL.inputs.forEach((input, at) => {
+    const finding = untouched ? undefined : read(input, typed[at][1]).finding, isReason = REASONS.includes(finding);
+    const className = isReason ? "error" : finding === "filled" ? "quiet" : "caution";
+    Object.assign(byId(`marker${at}-note`), { className, textContent: finding ? `${input.notes[finding]}.` : "" });
+    byId(`marker${at}`).setAttribute("aria-invalid", isReason);
   });
+  showPrevalence(prevalence);
   for (const id of ["risks", "verdict", "caution", "terms"]) byId(id).replaceChildren();
-  byId("working").hidden = untouched || unreadable;
+  const result = untouched || Number.isNaN(prevalence) ? null : predict(Object.fromEntries(typed), { prevalence });
+  byId("working").hidden = !result?.risks;
   if (untouched) byId("verdict").append("Enter the patient's values. Leave any that are missing empty.");
-  else if (unreadable) byId("verdict").append("Mend the marked value to see the risk.");
-  else showResult(predict(Object.fromEntries(typed)), nMissing);
+  else if (!result) byId("verdict").append("Mend the prevalence to see the risk.");
+  else if (!result.risks) byId("verdict").append(element("strong", "error", "No risk: "), `${result.note}.`);
+  else showResult(result);
 }
 
 byId("patient").addEventListener("input", update);

@@ -1,0 +1,126 @@
+"""What can be found in a cell, and what that means for the patient's risk.
+
+`predict` applies these rules to arrays. The exports get the same rules and notes as data.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from evomarker.data.cells.labels import BLANK
+from evomarker.data.cells.missing_codes import CODES
+from evomarker.data.privacy import OTHER
+from evomarker.expression.describe import span
+from evomarker.expression.printing import number, printable
+from evomarker.model.inputs import Input
+
+NOTHING_MEASURED = "no marker has a value"
+UNDEFINED = "the score is the fallback: the formula is undefined for these values"
+MOST_NOTES = 8
+_SHORT_NINES = (9, 99, 99.9)
+_LONG_NINES = (999, 9999, 99999, 999999, 9999999, 999.9, 9999.9)
+_SURE_CODES = (-9999, -999, -99, 999, 9999, 99999, 999999)
+
+
+class Finding(IntEnum):
+    """Those from `IMPLAUSIBLE` on are reasons to give no risk."""
+
+    NONE = 0
+    FILLED = 1
+    UNUSUAL = 2
+    CLIPPED = 3
+    IMPLAUSIBLE = 4
+    CODE = 5
+    UNKNOWN = 6
+    UNREADABLE = 7
+    AMBIGUOUS = 8
+
+
+def notes_on(one: Input) -> dict[Finding, str]:
+    """What the user is told of each finding of this marker. No note quotes the cell."""
+    fill = repr(one.fill) if one.levels else number(float(one.fill))
+    notes = {Finding.FILLED: f"is missing and was filled with {fill}"}
+    if one.levels:
+        known = " or ".join(repr(level) for level in one.levels if level not in (BLANK, OTHER))
+        known += f" or {OTHER!r} for any rare category" if OTHER in one.levels else ""
+        notes[Finding.UNKNOWN] = f"is an unknown category (the model knows {known})"
+    else:
+        usual = f"{span(one.usual)} {one.unit or ''}".strip()
+        notes |= {
+            Finding.UNUSUAL: f"is outside its usual range of {usual}",
+            Finding.CLIPPED: f"was clipped to the range {span(one.clip)}",
+            Finding.IMPLAUSIBLE: f"is implausible (usually {usual}): check the value and its unit",
+            Finding.CODE: "looks like a code for a missing value",
+            Finding.UNREADABLE: "is not a number that can be read",
+            Finding.AMBIGUOUS: "is ambiguous: its point or comma may mark decimals or thousands",
+        }
+    return {finding: printable(f"{one.name} {note}") for finding, note in notes.items()}
+
+
+def ranges_of(one: Input) -> dict[Finding, tuple[float, float]]:
+    """A number that is no code has the finding of the first of these that it lies outside."""
+    ranges = {
+        Finding.IMPLAUSIBLE: one.plausible,
+        Finding.CLIPPED: one.clip,
+        Finding.UNUSUAL: one.usual,
+    }
+    return {finding: bounds for finding, bounds in ranges.items() if bounds}
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """The rules of a model's markers.
+
+    Attributes:
+        ranges: By finding, the low and the high bound of every marker, as in `ranges_of`.
+        fills: Each marker's fill, where that is a number.
+        tolerated: How many implausible values a patient may have. Among thousands of genes nearly
+            every patient has some, and each weighs little. Below 100 markers it is none.
+    """
+
+    ranges: dict[Finding, np.ndarray]
+    fills: np.ndarray
+    tolerated: int
+
+    @classmethod
+    def of(cls, inputs: Sequence[Input]) -> Self:
+        own = [ranges_of(one) for one in inputs]
+        ranges = {
+            finding: np.array([one.get(finding, (-inf, inf)) for one in own]).reshape(-1, 2).T
+            for finding in (Finding.IMPLAUSIBLE, Finding.CLIPPED, Finding.UNUSUAL)
+        }
+        fills = np.array([np.nan if one.levels else one.fill for one in inputs], float)
+        return cls(ranges, fills, max(len(inputs) - 80, 0) // 20)
+
+    def outside(
+        self, finding: Finding, values: np.ndarray, markers: np.ndarray | int
+    ) -> np.ndarray:
+        low, high = self.ranges[finding][:, markers]
+        return (values < low) | (values > high)
+
+    def are_codes(self, values: np.ndarray, markers: np.ndarray | int) -> np.ndarray:
+        """Whether each value, of the marker at that position, stands for a missing one."""
+        codes = self.outside(Finding.IMPLAUSIBLE, values, markers) & np.isin(
+            values, self.all_codes
+        )
+        if self.tolerated:
+            return codes
+        codes |= self.outside(Finding.UNUSUAL, values, markers) & np.isin(abs(values), _LONG_NINES)
+        high = self.ranges[Finding.UNUSUAL][1, markers]
+        short_tail = (high < 3 * self.fills[markers]) | (high <= 4)
+        return codes | (np.isin(values, _SHORT_NINES) & (values > 2 * high) & short_tail)
+
+    @property
+    def all_codes(self) -> np.ndarray:
+        """Codes wherever they are implausible. Of thousands of counts, some are 99 by chance."""
+        return np.array(_SURE_CODES) if self.tolerated else np.append(CODES, -1)
+
+    def codes(self, marker: int) -> list[float]:
+        """For an export: a marker's codes, but for rare ones that are implausible anyway."""
+        codes = self.all_codes[self.are_codes(self.all_codes, marker)]
+        rare = ~np.isin(codes, (*_SURE_CODES, *_SHORT_NINES))
+        return sorted(codes[~(rare & self.outside(Finding.IMPLAUSIBLE, codes, marker))].tolist())

@@ -1,0 +1,100 @@
+"""The values that a marker can have. Anything beyond them is a wrong unit, a code or a slip.
+
+The bounds follow the length of each tail. Albumin, in which patients differ by a factor of two,
+cannot be ten times lower. CA125, in which they differ a hundredfold, can be ten times higher.
+"""
+
+import numpy as np
+
+from evomarker.preprocessing.clipping import column_blocks
+
+Bounds = tuple[float, float]
+
+# A quantity may lie beyond its extreme in training by a factor: the ratio between its median and
+# its 1st or 99th percentile, to this power, and at least the factor here.
+_POWER_BELOW, _FACTOR_BELOW = 1.5, 2.0
+_POWER_ABOVE, _FACTOR_ABOVE = 2.0, 3.0
+# The factor above, where most values are zero and so give no ratio.
+_FACTOR_IF_SPARSE = 100.0
+# A 1st percentile this many times below the median shows that the marker can be undetectable.
+_NEAR_ZERO = 3.0
+# A marker of either sign may lie beyond its range in training by this many times that range.
+_RANGES_BEYOND = 3.0
+# Logarithms, as of expression, have a median below this, and can be negative.
+_HIGHEST_LOGARITHM = 10.0
+# Fewer values show nothing of the tails. This many more have the margins doubled.
+_FEWEST_VALUES, _FEW_VALUES = 10, 20
+# Where this many values are all 0 or 1, or all 1 or 2, they are categories.
+_ENOUGH_FOR_CATEGORIES = 50
+
+
+def plausible_ranges(values: np.ndarray) -> list[Bounds | None]:
+    """For each column of training values, in which NaN is a gap."""
+    return [bounds for block in column_blocks(values) for bounds in _of_block(block)]
+
+
+def plausible_from_usual(
+    low: np.ndarray, median: np.ndarray, high: np.ndarray
+) -> list[Bounds | None]:
+    """Where only the 1st, 50th and 99th percentiles were kept, the extremes are guessed."""
+    median = median.clip(low, high)
+    with np.errstate(all="ignore"):
+        least = np.where(low > 0, low * np.sqrt(low / median), low - (low < 0) * (median - low))
+    summary = np.array([least, low, median, high, 2 * high - median])
+    return _listed(*_bounds(summary, whole=median * 2 % 1 == 0, widening=1.0))
+
+
+def has_three_decimals(values: np.ndarray) -> np.ndarray:
+    """True for each column with a value that two decimals cannot write."""
+    return np.concatenate(
+        [(abs(block - block.round(2)) > 1e-4).any(axis=0) for block in column_blocks(values)]
+        or [[]]
+    )
+
+
+def _of_block(values: np.ndarray) -> list[Bounds | None]:
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    last = np.maximum(counts - 1, 0)
+    tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
+    places = np.array([0 * last, tail, last // 2, last - tail, last])
+    least, low, _, high, most = summary = np.take_along_axis(ordered, places, axis=0)
+    whole = ~(abs(ordered - ordered.round()) > 0).any(axis=0)
+    lower, upper = _bounds(summary, whole, 1 + _FEW_VALUES / np.maximum(counts, 1))
+    two_codes = whole & (most - least == 1) & (low < high) & (counts >= _ENOUGH_FOR_CATEGORIES)
+    lower, upper = np.where(two_codes, least, lower), np.where(two_codes, most, upper)
+    return _listed(lower, np.where(counts < _FEWEST_VALUES, np.nan, upper))
+
+
+def _bounds(
+    summary: np.ndarray, whole: np.ndarray, widening: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """From each column's least value, 1st, 50th and 99th percentile, and greatest value."""
+    least, low, median, high, most = summary
+    with np.errstate(all="ignore"):
+        above = np.maximum((high / median) ** (_POWER_ABOVE * widening), _FACTOR_ABOVE)
+        below = np.maximum((median / low) ** (_POWER_BELOW * widening), _FACTOR_BELOW)
+        upper = most * np.where(median > 0, above, _FACTOR_IF_SPARSE)
+        reaches_zero = low * _NEAR_ZERO <= median
+        lower = np.where(reaches_zero, 0, least / below)
+        symmetric = high - median < 2 * (median - low)
+        logged = reaches_zero & symmetric & ~whole & (least > 0) & (median < _HIGHEST_LOGARITHM)
+        lower = np.where(logged, np.minimum(least - widening * (median - least) / 2, 0), lower)
+        margin = _RANGES_BEYOND * widening * (most - least)
+        lower = np.where(least < 0, least - margin, lower)
+        upper = np.where(least < 0, most + margin, upper)
+        # Rounded, so as to be short and to give away no patient's value.
+        scales = (np.minimum(abs(bound), upper - lower) for bound in (lower, upper))
+        lower, upper = map(_rounded, (lower, upper.clip(max=1e300)), scales)
+    return lower, np.where(least < most, upper, np.nan)
+
+
+def _rounded(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """To the place of the second significant figure of `scales`."""
+    places = 1 - np.floor(np.log10(np.where(scales > 0, scales.clip(1e-300, 1e300), 1)))
+    up, down = 10 ** places.clip(min=0), 10 ** (-places).clip(min=0)
+    return (values * up / down).round() * down / up + 0.0
+
+
+def _listed(lower: np.ndarray, upper: np.ndarray) -> list[Bounds | None]:
+    pairs = zip(lower.tolist(), upper.tolist(), strict=True)
+    return [(low, high) if low < high else None for low, high in pairs]

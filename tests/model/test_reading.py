@@ -1,0 +1,122 @@
+"""Which patients get no risk. All cohorts here are synthetic."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from synthetic_models import linear_model, marker_formula, typed_patients
+
+from evomarker.learners.baselines.logistic import LogisticClassifier
+from evomarker.model.storage import load_model, save_model
+
+
+def cohort(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "albumin": rng.normal(42, 5, n_rows).round(1),
+            "creatinine": rng.lognormal(-0.1, 0.25, n_rows).round(2),
+            "CA125": rng.lognormal(3.5, 1.3, n_rows).round(1),
+            "platelets": rng.normal(1400, 200, n_rows).round(),
+            "age": rng.integers(20, 85, n_rows),
+            "grade": rng.integers(1, 4, n_rows),
+            "nodes": rng.integers(0, 2, n_rows),
+            "log ratio": rng.normal(0, 0.3, n_rows),
+            "smoking": rng.choice(["current", "former", "never"], n_rows),
+            "ticked": rng.choice(["yes", "(blank)"], n_rows, p=[0.7, 0.3]),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    X = cohort(300, 0)
+    fitted = LogisticClassifier(random_state=0).fit(X, X.albumin + X.age / 5 < 52)
+    return load_model(save_model(fitted.model_, tmp_path_factory.mktemp("model") / "logistic"))
+
+
+def result(model, marker, cell, **options):
+    row = cohort(1, 2).astype(object)
+    row[marker] = cell
+    return model.predictions(row, **options).iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("marker", "cell", "reason"),
+    [
+        ("albumin", 4.4, "implausible"),
+        ("albumin", 440, "implausible"),
+        ("creatinine", 80, "implausible"),
+        ("age", -45, "implausible"),
+        ("CA125", -3, "implausible"),
+        ("nodes", 2, "implausible"),
+        ("log ratio", 250, "implausible"),
+        *((marker, -999, "code") for marker in ("CA125", "age", "log ratio")),
+        ("CA125", 9999, "code"),
+        ("grade", 9, "code"),
+        ("smoking", "current smoker", "knows 'current' or 'former' or 'never'"),
+        ("CA125", "high", "not a number"),
+        ("CA125", np.inf, "not a number"),
+        ("CA125", "1,250", "ambiguous"),
+        ("platelets", "1.250", "ambiguous"),
+    ],
+)
+def test_a_value_that_cannot_be_trusted_gets_its_reason_and_no_risk(model, marker, cell, reason):
+    found = result(model, marker, cell)
+    assert found.drop("note").isna().all()
+    assert found.note.startswith(marker) and reason in found.note
+    forced = result(model, marker, cell, score_all=True)
+    assert 0 <= forced.risk <= 1 and forced.note == found.note
+
+
+@pytest.mark.parametrize(
+    ("marker", "cell", "value", "note"),
+    [
+        ("CA125", 50_000, 50_000, "CA125 was clipped"),
+        ("CA125", ">9999", 9999, "CA125 was clipped"),
+        ("CA125", "34,1", 34.1, ""),
+        ("platelets", "1,250", 1250, ""),
+        ("creatinine", "1,250", 1.25, ""),
+        ("creatinine", "1.250", 1.25, ""),
+        ("albumin", "n/a", np.nan, "albumin is missing and was filled"),
+        ("smoking", " NEVER", "never", ""),
+        ("ticked", None, "(blank)", ""),
+    ],
+)
+def test_other_values_get_the_risk_of_the_number_meant(model, marker, cell, value, note):
+    found, meant = result(model, marker, cell), cohort(1, 2).assign(**{marker: value})
+    assert found.risk == model.predict_proba(meant)[0, 1]
+    assert note in found.note if note else marker not in found.note
+
+
+def test_new_patients_like_the_old_get_a_risk(model):
+    assert model.predictions(cohort(5000, 1)).risk.isna().mean() < 0.001
+
+
+def test_a_row_is_read_alone_as_among_any_others():
+    model, typed = marker_formula(), typed_patients()
+    alone = pd.concat(model.predictions(typed[row : row + 1]) for row in range(len(typed)))
+    pd.testing.assert_frame_equal(alone, model.predictions(typed), check_dtype=False)
+    assert alone.note.iloc[-1].startswith("no marker has a value") and np.isnan(
+        alone.risk.iloc[-1]
+    )
+
+
+def test_a_wide_model_tolerates_a_few_implausible_values_but_no_code():
+    wide = linear_model(400)
+    wide = replace(wide, inputs=tuple(replace(one, plausible=(0.0, 9.0)) for one in wide.inputs))
+    values = np.ones((4, 400))
+    values[0, :3], values[1], values[2, 0] = 99, 1000, -999
+    found = wide.predictions(pd.DataFrame(values, columns=wide.markers_))
+    assert found.risk.isna().tolist() == [False, True, True, False]
+    assert found.note[1].endswith("and 392 more") and found.note[3] == ""
+
+
+def test_a_model_of_version_1_is_judged_by_its_usual_ranges():
+    model = load_model(Path(__file__).parent / "model_files" / "v1_formula.json")
+    usual = {"CA-125": 35, "HE4": 70, "CEA": 2, "Age": 61, "Menopause": "yes"}
+    changes = {"CA-125": 50_000}, {"Age": 95}, {"Age": -45}, {"HE4": 0.07}, {"CEA": -999}
+    found = model.predictions(pd.DataFrame([usual | change for change in changes]))
+    assert found.risk.isna().tolist() == [False, False, True, True, True]
