@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from studies import synthetic_cohort
+from studies import quick_study, synthetic_cohort
 
 from evomarker import PanelClassifier, run_study
 from evomarker.config.compose import compose_study, compose_sweep
@@ -146,3 +146,10 @@ def test_the_users_files_are_held_to_the_same_rule(file, text, message):
 def test_an_argument_and_a_key_never_compete(word):
     with pytest.raises(ConfigError, match="given twice"):
         run_study(synthetic_cohort(), model="linear", overrides=[word])
+
+
+def test_a_learners_own_seed_is_used(tmp_path):
+    methods = {f"seed_{seed}": LinearClassifier(random_state=seed) for seed in (None, 0, 1)}
+    study = quick_study(tmp_path, model=methods)
+    unseeded, as_the_study, another = (study.fit(name, 0).seed for name in methods)
+    assert unseeded == as_the_study != another

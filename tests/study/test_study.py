@@ -254,7 +254,7 @@ def test_python_callers_may_list_learners_and_are_told_of_slips(tmp_path):
     ]
     with pytest.raises(ConfigError, match="read_cohort"):
         run_study(synthetic_table(), model="linear")
-    with pytest.raises(ConfigError, match="LinearRegression is not a learner"):
+    with pytest.raises(ConfigError, match="LinearRegression is not a classifier"):
         run_study(model=LinearRegression())
 
 

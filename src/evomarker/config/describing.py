@@ -76,6 +76,15 @@ class Describer:
         return dotted_name(definition)
 
 
+def flat_parameters(estimator: Any) -> dict[str, Any]:
+    """A parameter a key, as in `pca__n_components`, with each inner estimator as its class."""
+    return {
+        key: Describer()(type(value) if hasattr(value, "fit") else value)
+        for key, value in estimator.get_params(deep=True).items()
+        if key.rpartition("__")[2] != "steps"
+    }
+
+
 def _state(value: Any) -> Mapping[str, Any]:
     if hasattr(value, "get_params"):
         return dict(value.get_params(deep=False))

@@ -48,6 +48,11 @@ class Library:
             if option := self.default(group):
                 self.require(group, option)
 
+    @property
+    def project_folders(self) -> list[Path]:
+        """Where the user's own modules may lie: here, and beside their config folder."""
+        return [Path.cwd(), *([self._own.resolve().parent] if self._own else [])]
+
     def default(self, group: str) -> Any:
         """The option that the project's config.yaml chooses, if any."""
         return self._defaults.get(group)

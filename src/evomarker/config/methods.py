@@ -3,22 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
-from importlib import import_module
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self, cast
 
+import cloudpickle
 from pydantic import ValidationError
 
+from evomarker.config.describing import dotted_name, flat_parameters, is_importable
 from evomarker.config.library import Library
 from evomarker.config.schema import Config, Method
-from evomarker.errors import ConfigError, first_line, suggest
+from evomarker.config.targets import (
+    build_estimator,
+    find_modules_in,
+    is_learner,
+    locate,
+    parameter_names,
+)
+from evomarker.errors import ConfigError, suggest
 from evomarker.learners.base import Learner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
+from evomarker.learners.meta.estimator import EstimatorClassifier
 from evomarker.learners.meta.tuning import TunedClassifier
 from evomarker.settings import explain
 
 # The keys of a method that are not its learner's parameters.
-_OWN_KEYS = ("inputs", "binarise", "filter", "top_markers")
+_OWN_KEYS = ("inputs", "binarise", "filter", "top_markers", "space")
 _DEFAULTS = "_defaults_"
 
 
@@ -27,10 +36,13 @@ def resolve_methods(config: Config, library: Library) -> tuple[list[Method], dic
     listed = {name: dict(entry or {}) for name, entry in config.methods.items()}
     if not listed:
         raise ConfigError("The study has no method. Choose model=NAME or experiment=NAME.")
-    methods, read = [], {}
+    methods, read, known = [], {}, set()
     for name, entry in listed.items():
-        method, read[name] = _resolve(name, entry, config, library)
-        methods.append(method)
+        with _naming(name):
+            layers = _Layers.of(name, entry, config, library)
+            methods.append(method := _method(name, layers, config))
+        read[name] = _keys_read(method, layers, config)
+        known |= set(layers.known)
     for method in methods:
         if (stem := re.sub(r"-\d+$", "", method.name)) != method.name and stem in listed:
             raise ConfigError(f"{method.name} would name a model on {stem}'s front. Use _ for -.")
@@ -40,7 +52,6 @@ def resolve_methods(config: Config, library: Library) -> tuple[list[Method], dic
             )
     for method in methods:
         build_learner(method, methods)
-    known = {key for method in methods for key in _keys_of(method.learner)}
     for key in config.model.keys() - known:
         raise ConfigError(f"model: unknown key {key!r}. {suggest(key, sorted(known))}")
     if config.also_without_tumour_markers:
@@ -63,64 +74,97 @@ def _without_tumour_markers(methods: Sequence[Method]) -> list[Method]:
     return twins
 
 
-def _resolve(
-    name: str, entry: dict[str, Any], config: Config, library: Library
-) -> tuple[Method, set[str]]:
-    """A method, and the dotted keys of the config that it takes."""
-    read = {f"methods.{name}.{key}" for key in entry.keys() & {"model", "_target_"}}
-    if "_target_" in entry and "model" in entry:
-        raise ConfigError(f"{name} has both a model and a _target_. Keep one.")
-    model = str(entry.pop("model", name))
-    base = entry.pop(_DEFAULTS, {}) if "_target_" in entry else library.model(model)
-    if not (target := entry.pop("_target_", None) or base.pop("_target_", None)):
-        raise ConfigError(f"model/{model}.yaml needs a _target_: the dotted path of a learner.")
-    known = _keys_of(target)
-    for key in (base | entry).keys() - set(known):
-        raise ConfigError(f"{name}: unknown key {key!r}. {suggest(key, known)}")
-    # Later layers win: each value comes with the key that set it.
-    layers = [(key, getattr(config, key), key) for key in ("binarise", "filter")]
-    layers += [(key, value, "") for key, value in base.items()]
-    layers += [layer for layer in _shared(config, "search" in known) if layer[0] in known]
-    layers += [(key, value, f"methods.{name}.{key}") for key, value in entry.items()]
-    values = {key: value for key, value, _ in layers}
-    sources = {key: source for key, _, source in layers}
+@dataclass(frozen=True)
+class _Layers:
+    """A method's model file, then the fitness and search groups, then `model.*`, then its entry.
+
+    Attributes:
+        known: The keys that the method could take.
+        sources: For each of `values`, the dotted key of the config that set it.
+    """
+
+    model: str
+    target: Any
+    known: list[str]
+    values: dict[str, Any]
+    sources: dict[str, str]
+
+    @classmethod
+    def of(cls, name: str, entry: dict[str, Any], config: Config, library: Library) -> Self:
+        if "_target_" in entry and "model" in entry:
+            raise ConfigError("it has both a model and a _target_. Keep one.")
+        model = str(entry.pop("model", name))
+        base = entry.pop(_DEFAULTS, {}) if "_target_" in entry else library.model(model)
+        if (target := entry.pop("_target_", base.pop("_target_", None))) is None:
+            raise ConfigError(f"model/{model}.yaml needs a _target_: a learner's dotted path.")
+        if not (isinstance(target, str) and target.startswith("evomarker.")):
+            find_modules_in(library.project_folders)
+        target = locate(target)
+        written = {key: one for key, one in (base | entry).items() if key not in _OWN_KEYS}
+        known = [*parameter_names(target, written), *_OWN_KEYS]
+        for key in written.keys() - set(known):
+            raise ConfigError(f"unknown key {key!r}. {suggest(key, known)}")
+        layers = [(key, getattr(config, key), key) for key in ("binarise", "filter")]
+        layers += [(key, value, "") for key, value in base.items()]
+        # An estimator's `alpha` is not the fitness's.
+        layers += _from_groups(config, known) if is_learner(target) else []
+        layers += [(key, one, f"model.{key}") for key, one in config.model.items() if key in known]
+        layers += [(key, value, f"methods.{name}.{key}") for key, value in entry.items()]
+        values = {key: value for key, value, _ in layers}
+        sources = {key: source for key, _, source in layers}
+        if values.get("search") != "optuna" and sources.get("max_evaluations") == "search.trials":
+            del values["max_evaluations"], sources["max_evaluations"]
+        return cls(model, target, known, values, sources)
+
+
+def _method(name: str, layers: _Layers, config: Config) -> Method:
+    values, target = dict(layers.values), layers.target
     own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
-    own["seed"] = values.pop("random_state", None)
-    if (
-        (space := values.pop("space", None))
-        and config.search.name == "optuna"
-        and "search" not in known
-    ):
+    space = own.pop("space", None)
+    searches_itself = is_learner(target) and "search" in layers.known
+    if space and config.search.name == "optuna" and not searches_itself:
         own |= {"space": space, "tuning": _tuning(config)}
+    if is_learner(target):
+        own |= {"seed": values.pop("random_state", None), "learner": dotted_name(target)}
+        if not is_importable(target):
+            own["pickled"] = cloudpickle.dumps(target.from_config(values))
+    else:
+        estimator = build_estimator(target, values)
+        learner = EstimatorClassifier(estimator, config.decision.rule != "own").checked()
+        own |= {"learner": dotted_name(type(estimator)), "pickled": cloudpickle.dumps(learner)}
+        values = flat_parameters(estimator)
+    try:
+        return Method(name=name, model=layers.model, parameters=values, **own)
+    except ValidationError as error:
+        raise ConfigError(explain(error)) from None
+
+
+def _keys_read(method: Method, layers: _Layers, config: Config) -> set[str]:
+    """The dotted keys of the config that make a difference to this method."""
+    with _naming(method.name):
+        unread = [*getattr(bare_learner(method), "unread_parameters", ())]
+    read = {f"methods.{method.name}.{key}" for key in ("model", "_target_")}
+    if method.space:
         read |= {"search", "search.trials", "fitness.name"}
         read |= {"fitness.specificity"} if config.fitness.name == "sensitivity" else set()
     else:
-        sources.pop("space", None)
-    try:
-        method = Method(name=name, model=model, learner=target, parameters=values, **own)
-    except ValidationError as error:
-        raise ConfigError(explain(error, "methods", name)) from None
-    with _naming(method):
-        unread = getattr(bare_learner(method), "unread_parameters", ())
-    if values.get("search") != "optuna" and sources.get("max_evaluations") == "search.trials":
-        del values["max_evaluations"], sources["max_evaluations"]
-        method = method.model_copy(update={"parameters": values})
-    read |= {"search"} if values.get("search") == "optuna" else set()
-    return method, read | {source for key, source in sources.items() if key not in unread}
+        unread.append("space")
+    read |= {"search"} if method.parameters.get("search") == "optuna" else set()
+    return read | {source for key, source in layers.sources.items() if key not in unread}
 
 
-def _shared(config: Config, has_search: bool) -> list[tuple[str, Any, str]]:
-    """What goes to every method that has the parameter: its name, its value and its key."""
+def _from_groups(config: Config, known: Sequence[str]) -> list[tuple[str, Any, str]]:
+    """The fitness and search groups as parameters: each one's name, value and dotted key."""
     fitness = config.fitness.model_dump(exclude_none=True)
     layers = [
         ("fitness" if key == "name" else key, value, f"fitness.{key}")
         for key, value in fitness.items()
     ]
-    if config.search.name == "optuna" and has_search:
+    if config.search.name == "optuna" and "search" in known:
         layers.append(("search", "optuna", "search"))
         if config.search.trials:
             layers.append(("max_evaluations", config.search.trials, "search.trials"))
-    return layers + [(key, value, f"model.{key}") for key, value in config.model.items()]
+    return [layer for layer in layers if layer[0] in known]
 
 
 def _tuning(config: Config) -> dict[str, Any]:
@@ -133,13 +177,17 @@ def _tuning(config: Config) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def as_entry(learner: Learner) -> dict[str, Any]:
-    """An unfitted learner as an experiment would list it."""
-    if not isinstance(learner, Learner):
+def as_entry(learner: Any) -> dict[str, Any]:
+    """A learner or a scikit-learn estimator as an experiment would list it."""
+    if isinstance(learner, type) or not hasattr(learner, "fit"):
         raise ConfigError(
-            f"{type(learner).__name__} is not a learner of evomarker's. Give a model's name, "
-            "or an instance of a subclass of evomarker.learners.base.Learner."
+            f"{type(learner).__name__} is not a learner. Give a model's name, or an instance of "
+            "one of evomarker's learners or of a scikit-learn classifier."
         )
+    if isinstance(learner, EstimatorClassifier):
+        learner = learner.estimator
+    if not isinstance(learner, Learner):
+        return {"_target_": learner}
     parameters = learner.get_params(deep=False)
     if any(isinstance(value, Learner) for value in parameters.values()):
         raise ConfigError("A study wraps learners itself: use filter.keep=N or search=optuna.")
@@ -150,26 +198,28 @@ def as_entry(learner: Learner) -> dict[str, Any]:
         if repr(parameters[one.name]) == repr(one.default)
     }
     return {
-        "_target_": f"{type(learner).__module__}.{type(learner).__qualname__}",
+        "_target_": type(learner),
         _DEFAULTS: defaults,
         **{key: value for key, value in parameters.items() if key not in defaults},
     }
 
 
 @contextmanager
-def _naming(method: Method) -> Iterator[None]:
+def _naming(method: str) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        raise ConfigError(f"{method.name}: {error}") from None
+        raise ConfigError(f"{method}: {error}") from None
 
 
 def build_learner(method: Method, study: Sequence[Method]) -> Learner:
     """The method's learner, inside whatever tunes it or chooses its markers."""
-    with _naming(method):
+    with _naming(method.name):
         learner = bare_learner(method)
         if method.space:
-            learner = TunedClassifier(learner, method.space, **(method.tuning or {}))
+            inside = "estimator__" if isinstance(learner, EstimatorClassifier) else ""
+            space = {inside + name: values for name, values in method.space.items()}
+            learner = TunedClassifier(learner, space, **(method.tuning or {}))
         if (top := method.top_markers) and not top.leaky:
             selector = bare_learner(next(one for one in study if one.name == top.of))
             learner = RecurringMarkersClassifier(learner, selector, keep=top.keep)
@@ -180,19 +230,6 @@ def build_learner(method: Method, study: Sequence[Method]) -> Learner:
 
 
 def bare_learner(method: Method) -> Learner:
-    return _learner_class(method.learner).from_config(method.parameters)
-
-
-def _learner_class(target: str) -> type[Learner]:
-    module, _, name = str(target).rpartition(".")
-    try:
-        found = getattr(import_module(module), name)
-    except Exception as error:  # A user's module may raise anything.
-        raise ConfigError(f"Cannot import _target_ {target!r}: {first_line(error)}") from None
-    if not (isinstance(found, type) and issubclass(found, Learner)):
-        raise ConfigError(f"_target_ {target!r} is not a subclass of evomarker's Learner.")
-    return found
-
-
-def _keys_of(target: str) -> list[str]:
-    return [*(one.name for one in fields(_learner_class(target))), "space", *_OWN_KEYS]
+    if method.pickled:
+        return cast(Learner, cloudpickle.loads(method.pickled))
+    return cast(Learner, locate(method.learner).from_config(method.parameters))

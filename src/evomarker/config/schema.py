@@ -16,6 +16,7 @@ from evomarker.settings import Settings, Share
 from evomarker.tracking.settings import TrackingSettings
 
 Binarising = Literal["zero", "median", "auto"]
+Columns = Annotated[tuple[str, ...], Field(min_length=1)]
 # A method's name becomes a folder and a file.
 MethodName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
@@ -80,6 +81,7 @@ class Method(Settings):
     Attributes:
         space: Parameters that Optuna tunes, by `tuning`, inside each split.
         seed: The learner's own `random_state`, which takes the place of the study's seed.
+        pickled: The unfitted learner, where no import can rebuild it. It is never stored.
     """
 
     name: MethodName
@@ -88,11 +90,12 @@ class Method(Settings):
     parameters: dict[str, Any]
     space: dict[str, Any] | None = None
     tuning: dict[str, Any] | None = None
-    inputs: Literal["all", "covariates", "no_tumour_markers"] = "all"
+    inputs: Literal["all", "covariates", "no_tumour_markers"] | Columns = "all"
     binarise: Binarising | None = None
     filter: FilterSettings | None = None
     top_markers: TopMarkers | None = None
     seed: NonNegativeInt | None = None
+    pickled: bytes | None = Field(None, exclude=True, repr=False)
 
     @property
     def leaky(self) -> bool:

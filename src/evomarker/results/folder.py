@@ -1,6 +1,7 @@
 """Reading a study folder. The report, MLflow and the Python API all see a study through this."""
 
 import json
+import pickletools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -100,7 +101,10 @@ class StudyFolder:
             fronts = (layout.front_name(layout.MODEL, at) for at in range(len(fit.front)))
             for name in (layout.MODEL, *fronts):
                 stem = self.path / layout.fit_folder(method, split) / name
-                load_model(model_file_at(stem) or stem)
+                if (stem / layout.MLMODEL).exists():
+                    _check_pickle(stem / layout.PICKLE)
+                else:
+                    load_model(model_file_at(stem) or stem)
             return split is None or len(self._predictions_of(fit)) > 0
         except EvomarkerError:
             return False
@@ -237,9 +241,20 @@ class StudyFolder:
             return model_file_at(self.path / layout.MODELS / method)
         return model_file_at(self.path / layout.fit_folder(method, split) / layout.MODEL)
 
+    def sklearn_model(self, method: str, split: int | None = None) -> Path | None:
+        """As `model_file`, for a model that holds the user's code: a folder that MLflow loads."""
+        of_split = layout.fit_folder(method, split) / layout.MODEL
+        folder = self.path / (Path(layout.MODELS, method) if split is None else of_split)
+        return folder if (folder / layout.MLMODEL).exists() else None
+
     def model(self, method: str, split: int | None = None) -> Model:
         if path := self.model_file(method, split):
             return load_model(path)
+        if saved := self.sklearn_model(method, split):
+            raise StudyFolderError(
+                f"{method}'s model holds code, which loading runs. If you trust it, use "
+                f"mlflow.sklearn.load_model({str(saved)!r})."
+            )
         remedy = "Run the study again with refit=all." if split is None else "That fit is missing."
         raise StudyFolderError(f"{self.path} has no such model of {method}. {remedy}")
 
@@ -281,6 +296,13 @@ def _reading(path: Path) -> Iterator[Path]:
         raise StudyFolderError(
             f"{path} is missing or damaged. {remedy} the study again."
         ) from None
+
+
+def _check_pickle(path: Path) -> None:
+    """Read it to its end, without running any of it."""
+    with _reading(path), path.open("rb") as stream:
+        for _ in pickletools.genops(stream):
+            pass
 
 
 def _read_json(path: Path) -> Any:

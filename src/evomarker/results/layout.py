@@ -16,6 +16,10 @@ REPORT = "report.html"
 COMPARISON = "comparison.csv"
 FIT = "fit.json"
 MODEL = "model"
+# In the folder of a model that holds the user's code.
+MLMODEL = "MLmodel"
+PICKLE = "model.pkl"
+CARD = "card.json"
 
 MODELS = "models"
 SPLIT_FITS = "splits"

@@ -3,24 +3,27 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+
+from sklearn.base import BaseEstimator
 
 from evomarker.config.compose import compose_study, keys_of
 from evomarker.config.methods import as_entry
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
 from evomarker.errors import ConfigError
-from evomarker.learners.base import Learner
 from evomarker.report.render.printing import plain_console
 from evomarker.results.folder import StudyFolder
 from evomarker.study.run import run_or_resume, show
+
+Method: TypeAlias = str | BaseEstimator
 
 
 def run_study(
     cohort: Cohort | None = None,
     *,
     experiment: str | None = None,
-    model: str | Learner | Sequence[str | Learner] | Mapping[str, str | Learner] | None = None,
+    model: Method | Sequence[Method] | Mapping[str, Method] | None = None,
     overrides: Sequence[str] = (),
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
@@ -31,10 +34,28 @@ def run_study(
 
     Args:
         cohort: From `read_cohort`. By default, the config's `dataset`.
-        model: A config's name, an unfitted learner, or a list or dict of them. They are seeded.
+        experiment: The name of a config that lists methods and a protocol.
+        model: A config's name, one of evomarker's learners, any scikit-learn classifier or
+            pipeline, or a list or dict of them. A `random_state` of None is set by the study.
         overrides: Hydra's words, such as `["split=kfold", "seed=3"]`.
+        out: The study's folder, by default under studies/. A study that is there is resumed.
+        jobs: The number of workers, by default one a core.
+        config_dir: Your own configs, by default in ./conf.
+        quiet: Print nothing.
 
-    The folder has `results` and `predictions` as DataFrames, `model(method)` and `report`.
+    Returns:
+        The folder, with `results` and `predictions` as DataFrames, `model(method)`, `report`, and
+        the `failures` of any fits that failed.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> methods = {"marker": "best_marker", "bayes": GaussianNB()}
+        >>> words = ["dataset=wdbc", "split=holdout", "tracking=none"]
+        >>> with TemporaryDirectory() as out:
+        ...     study = run_study(model=methods, overrides=words, out=out, jobs=1, quiet=True)
+        ...     study.results.method.tolist()
+        ['marker', 'bayes']
     """
     if not (cohort is None or isinstance(cohort, Cohort)):
         raise ConfigError("run_study takes a cohort: pass read_cohort(data, target, ...).")
@@ -62,7 +83,7 @@ def run_study(
 
 
 def _entries(
-    model: Learner | Sequence[str | Learner] | Mapping[str, str | Learner],
+    model: Method | Sequence[Method] | Mapping[str, Method],
 ) -> dict[str, Any]:
     if not isinstance(model, Mapping | Sequence):
         model = [model]
@@ -75,7 +96,7 @@ def _entries(
     }
 
 
-def _name(model: str | Learner) -> str:
+def _name(model: Method) -> str:
     return (
         model
         if isinstance(model, str)

@@ -65,6 +65,13 @@ def _final_models(folder: StudyFolder, plan: Plan, method: str) -> Iterator[tupl
             model = load_model(file)
             card = {**model.card, **_card(folder, plan, method, name)}
             yield pack_model(replace(model, card=card), folder.path / layout.MODELS / name)
+        else:
+            saved = folder.path / layout.fit_folder(method, None) / stem
+            final = folder.path / layout.MODELS / name
+            for file in filter(Path.is_file, saved.rglob("*")):
+                if "__pycache__" not in file.parts:
+                    yield final / file.relative_to(saved), file.read_bytes()
+            yield final / layout.CARD, json_bytes(_card(folder, plan, method, name))
 
 
 def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, Any]:

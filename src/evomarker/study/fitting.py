@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from evomarker.learners.meta.binarising import BinarisedClassifier
 from evomarker.model.card import values_hash
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
-from evomarker.model.storage import pack_model
+from evomarker.model.storage import can_save, pack_model
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.plan import Plan
@@ -94,11 +95,9 @@ def _thread_pools(n_modules_loaded: int) -> ThreadpoolController:
 def _fit_files(plan: Plan, task: Task) -> Files:
     fitted = _fit(plan, task)
     model, learned = fitted.model, fitted.learned
-    packed = [pack_model(model, layout.MODEL)] + [
-        pack_model(one, layout.front_name(layout.MODEL, place))
-        for place, one in enumerate(fitted.front)
-    ]
-    files = {file.name: content for file, content in packed}
+    files = _model_files(model, layout.MODEL, plan)
+    for place, one in enumerate(fitted.front):
+        files |= _model_files(one, layout.front_name(layout.MODEL, place), plan)
     metrics, predictions = _held_out(plan, task, model)
     if predictions is not None:
         files[layout.PREDICTIONS] = predictions.to_csv(index=False).encode()
@@ -120,7 +119,7 @@ def _fit_files(plan: Plan, task: Task) -> Files:
         metrics=metrics,
         markers=tuple(model.markers_),
         formula=model.formula_ if model.readable else None,
-        holds_rows=getattr(model.scorer, "holds_rows", False),
+        holds_rows=not can_save(model) or getattr(model.scorer, "holds_rows", False),
         n_evaluations=int(learned.n_evaluations),
         chosen=dict(learned.chosen),
         curves=dict(learned.curves),
@@ -128,6 +127,21 @@ def _fit_files(plan: Plan, task: Task) -> Files:
         front=front,
     )
     return files | {layout.FIT: record.model_dump_json().encode()}
+
+
+def _model_files(model: Model, name: str, plan: Plan) -> Files:
+    """One of our model files or, for a model that holds the user's code, MLflow's folder."""
+    if can_save(model):
+        file, content = pack_model(model, name)
+        return {file.name: content}
+    from evomarker.tracking.sklearn_flavour import save_sklearn_model
+
+    with TemporaryDirectory() as code, TemporaryDirectory() as out:
+        plan.code.write_sources(Path(code))
+        pins = [f"{library}=={version}" for library, version in plan.code.libraries.items()]
+        save_sklearn_model(model, Path(out, name), pins, Path(code).iterdir())
+        files = filter(Path.is_file, Path(out).rglob("*"))
+        return {file.relative_to(out).as_posix(): file.read_bytes() for file in files}
 
 
 def _shuffle_files(plan: Plan, task: Task, shuffle: int) -> Files:
@@ -146,8 +160,7 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     rows, weights = rows[weights > 0], weights[weights > 0]
     y = cohort.y[rows]
     raw = plan.table(method, task.markers).iloc[rows]
-    position = 0 if task.split is None else task.split + 1
-    seed = int(np.random.SeedSequence([settings.seed, position]).generate_state(1)[0])
+    seed = plan.seed(method, task.split)
     learner = build_learner(method, settings.methods)
     if method.binarise:
         learner = BinarisedClassifier(learner, "zero" if method.binarise == "zero" else "median")

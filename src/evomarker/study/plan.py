@@ -16,11 +16,11 @@ from evomarker.config.methods import bare_learner, build_learner
 from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
 from evomarker.data.prepared import cohort_hash
-from evomarker.errors import ConfigError, listing
+from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import ranking_metric
 from evomarker.evaluation.splits import Split, make_splits
-from evomarker.study.binarising import are_log_ratios
+from evomarker.preprocessing.binarising import are_log_ratios
 from evomarker.study.code import Code
 
 
@@ -38,6 +38,8 @@ class Plan:
 
     def columns(self, method: Method) -> list[str]:
         """The inputs that a method may see."""
+        if isinstance(method.inputs, tuple):
+            return list(dict.fromkeys(method.inputs))
         if method.inputs == "covariates":
             return list(self.cohort.covariates)
         hidden = set(self.cohort.tumour_markers if method.inputs == "no_tumour_markers" else ())
@@ -51,6 +53,12 @@ class Plan:
         if markers is None and method.inputs == "all":
             return X
         return X[self.columns(method) if markers is None else list(markers)]
+
+    def seed(self, method: Method, split: int | None) -> int:
+        """From the split's number, so neither the order of fits nor the workers matter."""
+        base = self.settings.seed if method.seed is None else method.seed
+        position = 0 if split is None else split + 1
+        return int(np.random.SeedSequence([base, position]).generate_state(1)[0])
 
     def resplit(self, cohort: Cohort) -> "Plan":
         return replace(self, cohort=cohort, splits=_splits(cohort, self.settings))
@@ -111,7 +119,8 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         metric = "accuracy"
         remarks.append("Methods are ranked by accuracy, as counts of errors ignore the censoring.")
     if any(method.binarise == "auto" for method in methods):
-        cut = "zero" if are_log_ratios(cohort.X) else "median"
+        values = cohort.X.select_dtypes("number").to_numpy(float)
+        cut = "zero" if are_log_ratios(values) else "median"
         methods = [
             m.model_copy(update={"binarise": cut}) if m.binarise == "auto" else m for m in methods
         ]
@@ -137,6 +146,10 @@ def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
     suitable: list[Method] = []
     unsuitable: dict[str, list[str]] = {}
     for method in plan.settings.methods:
+        for name in method.inputs if isinstance(method.inputs, tuple) else ():
+            if name not in plan.cohort.X:
+                advice = suggest(name, plan.cohort.X.columns)
+                raise ConfigError(f"{method.name}: {name!r} is no input of the cohort. {advice}")
         if reason := _why_unsuitable(method, plan):
             unsuitable.setdefault(reason, []).append(method.name)
         else:

@@ -44,7 +44,8 @@ def _most_used_over_all_splits(method: Method, plan: Plan, folder: StudyFolder) 
     if not (method.leaky and (top := method.top_markers)):
         return ()
     fits = [fit for split in plan.splits if (fit := folder.fit(top.of, split.index))]
-    counts = Counter(marker for fit in fits for marker in fit.markers)
+    visible = set(plan.columns(method))
+    counts = Counter(marker for fit in fits for marker in fit.markers if marker in visible)
     complete = len(fits) == len(plan.splits)
     return tuple(marker for marker, _ in counts.most_common(top.keep)) if complete else ()
 

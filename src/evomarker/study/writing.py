@@ -73,6 +73,7 @@ def save_task(path: Path, task: Task, files: Files) -> None:
     partial, final = path / layout.PARTIAL, path / task.folder
     partial.mkdir()
     for name, content in files.items():
+        (partial / name).parent.mkdir(parents=True, exist_ok=True)
         (partial / name).write_bytes(content)
     final.parent.mkdir(parents=True, exist_ok=True)
     partial.rename(final)

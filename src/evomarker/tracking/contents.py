@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isfinite
@@ -88,7 +89,10 @@ def method_params(folder: StudyFolder, method: MethodRecord) -> dict[str, Any]:
         "model": method.model,
         "dataset": folder.record.provenance["cohort"],
     }
-    own = {f"model.{key}": value for key, value in (settings | parameters).items()}
+    own = {
+        "model." + re.sub(r"[^\w.-]", "_", key): value
+        for key, value in (settings | parameters).items()
+    }
     return {**named, "seed": folder.config["seed"], **study, **own}
 
 

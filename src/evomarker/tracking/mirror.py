@@ -215,11 +215,12 @@ class _Runs:
         with TemporaryDirectory() as scratch:
             for file in files:
                 shutil.copyfile(file, Path(scratch, file.name))
-            shareable = fit and (self._may_upload_rows or not fit.holds_rows)
-            if (
-                fit
-                and shareable
-                and (model_file := self._folder.model_file(fit.method, fit.split))
-            ):
-                write_mlflow_model(model_file, Path(scratch, "model"), run.info.run_id)
+            if fit and (self._may_upload_rows or not fit.holds_rows):
+                model = Path(scratch, "model")
+                if model_file := self._folder.model_file(fit.method, fit.split):
+                    write_mlflow_model(model_file, model, run.info.run_id)
+                elif saved := self._folder.sklearn_model(fit.method, fit.split):
+                    shutil.copytree(
+                        saved, model, ignore=shutil.ignore_patterns("__pycache__", ".*")
+                    )
             upload_artifacts(self._client, run, scratch)

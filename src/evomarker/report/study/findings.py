@@ -63,11 +63,13 @@ class Findings:
 
     def candidates(self, method: str) -> int:
         """How many inputs the method could choose from."""
-        cohort = self.folder.cohort
+        cohort, inputs = self.folder.cohort, self.methods[method].settings.get("inputs", "")
+        if isinstance(inputs, list):
+            return len(set(inputs))
         return {
             "covariates": len(cohort.covariates),
             "no_tumour_markers": cohort.X.shape[1] - len(cohort.tumour_markers),
-        }.get(self.methods[method].settings.get("inputs", ""), cohort.X.shape[1])
+        }.get(inputs, cohort.X.shape[1])
 
     def selects(self, method: str) -> bool:
         """Whether the method chooses a panel, rather than reading nearly every input or none."""

@@ -1,5 +1,6 @@
 """The methods paragraph, made from the study's settings, and where the results came from."""
 
+from evomarker.errors import listing
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.splits import SplitSettings
 from evomarker.report.render import wording
@@ -137,7 +138,10 @@ def _analysis(findings: Findings) -> str:
 def _method_words(method: MethodRecord) -> str:
     settings = method.settings
     parts = [method.about.name]
-    parts.append(_INPUTS.get(settings.get("inputs", ""), ""))
+    if isinstance(inputs := settings.get("inputs", ""), list):
+        parts.append(f"on {listing(inputs)}")
+    else:
+        parts.append(_INPUTS.get(inputs, ""))
     if cut := settings.get("binarise"):
         parts.append(f"on markers binarised at {'zero' if cut == 'zero' else 'their median'}")
     if screen := settings.get("filter"):
