@@ -96,12 +96,12 @@ def read_target(
             f"{raw.source}, column {name!r}, has another value in each row, or nearly. Give a "
             "column of classes as --target."
         )
-    counts = _patients_of_each(raw, name, labels, id_column)
     nameable = frozenset(
-        label
-        for label, count in zip(labels.categories, counts, strict=True)
-        if count >= LEAST_PATIENTS or _TELLS_NOTHING.fullmatch(label_key(label))
+        one for one in labels.categories if _TELLS_NOTHING.fullmatch(label_key(one))
     )
+    if len(nameable) < len(labels.categories):
+        counts = _patients_of_each(raw, name, labels, id_column)
+        nameable = nameable.union(labels.categories[counts >= LEAST_PATIENTS])
     return Target(raw, name, labels, nameable)
 
 
