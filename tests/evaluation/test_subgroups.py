@@ -6,7 +6,6 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
-from evomarker.errors import DataError
 from evomarker.evaluation.subgroups import (
     subgroup_metrics,
     subgroups_of,
@@ -26,9 +25,9 @@ def test_subgroups_of_a_column(column, expected):
     assert list(subgroups_of(column)) == expected
 
 
-def test_a_column_of_names_is_refused():
-    with pytest.raises(DataError, match="'name' has 80 categories"):
-        subgroups_of(pd.Series(PATIENT.astype(str), name="name"))
+def test_the_smallest_of_many_categories_are_pooled():
+    found = subgroups_of(pd.Series(np.r_[PATIENT, PATIENT[50:]].astype(str)))
+    assert set(found) == {*map(str, range(50, 80)), "(other)"}
 
 
 def test_subgroups_are_counts_of_rows_with_wilsons_interval():

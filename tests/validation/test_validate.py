@@ -95,9 +95,8 @@ def test_models_without_their_markers_are_counted(study, capsys):
     results = validate(study.path, NEW.drop(columns="age").assign(**{"[bold]x": np.nan}))
     assert results.groupby("method").applied.sum().to_dict() == {"best_marker": 4, "linear": 0}
     assert set(results.missing_markers.dropna()) == {"[bold]x; age"}
-    assert "4 of 8 models could not be applied, for want of [bold]x and age" in flowing(
-        capsys.readouterr().out
-    )
+    said = flowing(capsys.readouterr().out)
+    assert "4 of 8 models could not be applied" in said and "lacks '[bold]x', 'age'" in said
     validate(study.path, NEW.drop(columns="age"), "--method", "linear", status=2)
     assert "lacks 'age'" in capsys.readouterr().err
 
@@ -121,8 +120,9 @@ def test_standardising_undoes_another_platform(study, capsys, alone):
     other = rows.assign(**{name: rows[name] * 40 + 900 for name in ("CA 15-3", "LYM%")})
     models = study.model_file("linear") if alone else study.path
     flags = ["tracking=none", *["--method", "linear"] * (not alone)]
-    assert validate(models, other, *flags).accuracy[0] < 0.7
-    assert "consider --standardise" in flowing(capsys.readouterr().out)
+    validate(models, other, *flags, status=2)
+    assert "For another platform there is --standardise" in capsys.readouterr().err
+    assert validate(models, other, *flags, "--score-all").accuracy[0] < 0.7
     risks = study.model("linear").predict_proba(rows)[:, 1]
     wanted = np.mean((risks - (rows.diagnosis == "cancer")) ** 2)
     # A model file holds rounded percentiles.
@@ -130,16 +130,76 @@ def test_standardising_undoes_another_platform(study, capsys, alone):
     assert found == pytest.approx(wanted, abs=0.005 if alone else 1e-9)
 
 
-def test_the_training_cohort_is_noticed(study, capsys):
-    validate(study.path, synthetic_table(), "--method", "linear")
-    assert "120 of these 120 rows have the same marker values" in flowing(capsys.readouterr().out)
+OWN = synthetic_table()
 
 
-def test_a_model_file_notices_its_training_cohort_in_any_order_and_spelling(study, capsys):
-    own = synthetic_table()[::-1].rename(columns={"CA 15-3": "ca15_3"})
-    for rows in (own, NEW):
-        validate(study.model_file("linear"), rows, "tracking=none")
-        assert ("no independent test" in flowing(capsys.readouterr().out)) == (rows is own)
+@pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.parametrize(
+    "rows",
+    [OWN[::-1].rename(columns={"CA 15-3": "ca15_3"}), OWN[1:], pd.concat([NEW, OWN[:60]])],
+    ids=["reordered", "subset", "mixed"],
+)
+def test_training_patients_are_noticed_and_never_called_external(study, capsys, alone, rows):
+    models = [study.model_file("linear")] if alone else [study.path, "--method", "linear"]
+    results = validate(models[0], rows, *models[1:], "tracking=none")
+    assert not results.independent.any()
+    assert "no independent test" in flowing(capsys.readouterr().out)
+    assert "external" not in Page(Path("out")).text.lower()
+
+
+def test_the_flag_decides_which_code_is_positive(capsys):
+    def coded(rows, ill):
+        return rows.assign(diagnosis=np.where(rows.diagnosis == "cancer", ill, 1 - ill))
+
+    cohort = read_cohort(coded(OWN, 0), "diagnosis", positive="0", id="patient")
+    model = quick_study("zero", cohort=cohort).model_file("linear")
+    auc = validate(model, coded(NEW, 0), "tracking=none").auc[0]
+    assert validate(model, coded(NEW, 1), "--positive", "1", "tracking=none").auc[0] == auc > 0.8
+    validate(model, coded(NEW, 1), "tracking=none", status=2)
+    assert "coded the other way round" in capsys.readouterr().err
+
+
+def test_no_fallback_is_headlined_where_the_chosen_model_cannot_read_a_marker():
+    def banded(rows):
+        return rows.assign(age=np.where(rows.age > 55, "old", "young"))
+
+    cohort = read_cohort(banded(OWN), "diagnosis", positive="cancer", id="patient")
+    validate(methods_study("bands", cohort, {"linear": "{}", "best_marker": "{}"}).path, NEW)
+    text = Page(Path("out")).text
+    assert "'age' holds numbers, where the model reads the categories 'old', 'young'" in text
+    assert "lacks" not in text and "chosen before this test" not in text
+
+
+def test_rows_that_predict_withholds_are_left_out_and_counted(study, capsys):
+    rows = NEW.assign(age=NEW.age.mask(NEW.index < 10, NEW.age * 365))
+    results = finals(validate(study.path, rows))
+    assert results.n_withheld.to_dict() == {"linear": 10, "best_marker": 0}
+    scores = study.model("linear").scores(NEW[10:])
+    assert results.auc.linear == pytest.approx(roc_auc_score(NEW.diagnosis[10:], scores))
+    assert "10 of 100 rows (6 'benign', 4 'cancer')" in flowing(capsys.readouterr().out)
+
+
+def test_subgroups_and_sites_get_their_table(study):
+    rows = NEW.assign(centre=["north"] * 40 + ["south"] * 59 + ["SECRET"])
+    keys = ["dataset.site=centre", "dataset.subgroups=[age]", "tracking=none"]
+    validate(study.model_file("linear"), rows, *keys)
+    found = table(Path("out"), "subgroups").query("metric == 'auc'").set_index("subgroup")
+    scores = study.model("linear").scores(NEW[:40])
+    assert found.value["north"] == pytest.approx(roc_auc_score(NEW.diagnosis[:40], scores))
+    assert found["column"].tolist() == ["age"] * 2 + ["centre"] * 3
+    assert "SECRET" not in found.index
+
+
+def test_a_prevalence_moves_risks_and_weights_from_the_study_or_from_a_key(study):
+    moved = quick_study("rare", "decision.prevalence=0.01")
+    ill = (NEW.diagnosis == "cancer").to_numpy()
+    errors = (moved.model("linear").predict_proba(NEW)[:, 1] - ill) ** 2
+    brier = 0.01 * errors[ill].mean() + 0.99 * errors[~ill].mean()
+    for model, *keys in (
+        [moved.model_file("linear")],
+        [study.model_file("linear"), "decision.prevalence=0.01"],
+    ):
+        assert validate(model, NEW, *keys, "tracking=none").brier[0] == pytest.approx(brier)
 
 
 def test_other_labels_are_matched_only_when_told(study, capsys):
@@ -154,7 +214,6 @@ def test_other_labels_are_matched_only_when_told(study, capsys):
     ("rows", "flags", "message"),
     [
         (NEW.replace({"diagnosis": {"benign": "cyst"}}), [], "'cyst', which the model was not"),
-        (NEW, ["--positive", "Benign"], "the model's negative class"),
         (NEW[NEW.diagnosis == "cancer"], [], "only 'cancer'. It needs two classes"),
         (NEW, ["--method", "liner"], "Did you mean 'linear'?"),
         (NEW, ["--horizon", "soon"], "horizon cannot be 'soon'"),
@@ -233,7 +292,7 @@ def test_categories_spelled_another_way_are_named(capsys):
     markers = dict.fromkeys(["CA-125", "HE4", "CEA", "Age"], NEW.age)
     rows = NEW.assign(**markers, Menopause=["yes"] * 90 + ["N"] * 10)
     validate("formula.json", rows, "--positive", "cancer", "tracking=none")
-    assert "categories of Menopause were never seen" in flowing(capsys.readouterr().out)
+    assert "Menopause is an unknown category" in flowing(capsys.readouterr().out)
 
 
 def test_a_model_clips_new_values_as_its_cohort_was_clipped():

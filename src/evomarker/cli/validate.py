@@ -39,7 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give each marker the median and spread of training, for another platform",
     )
-    add_config_arguments(parser, "dataset and tracking keys, such as tracking=none")
+    parser.add_argument(
+        "--score-all",
+        action="store_true",
+        help="also score the rows to which predict gives no risk, such as implausible ones",
+    )
+    add_config_arguments(parser, "dataset and tracking keys, and decision.prevalence")
     add_data_flags(parser, "the independent cohort (--horizon defaults to the model's)")
 
 
@@ -48,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.report.validation.page import print_validation
     from evomarker.validation.run import track, validate
 
-    dataset, tracking = _settings(arguments)
+    dataset, tracking, prevalence = _settings(arguments)
     out = arguments.out
     if out.is_file() or layout.holds_study(out):
         raise ConfigError(
@@ -64,6 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
         methods=[name for entry in arguments.method or () for name in entry.split(",")],
         probe_map=arguments.probe_map,
         standardise=arguments.standardise,
+        score_all=arguments.score_all,
+        prevalence=prevalence,
     )
     console = plain_console()
     print_validation(validation, console)
@@ -75,17 +82,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _settings(
     arguments: argparse.Namespace,
-) -> tuple["DatasetSettings", "TrackingSettings | None"]:
-    """The new cohort, and where to log it if that is given."""
+) -> tuple["DatasetSettings", "TrackingSettings | None", float | None]:
+    """The new cohort and, if they are given, where to log it and a prevalence."""
     from evomarker.config.compose import compose_choices
     from evomarker.config.overrides import parse
 
-    groups = {parse(word).key_or_group.partition(".")[0] for word in arguments.overrides}
+    keys = {parse(word).key_or_group for word in arguments.overrides}
+    groups = {key.partition(".")[0] for key in keys - {"decision.prevalence"}}
     for group in groups - {"dataset", "tracking"}:
-        raise ConfigError(f"Frozen models take no {group} settings, only dataset and tracking.")
+        raise ConfigError(
+            f"Frozen models take no {group} settings, only dataset, tracking and "
+            "decision.prevalence."
+        )
     words = ["dataset=file", *arguments.overrides]
     choices = compose_choices(words, data_flags(arguments), arguments.config_dir)
     if choices.dataset.source != "file":
         raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
+    prevalence = choices.decision.prevalence if "decision.prevalence" in keys else None
     is_given = "tracking" in groups or choices.tracking.model_dump(exclude_defaults=True)
-    return choices.dataset, choices.tracking if is_given else None
+    return choices.dataset, choices.tracking if is_given else None, prevalence

@@ -52,7 +52,7 @@ def shared_rows(
     training: pd.DataFrame, patients: np.ndarray, new: pd.DataFrame, markers: Sequence[str]
 ) -> int:
     """About how many of the `new` rows are training rows. 0 where chance explains the matches."""
-    both = [name for name in _candidates(training, markers) if name in new]
+    both = [name for name in candidates(training, markers) if name in new]
     rows = _rows(training[both], patients)
     found = _distinct(new, rows.steps)
     return _beyond_chance(np.isin(found, rows.hashes), rows.chance)
@@ -69,7 +69,7 @@ def fingerprint(
         training[[name for name in markers if name in training][:_MOST_CANDIDATES]], patients
     )
     if max(rows.chance, 1 - len(rows.hashes) / len(training)) > _TOO_ALIKE:
-        rows = _rows(training[_candidates(training, markers)], patients)
+        rows = _rows(training[candidates(training, markers)], patients)
     bits = np.zeros(8 * (1 + int(len(rows.hashes) / -log(1 - _FULL) / 8)), bool)
     bits[rows.hashes % len(bits)] = True
     packed = b64encode(np.packbits(bits).tobytes()).decode()
@@ -92,7 +92,8 @@ def _beyond_chance(matches: np.ndarray, chance: float) -> int:
     return count if count == n else max(round((count - n * chance) / (1 - chance)), 1)
 
 
-def _candidates(training: pd.DataFrame, markers: Sequence[str]) -> list[str]:
+def candidates(training: pd.DataFrame, markers: Sequence[str]) -> list[str]:
+    """The columns that may serve to tell rows apart."""
     names = dict.fromkeys([*markers, *training.columns[:_MOST_CANDIDATES]])
     return [name for name in names if name in training][:_MOST_CANDIDATES]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from evomarker.errors import DataError
+from evomarker.data.privacy import OTHER
 from evomarker.evaluation.curves import rows_of_each
 from evomarker.evaluation.over_splits import patient_intervals
 from evomarker.evaluation.predictions import Predictions
@@ -18,7 +18,10 @@ _MOST_CODES = 5
 
 
 def subgroups_of(column: pd.Series) -> np.ndarray:
-    """Each row's subgroup as text: its category, its side of the median, or "missing"."""
+    """Each row's subgroup as text: its category, its side of the median, or "missing".
+
+    Beyond the `MAX_SUBGROUPS` largest, categories are pooled.
+    """
     if column.dtype.kind in "fiu" and column.nunique() > _MOST_CODES:
         median = column.median()
         cut = significant(median, 3, min(abs(median), column.std()))
@@ -26,13 +29,11 @@ def subgroups_of(column: pd.Series) -> np.ndarray:
         low, high = ("≤", ">") if (column > cut).any() else ("<", "≥")
         above = column > cut if high == ">" else column >= cut
         labels = above.map({False: f"{low} {number(cut)}", True: f"{high} {number(cut)}"})
-    elif column.nunique() > MAX_SUBGROUPS:
-        raise DataError(
-            f"Column {column.name!r} has {column.nunique():,} categories, and the limit for "
-            f"subgroups is {MAX_SUBGROUPS}. Merge some, or choose another column."
-        )
     else:
-        labels = column.map(number if column.dtype.kind == "f" else str)
+        labels = column.map(number if column.dtype.kind == "f" else str).astype(object)
+        sizes = labels[column.notna()].value_counts()
+        if len(sizes) > MAX_SUBGROUPS:
+            labels = labels.where(labels.isin(sizes.index[:MAX_SUBGROUPS]), OTHER)
     return np.where(column.isna(), "missing", labels.to_numpy(object))
 
 

@@ -104,6 +104,7 @@ class NewCohort:
         table: What the models read: `X`, after any standardising.
         missing: Each marker that the models cannot have, and why.
         advice: What to do about those that have no column.
+        training_rows: About how many of its rows the models were trained on.
     """
 
     cohort: Cohort
@@ -112,14 +113,22 @@ class NewCohort:
     missing: dict[str, str]
     advice: str
     standardised: Collection[str]
+    training_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class FinalModel:
-    """A method's model that was fitted on all of its study's patients, and its predictions."""
+    """A method's model that was fitted on all of its study's patients, and its predictions.
+
+    Attributes:
+        rows: Those of the cohort that got a risk.
+        withheld: Each reason why the others got none, with its number of rows.
+    """
 
     model: Model
     predictions: Predictions
+    rows: np.ndarray
+    withheld: dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +146,12 @@ class Validation:
     results: pd.DataFrame
     finals: dict[str, FinalModel]
     inputs: dict[str, Input]
+
+    @property
+    def lead(self) -> str | None:
+        """The method that was chosen before this cohort was seen, if its model was applied."""
+        method = self.source.models[0].method
+        return method if method in self.finals and self.finals[method].model.inputs else None
 
     @cached_property
     def check(self) -> CohortCheck:
@@ -167,13 +182,14 @@ class Validation:
         return marker_shift(list(self.inputs.values()), self.new.cohort.X, self.source.training)
 
     def auc_tests(self) -> pd.DataFrame:
-        """The first final model, chosen before this cohort was seen, against the rest."""
-        fair = [name for name in self.finals if name not in self.source.leaky]
-        pairs = [(fair[0], other) for other in fair[1:]]
-        of = {name: self.finals[name].predictions for name in fair}
-        tests = [
-            asdict(compare_auc(of[first], of[second], fresh_rng())) for first, second in pairs
-        ]
+        """The `lead` against each other final model, on the rows that both scored."""
+        lead, fair = self.lead, [name for name in self.finals if name not in self.source.leaky]
+        pairs = [(lead, other) for other in fair if lead in fair and other != lead]
+        tests = []
+        for first, second in ((self.finals[str(one)], self.finals[other]) for one, other in pairs):
+            ours = first.predictions.take(np.isin(first.rows, second.rows))
+            theirs = second.predictions.take(np.isin(second.rows, first.rows))
+            tests.append(asdict(compare_auc(ours, theirs, fresh_rng())))
         table = pd.DataFrame(pairs, columns=["first", "second"]).join(pd.DataFrame(tests))
         return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
 

@@ -11,6 +11,7 @@ from evomarker.data.checks.unit_interval import refuse_other_scale
 from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.marker_names import advice_on
+from evomarker.data.privacy import OTHER, pool_rare
 from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
@@ -18,8 +19,9 @@ from evomarker.model.inputs import level_codes
 from evomarker.results.validation import FrozenModels, NewCohort
 from evomarker.validation.markers import marker_table, match_markers, standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
+from evomarker.validation.training_rows import count_training_rows
 
-_ABSENT = "no such column"
+_ABSENT, _EMPTY = "no such column", "no values"
 
 
 def read_new_cohort(
@@ -47,7 +49,7 @@ def read_new_cohort(
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
         for marker, one in matches.items()
     }
-    missing |= {marker: "no values" for marker, one in matches.items() if not one.columns}
+    missing |= {marker: _EMPTY for marker, one in matches.items() if not one.columns}
     X = marker_table(cohort.X, {name: one for name, one in matches.items() if one.columns})
     missing |= _of_another_kind(X, source)
     needs = Counter(marker for model in source.models for marker in model.markers)
@@ -60,7 +62,8 @@ def read_new_cohort(
     cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
     table, moved = standardised(X, source) if standardise else (X, ())
     refuse_other_scale(X.drop(columns=list(moved)), units, source.units, raw.source)
-    return NewCohort(cohort, table, {name: matches[name] for name in X}, missing, advice, moved)
+    matches, shared = {name: matches[name] for name in X}, count_training_rows(source, cohort)
+    return NewCohort(cohort, table, matches, missing, advice, moved, shared)
 
 
 def _read_columns(
@@ -70,18 +73,24 @@ def _read_columns(
     assert settings.data is not None
     worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
     roles = {"only": tuple(marker_of), "categories": (*worded, *settings.categories)}
-    completed = outcome_settings(raw, settings, source).model_copy(update=roles)
+    completed = outcome_settings(raw, settings, source.outcome).model_copy(update=roles)
     named = settings.positive is not None or (completed.positive and source.outcome.binary)
     return in_model_order(cohort_of(raw, settings.data, completed), source, bool(named))
 
 
+def why_unreadable(missing: dict[str, str], where: str) -> str:
+    """The clause that follows "cannot be applied, as"."""
+    absent = [name for name, why in missing.items() if why in (_ABSENT, _EMPTY)]
+    others = [f"{name!r} holds {why}" for name, why in missing.items() if name not in absent]
+    lacks = [f"{where} lacks {listing(absent, 20)}"] if absent else []
+    return ", and ".join([*lacks, *others[:3]])
+
+
 def lacking(where: str, missing: dict[str, str], advice: str = "") -> DataError:
-    unusable = [f"{name!r} holds {why}." for name, why in missing.items() if why != _ABSENT]
-    advice = advice or " ".join([*unusable[:3], "Give each marker as in training."])
-    return DataError(
-        f"No model can be applied, as {where} lacks {listing(missing, 20)}. {advice} "
-        "A --probe-map can pair markers with columns of other names."
-    )
+    remedy = "Give each marker as in training."
+    if _ABSENT in missing.values():
+        remedy = f"{advice or remedy} A --probe-map can pair markers with columns of other names."
+    return DataError(f"No model can be applied, as {why_unreadable(missing, where)}. {remedy}")
 
 
 def _candidates(raw: RawTable, settings: DatasetSettings) -> RawTable:
@@ -96,15 +105,23 @@ def _candidates(raw: RawTable, settings: DatasetSettings) -> RawTable:
 
 
 def _of_another_kind(X: pd.DataFrame, source: FrozenModels) -> dict[str, str]:
-    """A model would take each of these values as missing, and still give every patient a risk."""
+    """The markers of which a model could read no value, each with what it holds instead."""
     found = {}
-    levels = {one.name: one.levels or () for one in source.first.inputs}
     for name, dtype in X.dtypes.items():
         if name not in source.categories:
             if dtype.kind != "f":
                 found[name] = "words, where the model reads numbers"
-            continue
-        known = levels[name] if source.training is None else source.training[name].cat.categories
-        if np.isnan(level_codes(X[name], list(known))).all():
-            found[name] = f"none of the model's categories, such as {known[0]}"
+        elif np.isnan(level_codes(X[name], known := _categories(source, name))).all():
+            numeric = pd.to_numeric(X[name].dropna().astype(str), errors="coerce").notna().all()
+            held = "numbers" if numeric else "other words"
+            found[name] = f"{held}, where the model reads the categories {listing(known)}"
     return found
+
+
+def _categories(source: FrozenModels, marker: str) -> list[str]:
+    """Those of training that may be shown."""
+    if source.study and source.training is not None:
+        known = pool_rare(source.training[marker], source.study.cohort.groups).dropna().unique()
+    else:
+        known = next(one.levels for one in source.first.inputs if one.name == marker)
+    return sorted(name for name in known if name != OTHER)

@@ -1,78 +1,121 @@
 """Matching another cohort's outcome to a model's classes: by name or as told, never by guess."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
-from evomarker.data.cells.labels import categories, label_key
+from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort
-from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.raw_table import RawTable, folded
+from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.target import NO_OUTCOME
+from evomarker.data.target import Target, read_target
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes, OutcomeDefinition
-from evomarker.results.validation import FrozenModels
+from evomarker.results.validation import FrozenModels, Validation
+
+# Labels that do not say what they mean, so that two cohorts may use them the other way round.
+_CODE = re.compile(r"-?\d+|yes|no|true|false")
 
 
 def outcome_settings(
-    raw: RawTable, settings: DatasetSettings, source: FrozenModels
+    raw: RawTable, settings: DatasetSettings, trained: OutcomeDefinition
 ) -> DatasetSettings:
-    """Complete the settings from the model: its horizon, or the label of its positive class."""
-    if not source.outcome.binary and (settings.positive or settings.time):
+    """Complete the settings from the model: its horizon, or the values of its positive class."""
+    if not trained.binary and (settings.positive or settings.time):
         raise ConfigError(
-            f"The model tells {len(source.outcome.labels)} classes apart, which are matched by "
-            "name. Leave out --positive and --time."
+            f"The model tells {len(trained.labels)} classes apart, which are matched by name. "
+            "Leave out --positive and --time."
         )
     if settings.time is not None:
-        return settings.model_copy(update={"horizon": settings.horizon or source.outcome.horizon})
-    if settings.target is None or (raw.stored and source.outcome.horizon):
+        settings = settings.model_copy(update={"horizon": settings.horizon or trained.horizon})
+    if (
+        settings.target is None
+        or settings.positive is not None
+        or (raw.stored and trained.horizons)
+    ):
         return settings
-    target = raw.find(settings.target, "--target")
-    if settings.positive is not None:
-        if label_key(settings.positive) == label_key(source.outcome.labels[0]):
-            raise ConfigError(
-                f"--positive is {settings.positive!r}, which is the model's negative class. Its "
-                f"positive class is {source.outcome.labels[1]!r}."
-            )
-        return settings
-    if source.outcome.horizon is not None:
+    name, patient = raw.find(settings.target, "--target"), settings.id and raw.match(settings.id)
+    target = read_target(raw, name, patient, settings, Problems())
+    if settings.time is not None:
+        return settings.model_copy(update={"positive": _event(target, trained)})
+    if trained.horizons:
         raise ConfigError(
-            f"The model predicts an event by time {source.outcome.horizon:g}. Give the "
-            f"follow-up as --time or, if {target!r} is already the state at that time, its event "
-            "as --positive."
+            f"The model predicts an event by time {trained.horizon:g}. Give the follow-up as "
+            f"--time or, if {name!r} is already the state at that time, its event as --positive."
         )
-    labels = list(categories(raw[target], NO_OUTCOME).categories)
-    place = f"{raw.source}, column {target!r},"
-    if source.outcome.binary:
-        return settings.model_copy(update={"positive": _positive(labels, source.outcome, place)})
-    _refuse_unseen(
-        labels, source.outcome.labels, place, "Correct the spelling, or remove those rows."
-    )
+    if trained.binary:
+        return settings.model_copy(update={"positive": _positive(target, trained)})
+    if unseen := _unseen(target.values, trained):
+        remedy = "Correct the spelling, or remove those rows."
+        raise _untrained(target.where, target.listed(unseen), trained, remedy)
     # The reader wants to be told which of two classes comes second.
-    return settings.model_copy(update={"positive": labels[1] if len(labels) == 2 else None})
+    second = target.values[1] if len(target.values) == 2 else None
+    return settings.model_copy(update={"positive": second})
 
 
-def _positive(labels: list[str], trained: OutcomeDefinition, place: str) -> str:
-    negative, positive = classes = trained.labels
-    pooled = set(map(label_key, [positive, *trained.positive]))
-    cases = [label for label in labels if label_key(label) in pooled]
-    if not cases:
+def _cases(target: Target, trained: OutcomeDefinition) -> list[str]:
+    """The values that made a case in training. A code like 0 does so only in the same column."""
+    keys = set(map(label_key, [trained.labels[1], *trained.positive]))
+    if trained.target and folded(target.name) != folded(trained.target):
+        keys = {key for key in keys if key in ("1", "yes", "true") or not _CODE.fullmatch(key)}
+    return [value for value in target.values if label_key(value) in keys]
+
+
+def _event(target: Target, trained: OutcomeDefinition) -> str | None:
+    """As in training, where the column is coded just as it was there. Else the reader decides."""
+    known = set(map(label_key, [*trained.positive, *trained.negative]))
+    alike = known.issuperset(map(label_key, target.values))
+    if alike and folded(target.name) == folded(trained.target):
+        return ",".join(_cases(target, trained)) or None
+    return None
+
+
+def _positive(target: Target, trained: OutcomeDefinition) -> str:
+    negative, positive = trained.labels
+    if not (cases := _cases(target, trained)):
+        doubt = f"never the model's positive class {positive!r}"
+        if label_key(positive) in map(label_key, target.values):
+            doubt = f"the model's positive class was {positive!r} of the column {trained.target!r}"
         raise DataError(
-            f"{place} holds {listing(labels)}, and never the model's positive class {positive!r}. "
-            "Say which label means that, with --positive."
+            f"{target.where} holds {target.listed(target.values)}, and {doubt}. Say which label "
+            "means that here, with --positive."
         )
-    if not trained.against_rest:
+    unseen = _unseen([one for one in target.values if one not in cases], trained)
+    if unseen and not trained.against_rest:
         remedy = f"To count all but {positive!r} as {negative!r}, give --positive {positive!r}."
-        _refuse_unseen([one for one in labels if one not in cases], classes, place, remedy)
+        raise _untrained(target.where, target.listed(unseen), trained, remedy)
     return ",".join(cases)
 
 
-def _refuse_unseen(labels: list[str], classes: tuple[str, ...], place: str, remedy: str) -> None:
-    known = set(map(label_key, classes))
-    if unseen := [label for label in labels if label_key(label) not in known]:
+def _unseen(values: list[str], trained: OutcomeDefinition) -> list[str]:
+    known = set(map(label_key, trained.labels))
+    return [value for value in values if label_key(value) not in known]
+
+
+def _untrained(where: str, values: str, trained: OutcomeDefinition, remedy: str) -> DataError:
+    return DataError(
+        f"{where} holds {values}, which the model was not trained on. It knows "
+        f"{listing(trained.labels, 30)}. {remedy}"
+    )
+
+
+def refuse_reversed_codes(validation: Validation) -> None:
+    """Where nobody named the positive class, a code may have meant the opposite in training."""
+    cohort, results = validation.new.cohort, validation.results
+    codes = cohort.definition.positive
+    if not codes or not all(_CODE.fullmatch(label_key(one)) for one in codes):
+        return
+    applied = results[results["applied"] & (results["n_markers"] > 0)]
+    # Split models have no interval, and nor has an AUC of 0.
+    highest = applied.get("auc_high", applied["auc"]).fillna(applied["auc"])
+    finals = applied["model"] == "final"
+    if (highest[finals] if finals.any() else highest).median() < 0.5:
         raise DataError(
-            f"{place} holds {listing(unseen, 5)}, which the model was not trained on. It knows "
-            f"{listing(classes, 30)}. {remedy}"
+            f"With {listing(codes)} of {cohort.target!r} as the positive class, the model does "
+            "clearly worse than guessing, so this cohort may be coded the other way round. Say "
+            "which value means what the model predicts, with --positive."
         )
 
 
@@ -82,12 +125,13 @@ def in_model_order(cohort: Cohort, source: FrozenModels, told: bool) -> Cohort:
     Args:
         told: Whether the user named the positive class.
     """
-    classes, place = source.outcome.labels, f"The outcome of {cohort.name}"
+    classes = source.outcome.labels
     if source.outcome.binary and cohort.outcome.binary and (told or cohort.definition.horizons):
         return cohort
     # A prepared cohort brings its own classes, which may be in another order.
-    remedy = "Give --target, and --positive for two classes."
-    _refuse_unseen(list(cohort.classes), classes, place, remedy)
+    if unseen := _unseen(list(cohort.classes), source.outcome):
+        remedy = "Give --target, and --positive for two classes."
+        raise _untrained(f"The outcome of {cohort.name}", listing(unseen), source.outcome, remedy)
     position = {label_key(label): at for at, label in enumerate(classes)}
     moved = np.array([position[label_key(label)] for label in cohort.classes])
     return replace(cohort, outcome=Classes(moved[cohort.y], classes))

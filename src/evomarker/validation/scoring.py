@@ -1,63 +1,113 @@
-"""Applying each frozen model to the new cohort. Nothing here changes a model."""
+"""Applying each frozen model to the new cohort, whose rows are read as `predict` reads them."""
+
+from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evomarker.errors import DataError
 from evomarker.evaluation.external import fisher_p, metric_intervals
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
+from evomarker.model.reading.patients import Patients
+from evomarker.model.reading.rules import NOTHING_MEASURED, Finding, notes_on
 from evomarker.model.storage import load_model
 from evomarker.results.validation import FinalModel, FrozenModels, NewCohort, Validation, fresh_rng
-from evomarker.validation.cohort import lacking
+from evomarker.validation.cohort import lacking, why_unreadable
+
+# With more of the rows withheld, the rest are no fair sample of the cohort.
+_MOST_WITHHELD = 0.5
+_REMEDY = (
+    "Give the markers as in training. For another platform there is --standardise, and "
+    "--score-all takes every value as it is."
+)
 
 
-def apply_models(source: FrozenModels, new: NewCohort) -> Validation:
-    cohort = new.cohort
-    weights = cohort.outcome.weights()
-    rows, finals, inputs = [], {}, dict[str, Input]()
-    for frozen in source.models:
-        absent = [marker for marker in frozen.markers if marker in new.missing]
-        row: dict[str, object] = {
-            "method": frozen.method,
-            "model": "final" if frozen.split is None else "split",
-            "split": frozen.split,
-            "leaky": frozen.method in source.leaky,
-            "applied": not absent,
-            "n_markers": len(frozen.markers),
-        }
+def apply_models(source: FrozenModels, new: NewCohort, score_all: bool = False) -> Validation:
+    weights = new.cohort.outcome.weights()
+    rows, finals, inputs, refusals = [], {}, dict[str, Input](), []
+    for file in source.models:
+        absent = {name: new.missing[name] for name in file.markers if name in new.missing}
+        reason, figures = why_unreadable(absent, "this cohort"), dict[str, Any]()
         if not absent:
-            model = load_model(frozen.path)
-            for one in model.inputs:
-                inputs.setdefault(one.name, one)
-            predictions = _predictions(model, source, new, weights)
-            row |= predictions.metrics() | {"fisher_p": fisher_p(predictions, fresh_rng())}
-            row["n_undefined"] = model.undefined(new.table[model.markers_]).sum()
-            if frozen.split is None:
-                finals[frozen.method] = FinalModel(model, predictions)
-                row |= _intervals(predictions)
-        rows.append(row | {"missing_markers": "; ".join(absent)})
+            scored = _scored(load_model(file.path), source, new, weights, score_all)
+            if reason := _too_many_withheld(scored, len(weights)):
+                refusals.append(reason)
+            else:
+                inputs = {one.name: one for one in scored.model.inputs} | inputs
+                figures = _figures(scored, new)
+                if file.split is None:
+                    finals[file.method] = scored
+                    figures |= _intervals(scored.predictions)
+        about = {
+            "method": file.method,
+            "model": "final" if file.split is None else "split",
+            "split": file.split,
+            "leaky": file.method in source.leaky,
+            "applied": not reason,
+            "n_markers": len(file.markers),
+        }
+        rows.append(about | figures | {"missing_markers": "; ".join(absent), "reason": reason})
     if not inputs:
-        raise lacking(cohort.name, new.missing)
+        if refusals:
+            raise DataError(f"No model can be applied, as {refusals[0]}. {_REMEDY}")
+        raise lacking(new.cohort.name, new.missing, new.advice)
     results = pd.DataFrame(rows).astype({"split": "Int64"})
-    results["missing_markers"] = results.pop("missing_markers")
+    for last in ("missing_markers", "reason"):
+        results[last] = results.pop(last)
+    results["independent"] = not new.training_rows
     return Validation(source, new, results, finals, inputs)
 
 
-def _predictions(
-    model: Model, source: FrozenModels, new: NewCohort, weights: np.ndarray
-) -> Predictions:
-    cohort, scores = new.cohort, model.scores(new.table[model.markers_])
-    return Predictions(
-        outcome=cohort.outcome,
-        predicted=model.decide(scores),
-        scores=scores,
-        risks=model.link.probabilities(scores),
-        weights=weights,
-        patients=cohort.groups,
-        decision=source.decision,
+def _scored(
+    model: Model, source: FrozenModels, new: NewCohort, weights: np.ndarray, score_all: bool
+) -> FinalModel:
+    if source.decision.prevalence is not None:
+        model = model.at_prevalence(source.decision.prevalence)
+    cohort, table = new.cohort, new.table[model.markers_]
+    patients, scores = model.read(table), model.scores(table)
+    withheld = model.results(patients, score_all=score_all)["predicted"].isna().to_numpy()
+    risks = model.link.probabilities(scores)
+    everyone = Predictions(
+        cohort.outcome,
+        model.decide(scores),
+        scores,
+        risks,
+        weights,
+        cohort.groups,
+        source.decision,
     )
+    rows = np.flatnonzero(~withheld)
+    return FinalModel(model, everyone.take(rows), rows, _reasons(patients, withheld))
+
+
+def _reasons(patients: Patients, withheld: np.ndarray) -> dict[str, int]:
+    """The commonest first. A row may have several."""
+    findings = patients.findings[withheld]
+    rows, markers = np.nonzero(findings >= Finding.IMPLAUSIBLE)
+    pairs = Counter(zip(markers.tolist(), findings[rows, markers].tolist(), strict=True))
+    counts = Counter({notes_on(patients.inputs[at])[why]: n for (at, why), n in pairs.items()})
+    counts[NOTHING_MEASURED] = int(withheld.sum()) - len(np.unique(rows))
+    return dict((+counts).most_common())
+
+
+def _too_many_withheld(scored: FinalModel, n_rows: int) -> str:
+    if (n_withheld := n_rows - len(scored.rows)) <= _MOST_WITHHELD * n_rows:
+        return ""
+    reason, count = next(iter(scored.withheld.items()))
+    return f"{n_withheld:,} of {n_rows:,} rows get no risk. In {count:,} of them, {reason}"
+
+
+def _figures(scored: FinalModel, new: NewCohort) -> dict[str, float]:
+    model = scored.model
+    return scored.predictions.metrics() | {
+        "fisher_p": fisher_p(scored.predictions, fresh_rng()),
+        "n_undefined": model.undefined(new.table[model.markers_])[scored.rows].sum(),
+        "n_withheld": len(new.table) - len(scored.rows),
+    }
 
 
 def _intervals(predictions: Predictions) -> dict[str, float]:

@@ -1,9 +1,11 @@
 """The models to validate: one file, or all that a study fitted."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from evomarker.errors import ConfigError, StudyFolderError, suggest
+from evomarker.evaluation.decision import DecisionSettings
 from evomarker.model.model import Model
 from evomarker.model.storage import load_model
 from evomarker.report.study.findings import Findings
@@ -30,7 +32,17 @@ def open_source(path: Path, methods: Sequence[str] = ()) -> FrozenModels:
         categories=frozenset(one.name for one in model.inputs if one.levels),
         training_auc={method: auc} if isinstance(auc, float) else {},
         study_id=study_id if isinstance(study_id, str) else None,
+        decision=_decision_of(model),
     )
+
+
+def _decision_of(model: Model) -> DecisionSettings:
+    """As in the model's study, so that a file alone is judged as it is in its folder."""
+    stated, rule = model.stated_prevalence, _on_card(model, "decision")
+    keys = {"prevalence": stated[1]} if stated and len(stated) == 2 else {}
+    with suppress(ValueError):
+        return DecisionSettings.model_validate((rule if isinstance(rule, dict) else {}) | keys)
+    return DecisionSettings.model_validate(keys)
 
 
 def _on_card(model: Model, *keys: str) -> object:

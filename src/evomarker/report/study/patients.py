@@ -10,7 +10,6 @@ import pandas as pd
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.cohort import Cohort
 from evomarker.data.privacy import pool_rare
-from evomarker.errors import DataError
 from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
 from evomarker.evaluation.predictions import HeldOut
@@ -151,11 +150,7 @@ def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
     first = first_of_each(held.rows)
     once, tables = held.predictions.take(first), {}
     for column in columns:
-        try:
-            subgroups = subgroups_of(pool_rare(cohort.annotations[column], cohort.groups))
-        except DataError as error:
-            # The fits are done by now, and must not lose their report to this.
-            return f"There is no table of subgroups. {error}"
+        subgroups = subgroups_of(pool_rare(cohort.annotations[column], cohort.groups))
         tables[column] = subgroup_metrics(once, subgroups[held.rows[first]], held.splits[first])
     data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
     auc = data[data["metric"] == "auc"]

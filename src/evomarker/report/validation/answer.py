@@ -12,25 +12,23 @@ from evomarker.report.study.standings import SIGNIFICANCE
 from evomarker.results.validation import Validation, estimate_in
 
 
-def lead(validation: Validation) -> str | None:
-    """The final model that the page is about: the study's own choice, not the best here."""
-    return next((name for name, one in validation.finals.items() if one.model.inputs), None)
-
-
 def highlights(validation: Validation) -> Highlights:
-    check, results, items = validation.check, validation.results, []
-    if method := lead(validation):
+    check, results, source = validation.check, validation.results, validation.source
+    chosen = source.label(source.models[0].method)
+    items = [("The study's own choice", chosen, "not tested")]
+    if method := validation.lead:
         auc, low, high = astuple(estimate_in(validation.final_results.loc[method], "auc"))
-        items += [
-            ("Frozen model", validation.source.label(method), "chosen before this test"),
-            ("AUC in this cohort", wording.fixed(auc), f"95% interval {wording.span(low, high)}"),
+        where = "with training patients" if validation.new.training_rows else "in this cohort"
+        items = [
+            ("Frozen model", chosen, "chosen before this test"),
+            (f"AUC {where}", wording.fixed(auc), f"95% interval {wording.span(low, high)}"),
         ]
     applied = f"{results['applied'].sum():,} of {len(results):,}"
     items.append(
         (
             "Models applied",
             applied,
-            f"{wording.counted(len(validation.new.missing), 'marker')} missing",
+            f"{wording.counted(len(validation.new.missing), 'marker')} unusable",
         )
     )
     return Highlights([*items, patients_highlight(check)])
@@ -38,15 +36,15 @@ def highlights(validation: Validation) -> Highlights:
 
 def answer_words(validation: Validation) -> list[str]:
     source, results = validation.source, validation.results
-    paragraphs, first = [], source.models[0]
-    absent = [marker for marker in first.markers if marker in validation.new.missing]
-    if first.split is None and absent:
+    paragraphs, first = _overlap_words(validation), results.iloc[0]
+    if validation.lead:
+        paragraphs += _final_words(validation, validation.lead)
+    elif first["model"] == "final" and not first["applied"]:
         paragraphs.append(
-            f"The final model of {source.label(first.method)} could not be applied, as this "
-            f"cohort lacks {wording.series(absent)}."
+            f"The final model of {source.label(first['method'])} could not be applied, as "
+            f"{first['reason']}. No other model stands in for it, since none was chosen "
+            "beforehand."
         )
-    if method := lead(validation):
-        paragraphs += _final_words(validation, method)
     summary = validation.split_summary
     for name, row in summary[summary["split_models_applied"] > 0].head(1).iterrows():
         applied, total = row["split_models_applied"], row["split_models"]
@@ -56,13 +54,25 @@ def answer_words(validation: Validation) -> list[str]:
             f"{applied:,.0f} of {total:,.0f} could be applied, with a median AUC of "
             f"{wording.fixed(row['split_auc_median'])}{f' (range {spread})' * int(applied > 1)}."
         )
-    if n_skipped := (~results["applied"]).sum():
+    if len(skipped := results[~results["applied"]]):
+        why = f"The commonest reason is that {skipped['reason'].mode()[0]}."
         paragraphs.append(
-            f"In all, {n_skipped:,} of {len(results):,} models could not be applied, for want of "
-            f"{wording.series(list(validation.new.missing))}. Those that could may be unlike the "
-            f"rest. {validation.new.advice}".rstrip()
+            f"In all, {len(skipped):,} of {len(results):,} models could not be applied. {why} "
+            f"Those that could may be unlike the rest. {validation.new.advice}".rstrip()
         )
     return paragraphs
+
+
+def _overlap_words(validation: Validation) -> list[str]:
+    shared, total = validation.new.training_rows, len(validation.new.cohort)
+    if not shared:
+        return []
+    count = f"{shared:,}" if shared == total else f"About {shared:,}"
+    return [
+        f"{count} of these {total:,} rows have the same marker values as a training row, so this "
+        "is no independent test, and its figures are too good. To validate the model, leave out "
+        "the patients that it was trained on."
+    ]
 
 
 def _final_words(validation: Validation, method: str) -> list[str]:
@@ -71,6 +81,8 @@ def _final_words(validation: Validation, method: str) -> list[str]:
     words = f"Unchanged, the model of {name} had an AUC of {wording.estimate(auc, low, high)} here"
     if isfinite(own := validation.source.training_auc.get(method, np.nan)):
         words += f", against {wording.fixed(own)} on the held-out patients of its own study"
+    if validation.new.training_rows:
+        return [f"{words}."]
     if low > 0.5:
         words += ". That is better than guessing."
     elif high < 0.5:
@@ -86,6 +98,8 @@ def _final_words(validation: Validation, method: str) -> list[str]:
     verdict = "so its risks are not shown to be off on average"
     if low > 1 or high < 1:
         verdict = f"so its risks are too {'low' if low > 1 else 'high'} for this cohort"
+    prevalence = validation.source.decision.prevalence
+    there = "There" if prevalence is None else f"At a prevalence of {prevalence:g}, there"
     found, cleared = (
         wording.share(estimate_in(row, one)) for one in ("sensitivity", "specificity")
     )
@@ -95,8 +109,8 @@ def _final_words(validation: Validation, method: str) -> list[str]:
         f"At its frozen threshold it found {found} of the cases and cleared {cleared} of the "
         f"others. Its calls {fisher} associated with the outcome (Fisher's exact test, "
         f"{wording.p_equals(row['fisher_p'])}). "
-        f"There were {wording.estimate(ratio, low, high, 2)} times as many cases as it expected, "
-        f"{verdict}.",
+        f"{there} were {wording.estimate(ratio, low, high, 2)} times as many cases as it "
+        f"expected, {verdict}.",
     ]
 
 
@@ -105,6 +119,10 @@ def outcome_words(validation: Validation) -> str:
     ours, theirs = validation.new.cohort.classes, validation.source.outcome.labels
     if not validation.source.outcome.binary:
         return "The classes were matched to the model's by name."
-    if ours == theirs:
+    if ours == theirs and not validation.source.outcome.horizons:
         return f"The positive class is {ours[1]!r}, as in training."
+    if validation.source.outcome.horizons and validation.new.cohort.definition.horizons:
+        cohort = validation.new.cohort
+        event = wording.series(list(map(repr, cohort.definition.positive)), "or") or "'1'"
+        return f"The event is {event} of {cohort.target!r}, by time {cohort.definition.horizon:g}."
     return f"This cohort's {ours[1]!r} was taken as the model's positive class, {theirs[1]!r}."

@@ -1,8 +1,7 @@
 """What could make a validation misleading."""
 
-import pandas as pd
+import numpy as np
 
-from evomarker.model.card import values_hash
 from evomarker.model.cautions import far_from_training
 from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
@@ -16,12 +15,12 @@ _LARGE_SHIFT = 0.5
 _MANY_MISSING = 0.2
 # Years against months is the nearest pair of units that could be mixed up.
 _OTHER_TIME_UNIT = 5
-_CHANCE_MATCHES = 0.05
+_REASONS_SHOWN = 5
 
 
 def cautions(validation: Validation) -> Points:
     check, source = validation.check, validation.source
-    items = [*_shared_patients(validation), *_horizon(validation), *_markers(validation)]
+    items = [*_withheld(validation), *_horizon(validation), *_markers(validation)]
     if absent := [repr(one.label) for one in check.classes if not one.rows]:
         items.append(
             f"No patient here is of the class {wording.series(absent, 'or')}, so nothing is "
@@ -42,35 +41,27 @@ def cautions(validation: Validation) -> Points:
     return Points("Keep in mind", items, caution=True)
 
 
-def _shared_patients(validation: Validation) -> list[str]:
-    """Ids mean nothing across cohorts, but equal values of many markers do."""
-    new, old = validation.new.cohort.X.select_dtypes("number"), validation.source.training
-    if old is None:
-        return _training_cohort(validation)
-    if new.columns.empty:
-        return []
-    ours, theirs = (
-        pd.util.hash_pandas_object(one[new.columns], index=False) for one in (new, old)
-    )
-    shared = ours.isin(theirs).sum()
-    if theirs.duplicated().mean() > _CHANCE_MATCHES / 5 or shared <= _CHANCE_MATCHES * len(ours):
-        return []
-    return [
-        f"{shared:,} of these {len(ours):,} rows have the same marker values as a training row. "
-        "If they are the same patients, this is no independent test."
-    ]
-
-
-def _training_cohort(validation: Validation) -> list[str]:
-    """A model file has no rows to compare, but it has a hash of them all."""
-    model, cohort = validation.source.first, validation.new.cohort
-    known = cohort.X[cohort.known]
-    if model.card.get("values_hash") != values_hash(model, known):
-        return []
-    return [
-        "These are the very values that the model was trained on, so this is no independent "
-        "test, and its figures are too good."
-    ]
+def _withheld(validation: Validation) -> list[str]:
+    """Of the lead in full, and of the other final models in one sentence."""
+    cohort, items = validation.new.cohort, []
+    short = [name for name, one in validation.finals.items() if len(one.rows) < len(cohort)]
+    if validation.lead in short:
+        final = validation.finals[short.pop(0)]
+        gone = np.delete(cohort.outcome.strata, final.rows)
+        counts = zip((*cohort.classes, "censored"), np.bincount(gone), strict=False)
+        classes = ", ".join(f"{count:,} {label!r}" for label, count in counts if count)
+        reasons = [f"{why} ({count:,})" for why, count in final.withheld.items()]
+        items.append(
+            f"{len(gone):,} of {len(cohort):,} rows ({classes}) get no risk from "
+            f"{validation.lead}, as in predict, and are not in its figures: "
+            f"{'; '.join(reasons[:_REASONS_SHOWN])}. --score-all scores them too."
+        )
+    if short:
+        items.append(
+            f"Some rows get no risk from {wording.series(short)}, and are not in the figures. "
+            "results.csv counts them as n_withheld."
+        )
+    return items
 
 
 def _horizon(validation: Validation) -> list[str]:
@@ -101,13 +92,7 @@ def _markers(validation: Validation) -> list[str]:
     inputs = list(validation.inputs.values())
     moved |= far_from_training(inputs, shift.set_index("marker")["median"])
     # For a category, outside means unseen.
-    worded = shift["marker"].isin(validation.source.categories)
-    moved &= ~worded
-    if names := list(shift["marker"][worded & (shift["outside"] > 0)]):
-        items.append(
-            f"Some categories of {wording.series(names)} were never seen in training, and count "
-            "as missing. If they are only spelled differently, spell them as in training."
-        )
+    moved &= ~shift["marker"].isin(validation.source.categories)
     if "standardised_difference" in shift:
         moved |= shift["standardised_difference"].abs() > _LARGE_SHIFT
     if n_standardised := len(validation.new.standardised):

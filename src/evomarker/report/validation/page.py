@@ -3,7 +3,6 @@
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 
 from evomarker.data.prepared import cohort_hash
@@ -14,7 +13,7 @@ from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, facts_table, section
 from evomarker.report.render.document import write_document
 from evomarker.report.render.printing import print_blocks
-from evomarker.report.study.patients import patient_blocks
+from evomarker.report.study.patients import patient_blocks, subgroup_table
 from evomarker.report.validation import answer, tables
 from evomarker.report.validation.cautions import cautions
 from evomarker.results.validation import Validation
@@ -45,6 +44,7 @@ def tested_facts(validation: Validation) -> dict[str, str]:
         "source_study": validation.source.study_id or "unknown",
         "cohort": cohort.name,
         "data_hash": cohort_hash(cohort),
+        "independent": "no" if validation.new.training_rows else "no training patient was noticed",
         "target": cohort.target,
         "positive_class": validation.check.positive or "none",
         "software": f"evomarker {version('evomarker')}",
@@ -53,7 +53,7 @@ def tested_facts(validation: Validation) -> dict[str, str]:
 
 def write_page(validation: Validation, out: Path) -> Path:
     source, cohort, check = validation.source, validation.new.cohort, validation.check
-    lead = answer.lead(validation)
+    lead = validation.lead
     model = validation.finals[lead].model if lead else None
     first = model.markers_ if model else []
     listing = []
@@ -79,7 +79,7 @@ def write_page(validation: Validation, out: Path) -> Path:
             tables.tests_table(validation),
             tables.splits_table(validation),
         ),
-        section("Performance", *(_performance(validation, lead) if lead else ())),
+        section("Performance", *_performance(validation)),
         section(
             "Markers",
             tables.matches_table(validation),
@@ -90,17 +90,23 @@ def write_page(validation: Validation, out: Path) -> Path:
         section("Provenance", facts_table("provenance", "What was tested", facts)),
     ]
     subtitle = f"{wording.counted(len(source.models), 'model')} from {source.name}"
-    return write_document(
-        out, f"External validation on {cohort.name}", subtitle, sections, "validate"
-    )
+    title = f"External validation on {cohort.name}"
+    if validation.new.training_rows:
+        title = f"Not an independent test: {cohort.name} holds training patients"
+    return write_document(out, title, subtitle, sections, "validate")
 
 
-def _performance(validation: Validation, lead: str) -> list[Block | None]:
-    cohort = validation.new.cohort
-    rows, one_split = np.arange(len(cohort)), np.zeros(len(cohort), int)
-    scored = [
-        HeldOut(validation.source.label(name), final.predictions, rows, one_split)
+def _performance(validation: Validation) -> list[Block | None]:
+    cohort, lead = validation.new.cohort, validation.lead
+    held = [
+        HeldOut(validation.source.label(name), final.predictions, final.rows, 0 * final.rows)
         for name, final in validation.finals.items()
         if final.model.inputs
     ]
-    return [*curve_blocks(scored, cohort.time_column), tables.measures_table(validation, lead)]
+    if not held:
+        return []
+    return [
+        *curve_blocks(held, cohort.time_column),
+        tables.measures_table(validation, lead) if lead else None,
+        subgroup_table(cohort, held[0]),
+    ]

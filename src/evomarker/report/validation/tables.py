@@ -29,6 +29,8 @@ def finals_table(validation: Validation) -> Table:
         ("sensitivity", "specificity") if "sensitivity" in data else ("accuracy", "kappa")
     ):
         cells[METRICS[metric].label] = wording.each(data[metric])
+    if data["n_withheld"].any():
+        cells["Rows withheld"] = wording.each(data["n_withheld"], 0)
     cells["Fisher p"] = list(map(wording.p_value, data["fisher_p"]))
     note = (
         "Each was fitted on all of its study's patients, and is applied with its own threshold. "
@@ -133,7 +135,14 @@ def missing_table(validation: Validation) -> Table:
         "What the cohort has": list(shown["reason"]),
     }
     note = _rest(data, "missing_markers")
-    return Table("missing_markers", "Missing markers", data, cells, note, ("What the cohort has",))
+    return Table(
+        "missing_markers",
+        "Markers that cannot be read",
+        data,
+        cells,
+        note,
+        ("What the cohort has",),
+    )
 
 
 def matches_table(validation: Validation) -> Table | str:
