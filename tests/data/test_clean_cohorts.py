@@ -1,5 +1,6 @@
 """The check raises no false alarm on real cohorts, and stops at their real leaks."""
 
+import pandas as pd
 import pytest
 from support import shared_file
 
@@ -42,6 +43,15 @@ CLEAN = [
     clean("clinical/cancerseek_common_limits.csv", "cancer", "sample_id", f"tumor_type,{SEEK}"),
     clean("clinical/cancerseek_common_limits.csv", "tumor_type", "sample_id", f"cancer,{SEEK}"),
     clean("clinical/pancreatic_debernardi2020.csv", "cancer", "sample_id", PANCREAS),
+    clean("clinical/cancerseek_common_limits.csv", "cancer", only="CA-125,CEA"),
+    clean(
+        "as-found/cancerseek_supplement.xlsx",
+        "Tumor type",
+        "Patient ID #",
+        "Sample ID #,AJCC Stage,CancerSEEK Logistic Regression Score,CancerSEEK Test Result",
+        sheet="Table S6",
+        positive="Normal",
+    ),
     clean("clinical/breast_coimbra.csv", "cancer"),
     clean("clinical/nhanes_2001_2010.csv.gz", "ever_cancer", "SEQN", NHANES),
     clean("clinical/hcv.csv", "hepatitis_c", None, "Category"),
@@ -98,6 +108,21 @@ def test_a_clean_cohort_passes_with_its_own_patients(path, target, keys):
     grouped = group_repeated_patients(cohort)
     check_cohort(grouped).refuse_leaks()
     assert grouped is cohort
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "others"),
+    [
+        ("gbsg", "status", ["pid", "rfstime"]),
+        ("heart_4sites", "disease", ["num", "site"]),
+        ("dermatology", "diagnosis", []),
+    ],
+)
+def test_a_coarse_cohort_pasted_twice_is_grouped(name, target, others):
+    table = pd.read_csv(shared_file(f"data/clinical/{name}.csv")).drop(columns=others)
+    groups = group_repeated_patients(read_cohort(pd.concat([table, table]), target)).groups
+    assert (groups[: len(table)] == groups[len(table) :]).all()
+    assert groups.max() > 0.8 * len(table)
 
 
 @pytest.mark.parametrize(

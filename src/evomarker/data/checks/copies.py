@@ -27,13 +27,24 @@ def exact_copies(inputs: Columns) -> np.ndarray:
     if not len(rows):
         return labels
     # Coarse columns and common values are left out of the chance, as they go together.
-    rarity = np.zeros(len(rows))
-    for values in inputs.values[inputs.sizes > 10]:
+    fine = inputs.sizes > 10
+    rarities = np.zeros((fine.sum(), len(rows)))
+    for rarity, values in zip(rarities, inputs.values[fine], strict=True):
         codes = pd.factorize(values, use_na_sentinel=False)[0]
         counts = np.bincount(codes)[codes[rows]]
         telling = ~np.isnan(values[rows]) & (counts <= inputs.n_rows / 10)
-        rarity += np.where(telling, np.log(inputs.n_rows / counts), 0)
-    rows = rows[rarity > log(inputs.n_rows) + 6]
+        rarity[telling] = np.log(inputs.n_rows / counts[telling])
+    # A row could tie by chance only with those that share its coarse columns.
+    rivals = np.full(len(rows), inputs.n_rows)
+    if not fine.all():
+        alike = pd.factorize(hashes(inputs.values[~fine])[1])[0]
+        copied = pd.factorize(row_hashes)[0]
+        rivals = np.bincount(alike)[alike[rows]] - np.bincount(copied)[copied[rows]]
+    rare = rarities.sum(axis=0) > log(inputs.n_rows) + 6
+    unrivalled = (rivals == 0) & (rarities.max(axis=0, initial=0) > 0)
+    # Where most equal rows are copies beyond doubt, so are the others.
+    if rare.mean() <= 0.5 and (unrivalled.mean() <= 0.5 or unrivalled.sum() < 10):
+        rows = rows[rare]
     labels[rows] = pd.factorize(row_hashes[rows])[0]
     return labels
 

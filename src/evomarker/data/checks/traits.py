@@ -9,55 +9,70 @@ from math import log
 import numpy as np
 
 from evomarker.data.checks.columns import Columns
+from evomarker.data.checks.ids import LEAST_IDS
 
-_LEAST_VALUES = 10
 _MOST_TRAITS = 60
 _STARTS_FOLLOWED = 5
 
 
 def find_id(columns: Columns, outcomes: np.ndarray) -> list[str]:
-    """The one column whose values name the patient, or none."""
-    return _find_key(columns, outcomes, 0, combine=False)
+    """The one column of text or whole numbers that names the patient, or none."""
+    codes, outcomes = _shuffled(columns, outcomes)
+    for position in np.flatnonzero(~columns.fractional):
+        if _repeats(codes[position]).size and _follows_alone(codes[position], outcomes):
+            return [columns.names[position]]
+    return []
 
 
 def find_traits(columns: Columns, outcomes: np.ndarray, share_of_cohort: float) -> list[str]:
     """The inputs whose values together name the patient, or none. The rows may be a sample."""
+    codes, outcomes = _shuffled(columns, outcomes)
     # Samples of one assay plate tie now and then, and are often of one class.
-    return _find_key(columns, outcomes, 0.6 * share_of_cohort, combine=True)
-
-
-def _find_key(
-    columns: Columns, outcomes: np.ndarray, least_tied: float, combine: bool
-) -> list[str]:
-    rng = np.random.default_rng(0)
-    # A file sorted by outcome would put equal outcomes side by side.
-    order = rng.permutation(columns.n_rows)
-    outcomes = outcomes[order]
-    codes = np.zeros((len(columns), len(order)), np.int64)
-    fine = []
-    for position, values in enumerate(columns.values[:, order]):
-        levels, code, counts = np.unique(values, return_inverse=True, return_counts=True)
-        given = ~np.isnan(levels)
-        codes[position] = (
-            rng.permutation(len(levels))[code] if columns.categorical[position] else code
-        )
-        counts, rows = counts[given], given[code]
-        if (counts > 1).sum() >= _LEAST_VALUES and counts.max() <= len(order) / 5:
-            common = counts[counts > 1].sum() >= least_tied * len(order)
-            if common and _follows_outcome(codes[[position]][:, rows], outcomes[rows]):
+    least_tied = 0.3 * share_of_cohort * columns.n_rows
+    starts = []
+    for position, own in enumerate(codes):
+        sizes = _repeats(own)
+        if not sizes.size or sizes.sum() < least_tied:
+            continue
+        # Values at a detection limit are shared by far more rows than the others.
+        if sizes[sizes > 6 * np.median(sizes)].sum() <= 0.15 * sizes.sum():
+            if sizes.sum() >= 2 * least_tied and _follows_alone(own, outcomes):
                 return [columns.names[position]]
-            # Markers at their detection limits tie together in any cohort.
-            if counts.max() <= max(len(order) / 20, 6 * np.median(counts)):
-                fine.append(position)
-    usable = np.flatnonzero((columns.missing.mean(axis=1) <= 0.1) & (np.ptp(codes, axis=1) > 0))
+            starts.append(position)
+    usable = np.flatnonzero(((codes < 0).mean(axis=1) <= 0.1) & (np.ptp(codes, axis=1) > 0))
     usable = usable[:_MOST_TRAITS]
-    starts = np.flatnonzero(np.isin(usable, fine))
-    if not combine or len(usable) < 2 or not len(starts):
+    if len(usable) < 2:
         return []
-    key = usable[_stable_traits(codes[usable], starts, outcomes)]
+    codes = codes[usable] + 1
+    key = _stable_traits(codes, np.flatnonzero(np.isin(usable, starts)), outcomes)
     groups = _groups(outcomes, codes[key])
-    common = (np.bincount(groups)[groups] > 1).mean() >= least_tied / 2
-    return [columns.names[one] for one in key] if common else []
+    if (np.bincount(groups)[groups] > 1).sum() < least_tied:
+        return []
+    return [columns.names[usable[one]] for one in key]
+
+
+def _shuffled(columns: Columns, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ranks, or -1 for a gap, with rows and categories in random order: files are often sorted."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(columns.n_rows)
+    codes = np.zeros((len(columns), len(order)), np.int64)
+    for position, values in enumerate(columns.values[:, order]):
+        levels, code = np.unique(values, return_inverse=True)
+        if columns.categorical[position]:
+            code = rng.permutation(len(levels))[code]
+        codes[position] = np.where(np.isnan(values), -1, code)
+    return codes, outcomes[order]
+
+
+def _repeats(codes: np.ndarray) -> np.ndarray:
+    """The row counts of the repeated values. None, if they are too few or large for patients."""
+    counts = np.bincount(codes[codes >= 0])
+    sizes = counts[counts > 1]
+    return sizes if len(sizes) >= LEAST_IDS and sizes.max() <= len(codes) / 5 else sizes[:0]
+
+
+def _follows_alone(codes: np.ndarray, outcomes: np.ndarray) -> bool:
+    return _follows_outcome(codes[None, codes >= 0], outcomes[codes >= 0])
 
 
 def _follows_outcome(codes: np.ndarray, outcomes: np.ndarray) -> bool:
