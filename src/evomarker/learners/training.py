@@ -164,7 +164,8 @@ class Training:
 
     def _filled(self, fills: np.ndarray, draw: bool = False) -> Self:
         filled = _without_gaps(self.markers.values, fills, draw)
-        return replace(self, X=_code_categories(self.markers, filled)[2], fills=fills)
+        X = _code_categories(self.markers, filled)[2] if self.markers.levels else filled
+        return replace(self, X=X, fills=fills)
 
     def subsample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Rows sorted by class. Small classes stay whole, and each keeps its total weight."""

@@ -57,5 +57,5 @@ def centre_gaps(
     totals = weights @ ~gaps
     means = weights @ np.where(gaps, 0, values) / np.where(totals > 0, totals, 1)
     # Rounding must not make a constant column vary.
-    means = means.clip(values.min(axis=0), values.max(axis=0))
+    means = np.fmin(np.fmax(means, np.fmin.reduce(values)), np.fmax.reduce(values))
     return np.where(gaps, means, values), means

@@ -46,7 +46,8 @@ def mean_ranks(rows: np.ndarray) -> np.ndarray:
 
     SciPy's `rankdata` takes twice as long, as it sorts stably.
     """
-    rows = np.ascontiguousarray(rows)
+    # NaN ranks last either way, but would turn off NumPy's vectorised sort.
+    rows = np.fmin(rows, np.inf, order="C")
     order = np.argsort(rows, axis=1)
     ordered = np.take_along_axis(rows, order, axis=1)
     begins = np.ones(rows.shape, dtype=bool)
@@ -62,7 +63,7 @@ def mean_ranks(rows: np.ndarray) -> np.ndarray:
 def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
     values = mean_ranks(X.T).T if measure == "rank_correlation" else X
     if (gaps := np.isnan(X)).any():
-        values = centre_gaps(np.nan_to_num(values), gaps, shares.sum(axis=0))[0]
+        values = centre_gaps(values, gaps, shares.sum(axis=0))[0]
     centred = values - shares.sum(axis=0) @ values
     between = (1 / shares.sum(axis=1)) @ np.square(shares @ centred)
     total = shares.sum(axis=0) @ np.square(centred)
@@ -71,14 +72,13 @@ def _correlation(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.nd
 
 
 def _association(X: np.ndarray, shares: np.ndarray, measure: Relevance) -> np.ndarray:
-    counts = np.maximum(len(X) - np.isnan(X).sum(axis=0), 1)
-    quartile = np.where(np.isnan(X), -1, (mean_ranks(X.T).T - 0.5) * _QUANTILES / counts).astype(
-        np.int8
-    )
+    measured = ~np.isnan(X)
+    places = (mean_ranks(X.T).T - 0.5) * _QUANTILES / np.maximum(measured.sum(axis=0), 1)
+    quartile = np.where(measured, places, -1).astype(np.int8)
     observed = np.array([shares @ (quartile == one) for one in range(_QUANTILES)])
     expected = observed.sum(axis=0) * observed.sum(axis=1, keepdims=True)
     expected /= np.maximum(observed.sum(axis=(0, 1)), 1e-300)
     if measure == "mutual_information":
         return rel_entr(observed, expected).sum(axis=(0, 1))
-    gaps = np.square(observed - expected) / np.where(expected > 0, expected, 1)
-    return len(X) * gaps.sum(axis=(0, 1))
+    excess = np.square(observed - expected) / np.where(expected > 0, expected, 1)
+    return len(X) * excess.sum(axis=(0, 1))
