@@ -35,7 +35,7 @@ def find_traits(columns: Columns, outcomes: np.ndarray, share_of_cohort: float) 
         if not sizes.size or sizes.sum() < least_tied:
             continue
         # Values at a detection limit are shared by far more rows than the others.
-        if sizes[sizes > 6 * np.median(sizes)].sum() <= 0.15 * sizes.sum():
+        if sizes.max() <= 6 * np.median(sizes):
             if sizes.sum() >= 2 * least_tied and _follows_alone(own, outcomes):
                 return [columns.names[position]]
             starts.append(position)
