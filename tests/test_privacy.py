@@ -7,8 +7,9 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from evomarker import load_model
+from evomarker import load_model, read_cohort, run_study
 from evomarker.cli.main import main
 from evomarker.model.export import FORMATS, export_model
 
@@ -140,4 +141,24 @@ def test_no_message_or_result_quotes_a_patients_text(run, tmp_path, column, outc
     ids = [] if "patient" in outcome else [rng.choice(["--id", "--ignore"]), "patient"]
     quick = ["model=logistic", "split.repeats=1", "split.folds=2", "tracking=none", "--jobs", "1"]
     run("study", "--data", "cohort.csv", *outcome, *ids, *quick, "--out", "study")
+    assert leaking_files(tmp_path) == set()
+
+
+class Quoting(LogisticRegression):
+    def fit(self, X, y, sample_weight=None):
+        raise ValueError(f"Cannot use {X.to_dict('list')}")
+
+
+def test_an_estimator_is_given_no_rare_text_to_keep_or_to_quote(run, tmp_path):
+    rng = np.random.default_rng(0)
+    planted(cohort(rng), ["smoking"], rng).to_csv("cohort.csv", index=False)
+    folder = run_study(
+        read_cohort("cohort.csv", "status", positive="ill", id="patient"),
+        model={"logistic": "logistic", "quoting": Quoting()},
+        overrides=["tracking=none", "split.repeats=1", "split.folds=2"],
+        out="study",
+        jobs=1,
+        quiet=True,
+    )
+    assert "never" in folder.failures[0].reason
     assert leaking_files(tmp_path) == set()

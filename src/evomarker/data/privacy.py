@@ -3,8 +3,6 @@
 Text may leave the study folder only if enough patients have it. Patients are counted, not rows.
 """
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -29,14 +27,3 @@ def pool_rare(column: pd.Series, patients: np.ndarray) -> pd.Series:
     codes, labels = pd.factorize(column)
     rare = np.append(count_patients(codes, patients, len(labels)) < LEAST_PATIENTS, False)
     return column.astype(object).mask(rare[codes], OTHER) if rare.any() else column
-
-
-def without_rare_text(message: str, table: pd.DataFrame, patients: np.ndarray) -> str:
-    """A library's message, which may quote a cell of the table, as it may be shown."""
-    rare: set[str] = set()
-    for _, column in table.select_dtypes(exclude=["number", "bool"]).items():
-        texts = column[pool_rare(column, patients) == OTHER].astype(str).unique()
-        rare.update(spelled for text in texts for spelled in (text, repr(text)[1:-1]))
-    for text in sorted((text for text in rare if text in message), key=len, reverse=True):
-        message = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", "…", message)
-    return message
