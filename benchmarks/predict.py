@@ -1,7 +1,7 @@
 """How soon `evomarker predict` answers, how it scales, and what saving a model costs.
 
 The model and patients are synthetic. The peer is the script that one would write by hand: pandas
-reads the file, NumPy computes the same formula, and pandas writes the same four columns.
+reads the file, NumPy computes the same formula, and pandas writes the results, but no notes.
 """
 
 import os
@@ -61,7 +61,9 @@ def time_predict(folder):
         ours = process_seconds(PREDICT.split(), folder)
         peer = process_seconds(["-c", BY_HAND], folder)
         risks = [pd.read_csv(folder / name).risk for name in ("risks.csv", "by_hand.csv")]
-        np.testing.assert_allclose(*risks, atol=1e-12)
+        scored = risks[0].notna()
+        assert scored.mean() > 0.9999
+        np.testing.assert_allclose(*(risk[scored] for risk in risks), atol=1e-12)
         print(f"{n_rows:>10,} {ours:>7.2f}s {explained:>9.2f}s {peer:>7.2f}s {ours / peer:>6.2f}")
 
 

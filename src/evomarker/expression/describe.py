@@ -134,10 +134,8 @@ def notes(model: Readable) -> list[str]:
         f"First {', then '.join(steps)}.": clips or cuts,
         "A category counts as 1 where it matches, in any letter case, and otherwise as 0. Give "
         "no risk for one that is not listed.": any(one.levels for one in inputs),
-        "Give no risk for a value that is not plausible (check its unit), for a code such as -999 "
-        "or 9999 (it is a missing value), or where no marker has a value.": any(
-            one.plausible for one in inputs
-        ),
+        "Give no risk for a value that is not plausible: check its unit. A code such as -999 is "
+        "no measurement.": any(one.plausible for one in inputs),
         "missing(x) is 1 where x is missing, and otherwise 0.": any(f.missing for f in features),
         "Comparisons and logic give 1 or 0, and a value above 0 is true.": used & _TESTS,
         "if(c, a, b) is a where c is above 0, and otherwise b.": "if" in used,

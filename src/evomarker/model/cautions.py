@@ -24,6 +24,7 @@ _COUNTED = {
 _ENOUGH_TO_DOUBT_UNITS = 5
 # A tumour marker's median can be forty times higher in cases than in controls.
 _OTHER_UNIT = 100
+_ENOUGH_FOR_A_MEDIAN = 10_000
 
 
 def batch_cautions(patients: Patients) -> Iterator[str]:
@@ -38,7 +39,8 @@ def batch_cautions(patients: Patients) -> Iterator[str]:
     if patients.n_codes_dropped:
         yield f"Codes read as missing: {_values(patients.n_codes_dropped)}."
     # Each of these values could be true, and so could all of them, in a ward of late cancers.
-    scored = ~patients.doubted
+    scored = np.flatnonzero(~patients.doubted)
+    scored = scored[:: len(scored) // _ENOUGH_FOR_A_MEDIAN + 1]
     values = pd.DataFrame(patients.values[scored], columns=markers)
     measured, outside = values.count().to_numpy(), patients.unusual[scored].sum(axis=0)
     doubtful = (outside > measured / 2) | far_from_training(patients.inputs, values.median())

@@ -184,7 +184,7 @@ class Model:
         """`predictions`, for patients that have been read."""
         matrix = feature_matrix(patients.values, self.inputs, self.scorer.features)
         values = self.outputs.compute(self.scorer.score(matrix))
-        empty = patients.empty & (not self.reads_gaps)
+        empty = patients.empty & self.needs_a_value
         withheld = (patients.doubted | empty) & (not score_all)
         columns: dict[str, Any] = {
             heading: np.where(withheld, np.nan, values[name])
@@ -197,9 +197,12 @@ class Model:
         return pd.DataFrame(columns)
 
     @property
-    def reads_gaps(self) -> bool:
-        """Whether a missing value is itself evidence to this model."""
-        return any(feature.missing for feature in self.scorer.features)
+    def needs_a_value(self) -> bool:
+        """Whether a patient of whom nothing was measured gets no risk.
+
+        A single gap is always filled, as in validation, and to some models a gap is evidence.
+        """
+        return len(self.inputs) > 1 and not any(one.missing for one in self.scorer.features)
 
     def undefined(self, table: pd.DataFrame) -> np.ndarray:
         """True for patients who get the fallback score, as the formula has no value for them."""

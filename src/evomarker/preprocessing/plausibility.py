@@ -40,8 +40,11 @@ def plausible_from_usual(
     median = median.clip(low, high)
     with np.errstate(all="ignore"):
         least = np.where(low > 0, low * np.sqrt(low / median), low - (low < 0) * (median - low))
+    whole = median * 2 % 1 == 0
+    # A grade or count that is rarely below 1 can still be 0.
+    least[whole & (low == 1)] = 0
     summary = np.array([least, low, median, high, 2 * high - median])
-    return _listed(*_bounds(summary, whole=median * 2 % 1 == 0, widening=1.0))
+    return _listed(*_bounds(summary, whole, widening=1.0))
 
 
 def has_three_decimals(values: np.ndarray) -> np.ndarray:

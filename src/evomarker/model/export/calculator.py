@@ -37,7 +37,7 @@ def write(model: Model) -> str:
         "prevalence": model.risk_prevalence[1],
         "codes": Rules.of(model.inputs).all_codes.tolist(),
         "tolerated": tolerated,
-        "readsGaps": model.reads_gaps,
+        "needsAValue": model.needs_a_value,
         "patterns": PATTERNS,
         "noValue": sorted(NO_VALUE),
         "noCategory": sorted(MISSING),

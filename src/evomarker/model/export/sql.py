@@ -125,9 +125,7 @@ def _verdict(model: Model, findings: list[str], tolerated: int) -> Columns:
     def count(test: str) -> str:
         return " + ".join(_one_if(f"{finding} {test}") for finding in findings) or "0"
 
-    empty = (
-        f"{count(f'<> {Finding.FILLED:d}')} = 0" if findings and not model.reads_gaps else "0 = 1"
-    )
+    empty = f"{count(f'<> {Finding.FILLED:d}')} = 0" if model.needs_a_value else "0 = 1"
     reasons = (
         f"{count(f'> {Finding.IMPLAUSIBLE:d}')} > 0",
         f"{count(f'= {Finding.IMPLAUSIBLE:d}')} > {tolerated}",

@@ -75,7 +75,7 @@ class _Columns:
             every = f"{findings[0]}:{findings[-1]}"
             n_implausible = f"COUNTIF({every},{Finding.IMPLAUSIBLE:d})"
             reasons = f"MAX({every})>{Finding.IMPLAUSIBLE:d},{n_implausible}>{tolerated}"
-            if not model.reads_gaps:
+            if model.needs_a_value:
                 empty = f"COUNTIF({every},{Finding.FILLED:d})={len(findings)}"
         withheld = self._add("withheld", f"OR({empty},{reasons})")
         undefined = f'IF(OR({withheld},{defined}),"","; {UNDEFINED}")'

@@ -51,7 +51,7 @@ class Patients:
     @cached_property
     def empty(self) -> np.ndarray:
         """True for each patient of whom nothing was measured."""
-        return (self.findings == Finding.FILLED).all(axis=1) & bool(self.inputs)
+        return (self.findings == Finding.FILLED).all(axis=1)
 
     @property
     def unusual(self) -> np.ndarray:

@@ -52,7 +52,7 @@ function read(input, given) {
 /** Whether to give no risk, and the notes, with the reasons for that first. */
 function review(cells) {
   const count = (...findings) => cells.filter((cell) => findings.includes(cell.finding)).length;
-  const empty = cells.length > 0 && count("filled") === cells.length && !MODEL.readsGaps;
+  const empty = MODEL.needsAValue && count("filled") === cells.length;
   const withheld = empty || count("implausible") > MODEL.tolerated || count(...REASONS.slice(1)) > 0;
   const notes = [true, false].flatMap((isReason) =>
     cells.flatMap(({ finding }, at) => (finding && REASONS.includes(finding) === isReason ? [MODEL.inputs[at].notes[finding]] : [])),
