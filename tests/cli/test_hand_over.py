@@ -35,7 +35,7 @@ def test_predict_finds_markers_by_name_and_says_what_it_did(capsys):
     assert risks.note[1].startswith(
         "Menopause is an unknown category (the model knows 'no' or 'yes')"
     )
-    assert "Scored 2 rows" in said and "No risk for 1 of 3" in said
+    assert "Scored 2 rows" in said and "Not scored: 1 of 3" in said
     assert "filled in: 1 value, in 'CA-125'" in said and "49%, as in training" in said
 
 

@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
     n_scored = len(raw) - withheld.sum()
     print(f"Scored {n_scored:,} row{'' if n_scored == 1 else 's'} into {arguments.out}.")
     if withheld.any():
-        print(f"No risk for {withheld.sum():,} of {len(raw):,}: the column 'note' says why.")
+        print(f"Not scored: {withheld.sum():,} of {len(raw):,}. The column 'note' says why.")
     print(f"Risks refer to {prevalence_words(model)}.")
     for note in raw.notes:
         print(f"{note}.")

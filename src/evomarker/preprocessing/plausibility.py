@@ -14,9 +14,9 @@ Bounds = tuple[float, float]
 # its 1st or 99th percentile, to this power, and at least the factor here.
 _POWER_BELOW, _FACTOR_BELOW = 1.5, 2.0
 _POWER_ABOVE, _FACTOR_ABOVE = 2.0, 3.0
-# The factor above, where most values are zero and so give no ratio.
-_FACTOR_IF_SPARSE = 100.0
-# A 1st percentile this many times below the median shows that the marker can be undetectable.
+# The most that either factor can be. A marker that is mostly zero gets this one.
+_MOST_BELOW, _MOST_ABOVE = 20.0, 100.0
+# A count or a logarithm whose 1st percentile is this many times below its median can be zero.
 _NEAR_ZERO = 3.0
 # A marker of either sign may lie beyond its range in training by this many times that range.
 _RANGES_BEYOND = 3.0
@@ -74,11 +74,12 @@ def _bounds(
     """From each column's least value, 1st, 50th and 99th percentile, and greatest value."""
     least, low, median, high, most = summary
     with np.errstate(all="ignore"):
-        above = np.maximum((high / median) ** (_POWER_ABOVE * widening), _FACTOR_ABOVE)
-        below = np.maximum((median / low) ** (_POWER_BELOW * widening), _FACTOR_BELOW)
-        upper = most * np.where(median > 0, above, _FACTOR_IF_SPARSE)
+        above = ((high / median) ** (_POWER_ABOVE * widening)).clip(_FACTOR_ABOVE, _MOST_ABOVE)
+        below = ((median / low) ** (_POWER_BELOW * widening)).clip(_FACTOR_BELOW, _MOST_BELOW)
+        upper = most * np.where(median > 0, above, _MOST_ABOVE)
         reaches_zero = low * _NEAR_ZERO <= median
-        lower = np.where(reaches_zero, 0, least / below)
+        can_be_zero = (reaches_zero & whole) | (least * _MOST_BELOW <= median)
+        lower = np.where(can_be_zero, 0, least / below)
         symmetric = high - median < 2 * (median - low)
         logged = reaches_zero & symmetric & ~whole & (least > 0) & (median < _HIGHEST_LOGARITHM)
         lower = np.where(logged, np.minimum(least - widening * (median - least) / 2, 0), lower)

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from math import isfinite, nan
-from typing import NamedTuple
+from math import inf, isfinite, nan
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -73,10 +73,6 @@ def _settled(
     small: float, large: float, sign: str, one: Input, decimal: str | None
 ) -> float | None:
     """Whether 1.250 is the `small` 1.25 or the `large` 1250, where training leaves no doubt."""
-
-    def within(value: float, bounds: tuple[float, float] | None) -> bool:
-        return bounds is None or bounds[0] <= value <= bounds[1]
-
     if sign == decimal or not within(large, one.plausible):
         return small
     if within(small, one.plausible):
@@ -85,6 +81,12 @@ def _settled(
         )
     # A point alone is too weak a sign of thousands: the value may be in another unit.
     return large if "," in (sign, decimal) and within(large, one.usual) else None
+
+
+def within(values: Any, bounds: tuple[float, float] | None) -> Any:
+    """For a number or an array. No bounds leave every number within."""
+    low, high = bounds or (-inf, inf)
+    return (low <= values) & (values <= high)
 
 
 def read_column(column: pa.ChunkedArray, one: Input, decimal: str | None) -> Sequence[np.ndarray]:

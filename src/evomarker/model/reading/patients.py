@@ -17,7 +17,7 @@ from evomarker.data.marker_names import find_markers
 from evomarker.data.privacy import OTHER
 from evomarker.errors import DataError, listing
 from evomarker.model.inputs import Input, level_key
-from evomarker.model.reading.cells import TWO_WAYS, read_column
+from evomarker.model.reading.cells import TWO_WAYS, read_column, within
 from evomarker.model.reading.rules import MOST_NOTES, Finding, Rules, notes_on
 
 Columns = Mapping[str, pa.ChunkedArray]
@@ -167,11 +167,16 @@ def _categories(column: pa.ChunkedArray, levels: Sequence[str]) -> tuple[np.ndar
 
 
 def _may_be_thousands(column: pa.ChunkedArray, values: np.ndarray, one: Input) -> bool:
-    """Whether a column of plain numbers has one like 1.250 that is plausible as 1250."""
-    low, high = one.plausible or (-np.inf, np.inf)
-    if not is_text(column) or max(-low, high) < 1000:
+    """Whether a column of plain numbers has one like 1.250 that `read_cell` may doubt."""
+    if not is_text(column):
         return False
-    rows = np.flatnonzero((values >= low / 1000) & (values <= high / 1000))
+    large = (values.clip(-1000, 1000) * 1000).round()
+    doubtful = within(large, one.plausible)
+    if one.three_decimals:
+        doubtful &= within(large, one.usual) | ~within(values, one.plausible)
+    rows = np.flatnonzero(doubtful & (abs(values) >= 1))
+    if not len(rows):
+        return False
     return bool(pc.any(pc.match_substring_regex(column.take(rows), TWO_WAYS)).as_py())
 
 
