@@ -11,6 +11,7 @@ from secrets import token_hex
 from evomarker.errors import ConfigError
 
 HASHES = ".evomarker-hashes"
+STUDY_RECORD = "study.json"
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -53,16 +54,22 @@ def is_replaceable(path: Path, command: str) -> bool:
     if not path.is_file():
         return not path.exists()
     data = path.read_bytes()
-    return not data or _entry(path, data, command) in _entries(path.parent)
+    return not data or _entry(path, data, command) in _entries(_list_of(path))
 
 
 def record_output(path: Path, data: bytes, command: str) -> None:
     """Note that `command` may replace this file for as long as it holds these bytes."""
-    if (entry := _entry(path, data, command)) not in _entries(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    if (entry := _entry(path, data, command)) not in _entries(hashes := _list_of(path)):
+        hashes.parent.mkdir(parents=True, exist_ok=True)
         # Appending is safe where several commands write to one folder at once.
-        with (path.parent / HASHES).open("ab") as hashes:
-            hashes.write(entry + b"\n")
+        with hashes.open("ab") as stream:
+            stream.write(entry + b"\n")
+
+
+def _list_of(path: Path) -> Path:
+    """A study has one list, at its top, so that its models/ holds nothing but models."""
+    studies = (folder for folder in path.resolve().parents if (folder / STUDY_RECORD).is_file())
+    return next(studies, path.parent) / HASHES
 
 
 def _entry(path: Path, data: bytes, command: str) -> bytes:
@@ -72,8 +79,8 @@ def _entry(path: Path, data: bytes, command: str) -> bytes:
     return digest.hexdigest().encode()
 
 
-def _entries(folder: Path) -> list[bytes]:
-    return (folder / HASHES).read_bytes().split() if (folder / HASHES).is_file() else []
+def _entries(hashes: Path) -> list[bytes]:
+    return hashes.read_bytes().split() if hashes.is_file() else []
 
 
 def keep_out_of_git(folder: Path, patterns: str) -> None:

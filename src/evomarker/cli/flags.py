@@ -1,11 +1,8 @@
 """Flags that several commands share. Paths and column names are flags, as Hydra chokes on them."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import Any
-
-from evomarker.errors import ConfigError
 
 _ONE_VALUE = {
     "data": ("FILE", "CSV, TSV, Excel, Parquet, GEO series matrix or a prepared cohort"),
@@ -52,16 +49,3 @@ def add_config_arguments(parser: argparse.ArgumentParser, keys: str = "Hydra ove
         metavar="DIR",
         help="your own config groups, which win over the shipped ones (default: ./conf)",
     )
-
-
-def refuse_overwriting(out: Path, *inputs: Path, earlier: bytes) -> None:
-    """A command may replace only its own `earlier` output, which has this pattern."""
-    if out.exists() and not out.is_file():
-        raise ConfigError(f"{out} is a folder or a device. Give the name of a file.")
-    if out.exists() and any(one.exists() and out.samefile(one) for one in inputs):
-        raise ConfigError(f"{out} is also an input, which would be lost. Give another name.")
-    if out.exists() and (content := out.read_bytes()) and not re.search(earlier, content):
-        raise ConfigError(
-            f"{out} is not an earlier result of this command, and would be lost. Give "
-            "another name, or delete it."
-        )

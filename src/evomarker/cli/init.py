@@ -3,6 +3,13 @@
 import argparse
 from pathlib import Path
 
+_CONFIG = """\
+# This project's own defaults, for every study. An experiment and the command line overrule them.
+# dataset: my_cohort
+# tracking: none
+# seed: 1
+"""
+
 _EXPERIMENT = """\
 # @package _global_
 defaults:
@@ -11,6 +18,8 @@ defaults:
 
 # Each name is a model's config. An entry may set its parameters, or reuse one under a new name:
 #   three_markers: {model: formula, max_markers: 3}
+# Any scikit-learn classifier is a method too, and `_target_` finds modules in this folder:
+#   bayes: {_target_: sklearn.naive_bayes.GaussianNB}
 skip_unsuitable: true
 methods:
   formula: {}
@@ -25,10 +34,10 @@ _PIPELINE = """\
 stages:
   prepare:
     cmd: evomarker prepare dataset=my_cohort --out prepared/cohort.parquet
-    deps: [data, conf/dataset/my_cohort.yaml]
+    deps: [data, conf/config.yaml, conf/dataset/my_cohort.yaml]
     outs:
       - prepared/cohort.parquet: {push: false}
-  study:
+  study: # Add any modules of your own to its deps.
     cmd: >-
       evomarker study experiment=my_study dataset=my_cohort --data prepared/cohort.parquet
       --out studies/my_study
@@ -71,6 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.files import keep_out_of_git, write_atomically
 
     files = {
+        "conf/config.yaml": _CONFIG,
         "conf/dataset/my_cohort.yaml": (SHIPPED / "dataset" / "file.yaml").read_text("utf-8"),
         "conf/experiment/my_study.yaml": _EXPERIMENT,
         "dvc.yaml": _PIPELINE,

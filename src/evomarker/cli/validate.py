@@ -9,7 +9,7 @@ from evomarker.cli.flags import (
     add_data_flags,
     data_flags,
 )
-from evomarker.errors import ConfigError
+from evomarker.errors import ConfigError, listing
 from evomarker.files import check_output
 from evomarker.results import layout
 
@@ -52,6 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.report.render.printing import plain_console
     from evomarker.report.validation.page import print_validation
     from evomarker.validation.run import track, validate
+    from evomarker.validation.source import methods_with_code
 
     dataset, tracking, prevalence = _settings(arguments)
     out = arguments.out
@@ -74,6 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
     )
     console = plain_console()
     print_validation(validation, console)
+    study = None if arguments.method else validation.source.study
+    if study and (left_out := methods_with_code(study, study.methods)):
+        console.print(f"Left out {listing(left_out)}: validate runs no model that holds code.")
     if problem := track(validation, out, tracking):
         console.print(problem, style="yellow")
     console.print(f"\nReport: {out / layout.REPORT}", soft_wrap=True)

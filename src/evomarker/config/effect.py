@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from evomarker.config.schema import Config
+from evomarker.data.formats.sources import is_prepared
+from evomarker.data.settings import DatasetSettings
 
 _NEEDS = {
     "search": "a panel, or a method with a `space`, whose own `search` is not set",
@@ -82,7 +84,21 @@ def unused_by_kind(config: Config, given: Given) -> dict[str, str]:
         needs |= {f"tracking.{key}": "tracking=local or tracking=server" for key in keys}
     if config.compute.backend != "dask" and config.compute.address:
         needs["compute.address"] = "compute=dask"
+    needs |= _dataset_needs(config.dataset, given)
     return {key: _message(key, need) for key, need in needs.items() if key in given}
+
+
+def _dataset_needs(dataset: DatasetSettings, given: Given) -> dict[str, str]:
+    """The readers refuse most keys that they cannot use. These are left."""
+    needs: dict[str, str] = {}
+    prepared = is_prepared(dataset.data)
+    # In a file they may stay, so that one config serves `prepare` and then the study.
+    if prepared or (dataset.laboratory and dataset.laboratory.synthetic):
+        keys = given.typed & {"dataset.sheet", "dataset.encoding"}
+        needs |= dict.fromkeys(keys, "a workbook or a text file to read")
+    if dataset.source == "laboratory" and dataset.positive and not (dataset.target or prepared):
+        needs["dataset.positive"] = "a table with an outcome of its own"
+    return needs
 
 
 def _message(key: str, need: str) -> str:

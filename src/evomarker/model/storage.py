@@ -88,6 +88,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         [False, True]
     """
     file = Path(path)
+    if (file / "MLmodel").is_file():
+        raise ModelFileError(
+            f"{file} is an MLflow model, which may run code as it loads. If you trust it, use "
+            "mlflow.sklearn.load_model in Python."
+        )
     if not file.is_file():
         raise ModelFileError(
             f"There is no model file at {file}. A study keeps its models in models/METHOD.json."

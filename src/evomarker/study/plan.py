@@ -111,9 +111,9 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
     own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
     plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
     metric = ranking_metric(settings.primary_metric, cohort.outcome, settings.decision)
-    drops = "dataset.censored" in settings.given and settings.dataset.censored == "drop"
-    if drops and not cohort.definition.horizons:
-        raise ConfigError("dataset.censored would have no effect without --time. Leave it out.")
+    for key in () if cohort.definition.horizons else ("censored", "negative_times"):
+        if f"dataset.{key}" in settings.given and getattr(settings.dataset, key) == "drop":
+            raise ConfigError(f"dataset.{key} would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
     if metric in COUNTS and not cohort.known.all():
         metric = "accuracy"

@@ -53,10 +53,13 @@ def write_mlflow_model(model_file: Path, folder: Path, run_id: str) -> None:
 @cache
 def _environment() -> dict[str, str]:
     python = {"python": platform.python_version(), "dependencies": ["-r requirements.txt"]}
-    return {"requirements.txt": _requirement() + "\n", "python_env.yaml": yaml.safe_dump(python)}
+    return {
+        "requirements.txt": own_requirement() + "\n",
+        "python_env.yaml": yaml.safe_dump(python),
+    }
 
 
-def _requirement() -> str:
+def own_requirement() -> str:
     """evomarker from where it was installed: its bare name could find a stranger's package."""
     installed = distribution("evomarker")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")

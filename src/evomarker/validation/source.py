@@ -53,6 +53,12 @@ def _on_card(model: Model, *keys: str) -> object:
     return part
 
 
+def methods_with_code(folder: StudyFolder, methods: Sequence[str]) -> list[str]:
+    """Those whose models are the user's own estimators or scorers, and not model files."""
+    saved = {fit.method for fit in folder.fits if folder.sklearn_model(fit.method, fit.split)}
+    return [method for method in methods if method in saved]
+
+
 def _study(folder: StudyFolder, wanted: Sequence[str]) -> FrozenModels:
     for method in wanted:
         if method not in folder.methods:
@@ -62,6 +68,11 @@ def _study(folder: StudyFolder, wanted: Sequence[str]) -> FrozenModels:
     findings = Findings(folder)
     order = dict.fromkeys([findings.featured, *findings.standings.order])
     methods = [method for method in order if method in wanted or not wanted]
+    if (with_code := methods_with_code(folder, methods)) and (wanted or with_code == methods):
+        raise ConfigError(
+            f"The models of {with_code[0]} hold code, and validate runs none. Load one with "
+            "mlflow.sklearn.load_model in Python."
+        )
     models = [
         ModelFile(method, fit.split, path, fit.markers)
         for method in methods
