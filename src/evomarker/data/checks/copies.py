@@ -8,7 +8,7 @@ import pandas as pd
 from evomarker.data.checks.columns import Columns, has_equal, hashes, sample_rows
 from evomarker.errors import DataError
 
-# Comparing all rows with each other takes about twenty seconds at this size.
+# Comparing all rows with each other takes most of a minute at this size.
 MOST_ROWS = 50_000
 _LEAST_ROWS = 24
 _SCREENED, _SCREENED_AGAINST = 300, 10_000
