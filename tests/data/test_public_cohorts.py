@@ -81,7 +81,7 @@ def test_nki70_is_the_published_cohort():
     other = pd.read_csv(shared_file("data/expression/nki295_70genes.csv"))
     difference = cohort.X.rename(columns=PROBE_OF_MARKER) - other.iloc[:, -70:]
     assert difference.abs().median().max() < 1e-3
-    np.testing.assert_array_equal(cohort.survival.event, other["os_event"])
+    np.testing.assert_array_equal(cohort.outcome.event, other["os_event"])
 
 
 def test_wdbc_counts_malignant_as_positive():

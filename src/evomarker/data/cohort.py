@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from evomarker.outcomes import Outcome, OutcomeDefinition, TimeToEvent
+from evomarker.outcomes import Outcome, OutcomeDefinition
 
 # The annotation that numbers the patients, where the check has grouped rows that no id joins.
 PATIENT_GROUP = "(patient group)"
@@ -103,10 +103,6 @@ class Cohort:
     @property
     def definition(self) -> OutcomeDefinition:
         return self.outcome.definition(self.target)
-
-    @property
-    def survival(self) -> TimeToEvent | None:
-        return self.outcome if isinstance(self.outcome, TimeToEvent) else None
 
     def without_censored(self) -> Self:
         """The rows whose class is known, with a note of how many went."""

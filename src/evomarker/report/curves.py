@@ -78,9 +78,11 @@ def _roc(methods: Sequence[HeldOut]) -> Figure:
         one.name: _roc_points(one, one.predictions.y, one.predictions.scores) for one in methods
     }
     note = "Nearer the top left is better; the dashed line is guessing."
-    note += " The curves are means over the splits." * _repeated(methods[0])
+    if _repeated(methods[0]):
+        note += " The curves are means over the splits."
     band = len(np.unique(methods[0].splits)) >= ENOUGH_SPLITS
-    note += f" The band is the 95% interval of {methods[0].name}." * band
+    if band:
+        note += f" The band is the 95% interval of {methods[0].name}."
     return _roc_figure("ROC curve", note, lines, band)
 
 
@@ -194,8 +196,8 @@ def _survival(held: HeldOut, time_name: str | None) -> Figure | None:
     tested = f"Log-rank {wording.p_equals(test.p)}." if test.df else "There is nothing to test."
     note = (
         "Kaplan-Meier curves with 95% bands, by the model's call at the threshold from training"
-        f"{', taking each patient once' * _repeated(held)}. {tested} The numbers are patients "
-        "still followed, and the dashed line is the horizon."
+        f"{', taking each patient once' if _repeated(held) else ''}. {tested} The numbers are "
+        "patients still followed, and the dashed line is the horizon."
     )
     title = f"Survival by the call of {held.name}"
     return draw("survival", title, note, paint, size=(3.12, 2.7), left=0.9, below=0.9)
@@ -215,11 +217,9 @@ def _class_tables(held: HeldOut) -> tuple[Table, Table]:
     names = list(once.classes)
     counts = confusion_matrix(once.y, once.predicted, once.weights, names)
     note = "Rows are true classes, and columns predicted ones. "
-    note += "Censored patients are left out, and counts are unweighted. " * (
-        not once.weights.all()
-    )
-    taken = "Each held-out row counts once, in its first split."
-    taken *= _repeated(held)
+    if not once.weights.all():
+        note += "Censored patients are left out, and counts are unweighted. "
+    taken = "Each held-out row counts once, in its first split." if _repeated(held) else ""
     heads, sides = [f"Called {name}" for name in names], names
     if len(names) > _MOST_NAMED_COLUMNS:
         heads = [str(at) for at in range(1, len(names) + 1)]

@@ -58,5 +58,5 @@ def _markers_table(model: Model) -> Table:
     data = pd.DataFrame(rows, columns=list(headings))
     cells = {heading: list(data[heading]) for heading in headings}
     # A category's usual values are a list of words.
-    words = ("Usual values",) * any(one.levels for one in model.inputs)
+    words = ("Usual values",) if any(one.levels for one in model.inputs) else ()
     return Table("model", "How it reads each marker", data, cells, " ".join(notes(model)), words)

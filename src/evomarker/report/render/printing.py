@@ -34,7 +34,11 @@ def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
             _say(console, map(printable, block.text.split("\n")))
         elif isinstance(block, Points):
             for item in block.items:
-                _say(console, _wrapped(f"- {item}", width, indent=2), "yellow" * block.caution)
+                _say(
+                    console,
+                    _wrapped(f"- {item}", width, indent=2),
+                    "yellow" if block.caution else "",
+                )
         elif isinstance(block, Table):
             _say(console, table_lines(block, width))
             if block.note:

@@ -37,7 +37,7 @@ def percent(share: float, places: int = 0) -> str:
 
 def share(found: Estimate) -> str:
     interval = f" ({percent(found.low)} to {percent(found.high)})"
-    return percent(found.value) + interval * isfinite(found.low)
+    return percent(found.value) + (interval if isfinite(found.low) else "")
 
 
 def span(low: float, high: float, places: int = 3) -> str:

@@ -33,7 +33,7 @@ def highlights(findings: Findings) -> Highlights:
         ),
         (
             f"Held-out {wording.metric_words(standings.metric)}",
-            wording.fixed(found.value, places) + among * (standings.metric in COUNTS),
+            wording.fixed(found.value, places) + (among if standings.metric in COUNTS else ""),
             f"95% interval {interval}" if isfinite(found.low) else "no interval",
         ),
         (
@@ -219,7 +219,7 @@ def cautions(findings: Findings) -> Points:
         )
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]
-    items += _gaps_caution(findings) * (not leaks)
+    items += [] if leaks else _gaps_caution(findings)
     if standings.leaky:
         items.append(f"Leaky: {wording.series(list(standings.leaky))}. {LEAKY_NOTE}")
     failed = Counter((one.method, one.reason) for one in folder.failures)

@@ -52,7 +52,7 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
 
     details = []
     for number, group in enumerate(groups, 1):
-        suffix = f"_{number}" * (len(groups) > 1)
+        suffix = f"_{number}" if len(groups) > 1 else ""
         blocks = (ranking_figure(group, group.best, suffix), gaps_table(group, suffix))
         details.append(section(f"Group {number}" if suffix else "Differences", *blocks))
     sections = [
@@ -111,6 +111,6 @@ def _studies_table(groups: Sequence[dict[str, StudyFolder]]) -> Table:
         for name, one in members.items()
     ]
     data = pd.DataFrame(rows, columns=["study", "group", "cohort", "rows", "splits", "id"])
-    shown = ["study", *["group"] * (len(groups) > 1), "cohort", "rows", "splits"]
+    shown = ["study", *(["group"] if len(groups) > 1 else []), "cohort", "rows", "splits"]
     cells = {key.capitalize(): list(map(str, data[key])) for key in shown}
     return Table("studies", "The studies", data, cells)

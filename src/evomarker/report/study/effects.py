@@ -1,8 +1,8 @@
 """What each marker does to the risk, so that nobody need work through the formula's terms."""
 
 import numpy as np
-import pandas as pd
 
+from evomarker.data.cohort import Cohort
 from evomarker.expression.describe import class_names
 from evomarker.model.inputs import Input, feature_matrix, raw_values
 from evomarker.model.model import Model
@@ -18,14 +18,14 @@ _PATIENTS, _POINTS = 300, 81
 _WIDE_RANGE = 30
 
 
-def effects_figure(model: Model, cohort: pd.DataFrame) -> Figure | None:
+def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
     """Partial dependence. None for more than two classes, or too many markers to take in."""
     inputs = model.inputs
-    if len(model.classes) > 2 or not 0 < len(inputs) <= _MOST_MARKERS:
+    if not cohort.outcome.binary or not 0 < len(inputs) <= _MOST_MARKERS:
         return None
-    if any(one.name not in cohort for one in inputs):
+    if any(one.name not in cohort.X for one in inputs):
         return None
-    raw = raw_values(cohort, inputs)
+    raw = raw_values(cohort.X, inputs)
     patients = raw[np.random.default_rng(0).permutation(len(raw))[:_PATIENTS]]
     grids = [_grid(one, raw[:, at]) for at, one in enumerate(inputs)]
     risks = [100 * mean_risks(model, patients, at, grid) for at, grid in enumerate(grids)]
@@ -34,7 +34,7 @@ def effects_figure(model: Model, cohort: pd.DataFrame) -> Figure | None:
 
     def paint(axes: Axes, at: int) -> None:
         one, grid = inputs[at], grids[at]
-        axes.set_xlabel(label(one.name + f" ({one.unit})" * bool(one.unit), longest=26))
+        axes.set_xlabel(label(f"{one.name} ({one.unit})" if one.unit else one.name, longest=26))
         axes.set(ylim=(0, 1.03 * top), yticks=[0, top / 2, top])
         if len(grid) == _POINTS:
             axes.plot(risks[at], color=COLOURS[0])

@@ -37,7 +37,7 @@ def front_blocks(findings: Findings) -> list[Block]:
         "Fewer markers are cheaper to measure. These are the best formulas at each size.",
         draw_estimates("front", "Size against performance", "", measure, estimates),
         _table(points, held_out),
-        Listing("The formulas", "\n\n".join(formulas) * binary),
+        Listing("The formulas", "\n\n".join(formulas) if binary else ""),
     ]
 
 

@@ -51,8 +51,8 @@ def _design(findings: Findings) -> str:
         f"We analysed {who}, with {wording.counted(check.inputs, 'candidate predictor')}.",
         f"The outcome was {outcome}.",
         _split_words(SplitSettings(**config["split"]), findings.n_splits, config["seed"]),
-        "All samples of a patient stayed on one side of each split." * several_rows,
-        "Every method saw the same splits." * (len(findings.methods) > 1),
+        "All samples of a patient stayed on one side of each split." if several_rows else "",
+        "Every method saw the same splits." if len(findings.methods) > 1 else "",
         "Filling of missing values, scaling, selection of markers, tuning and calibration used "
         "the training part of each split alone"
         + (", except in the methods marked leaky." if findings.standings.leaky else "."),
@@ -74,7 +74,7 @@ def _split_words(split: SplitSettings, n_splits: int, seed: int) -> str:
         return f"Each of {n_splits} sites was held out in turn (seed {seed})."
     how = f"{'stratified' if split.stratified else 'unstratified'}, seed {seed}"
     if split.kind == "kfold":
-        repeated = f", repeated {split.repeats} times" * (split.repeats > 1)
+        repeated = f", repeated {split.repeats} times" if split.repeats > 1 else ""
         return (
             f"Performance was estimated by {split.folds}-fold cross-validation{repeated} ({how})."
         )

@@ -97,7 +97,7 @@ def _answer(findings: Findings) -> Section:
         answer.baseline_words(findings),
         answer.cautions(findings),
         *answer.model_blocks(findings),
-        effects_figure(findings.model, findings.folder.cohort.X) if findings.model else None,
+        effects_figure(findings.model, findings.folder.cohort) if findings.model else None,
         handing_over if findings.model else None,
     )
 

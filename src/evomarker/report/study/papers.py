@@ -128,7 +128,8 @@ def _genes(findings: Findings, method: str, paper: dict[str, int]) -> Table:
             for gene, count in paper.items()
             if gene not in cells["Gene"]
         ]
-        note = f"The rest of the paper's list, as ours (paper's): {', '.join(rest)}." * bool(rest)
+        if rest:
+            note = f"The rest of the paper's list, as ours (paper's): {', '.join(rest)}."
     title = f"The most recurring genes in {wording.counted(len(fits), 'rule')} of {method}"
     return Table("paper_genes", title, data, cells, note)
 

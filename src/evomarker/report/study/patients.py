@@ -96,7 +96,7 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     ]
     found = cohort_table(cohort, markers)
     groups = list(found.groups.itertuples(index=False))
-    shown = groups[: 1 + len(cohort.classes) * (len(cohort.classes) <= _MOST_CLASSES_SHOWN)]
+    shown = groups[: 1 + len(cohort.classes) if len(cohort.classes) <= _MOST_CLASSES_SHOWN else 1]
     rows = []
     for name in markers[:_MARKERS_SHOWN]:
         unit = f" ({cohort.units[name]})" if name in cohort.units else ""

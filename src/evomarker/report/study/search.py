@@ -50,7 +50,8 @@ def _frequency(findings: Findings, method: str, usage: pd.DataFrame) -> Figure:
     note = (
         f"{wording.counted(len(usage), 'marker')} came up in {len(findings.fits[method])} splits."
     )
-    note += " The dark ones are in the model refitted on all patients." * (kept is not None)
+    if kept is not None:
+        note += " The dark ones are in the model refitted on all patients."
     title = f"How often {findings.standings.label(method)} chose each marker"
     return draw_rows("marker_frequency", title, note, list(top["marker"]), paint)
 
@@ -142,6 +143,6 @@ def _convergence(findings: Findings, method: str) -> Figure:
         axes.locator_params(nbins=5)
         axes.locator_params(axis="x", integer=True)
 
-    note = "The median and quartiles over the splits." * (len(runs) > 1)
+    note = "The median and quartiles over the splits." if len(runs) > 1 else ""
     title = findings.standings.label(method)
     return draw(f"search_{method}", title, note, paint, size=(3.3, 1.7), left=0.72)

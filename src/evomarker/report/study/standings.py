@@ -98,9 +98,8 @@ class Standings:
             verdict = "no difference shown"
         else:
             ahead = (difference > 0) == METRICS[self.metric].higher_is_better
-            verdict = "perhaps " * bool(cautious >= SIGNIFICANCE) + (
-                "better" if ahead else "worse"
-            )
+            side = "better" if ahead else "worse"
+            verdict = f"perhaps {side}" if cautious >= SIGNIFICANCE else side
         return Contrast(difference, low, high, p, cautious, verdict)
 
     def label(self, method: str) -> str:
@@ -110,7 +109,7 @@ class Standings:
         if method not in self.ranks:
             return "not ranked"
         shared = list(self.ranks.values()).count(self.ranks[method]) > 1
-        return f"{'joint ' * shared}rank {self.ranks[method]} of {len(self.ranks)}"
+        return f"{'joint ' if shared else ''}rank {self.ranks[method]} of {len(self.ranks)}"
 
     def frame(self) -> pd.DataFrame:
         """A row a method, best first: the ranking metric in full, then the others' means."""
@@ -169,7 +168,8 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
         cells["p vs best"] = list(map(wording.p_value, data["p_holm"]))
         note += (
             " p is from the corrected resampled t-test, with Holm's adjustment over all pairs"
-            f"{' of a group' * several}. A large p does not show that two methods are equal."
+            f"{' of a group' if several else ''}. A large p does not show that two methods are "
+            "equal."
         )
     if data["leaky"].any():
         note += f" {LEAKY_NOTE}"
@@ -202,7 +202,7 @@ def estimates_table(
     """One method's measures. `data` has a row a `metric`, with `value`, `low` and `high`."""
     binary = "sensitivity" in set(data["metric"])
     # Of two classes, recall and precision are sensitivity and the predictive value again.
-    hidden = ["n_test", "n_markers", *["recall", "precision"] * binary]
+    hidden = ["n_test", "n_markers", *(["recall", "precision"] if binary else [])]
     shown = data[~data["metric"].isin(hidden)].dropna(subset="value")
     places = [count_places if name in COUNTS else 3 for name in shown["metric"]]
     cells = {

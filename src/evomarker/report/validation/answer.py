@@ -48,11 +48,12 @@ def answer_words(validation: Validation) -> list[str]:
     summary = validation.split_summary
     for name, row in summary[summary["split_models_applied"] > 0].head(1).iterrows():
         applied, total = row["split_models_applied"], row["split_models"]
-        spread = wording.span(row["split_auc_min"], row["split_auc_max"])
+        span = wording.span(row["split_auc_min"], row["split_auc_max"])
+        spread = f" (range {span})" if applied > 1 else ""
         paragraphs.append(
             f"Of the models that {source.label(name)} fitted in the study's splits, "
             f"{applied:,.0f} of {total:,.0f} could be applied, with a median AUC of "
-            f"{wording.fixed(row['split_auc_median'])}{f' (range {spread})' * int(applied > 1)}."
+            f"{wording.fixed(row['split_auc_median'])}{spread}."
         )
     if len(skipped := results[~results["applied"]]):
         why = f"The commonest reason is that {skipped['reason'].mode()[0]}."

@@ -157,7 +157,8 @@ def matches_table(validation: Validation) -> Table | str:
     note = f"Found: {'; '.join(ways)}."
     if any(len(one.columns) > 1 for one in matches.values()):
         note += " Several probes of a marker are combined as the mean of those that were measured."
-    note += " tables/marker_matches.csv has them all." * (len(shown) < len(data))
+    if len(shown) < len(data):
+        note += " tables/marker_matches.csv has them all."
     title = "Markers found under other names"
     return Table("marker_matches", title, data, cells, note, ("Columns",))
 
@@ -185,11 +186,12 @@ def shift_table(validation: Validation, first: list[str]) -> Table:
         note += " Shift is the change of the mean, in standard deviations."
     cells["Outside the usual"] = list(map(wording.percent, shown["outside"]))
     cells["Missing"] = list(map(wording.percent, shown["missing"]))
-    note += " These are the values before standardising." * bool(len(validation.new.standardised))
+    if len(validation.new.standardised):
+        note += " These are the values before standardising."
     return Table(
         "marker_shift", "Marker shift", data, cells, f"{note} {_rest(data, 'marker_shift')}"
     )
 
 
 def _rest(data: pd.DataFrame, name: str) -> str:
-    return f"tables/{name}.csv has all {len(data):,}." * (len(data) > _ROWS_SHOWN)
+    return f"tables/{name}.csv has all {len(data):,}." if len(data) > _ROWS_SHOWN else ""
