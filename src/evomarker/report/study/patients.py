@@ -28,17 +28,19 @@ _LEAST_SPREAD_IN_PLACES = 1e-4
 _MOST_CLASSES_SHOWN = 3
 
 
-def patient_blocks(cohort: Cohort, check: CohortCheck, first: Iterable[str]) -> list[Block | None]:
-    """The cohort table begins with the markers in `first`."""
+def patient_blocks(
+    cohort: Cohort, check: CohortCheck, first: Iterable[str], withheld: int = 0
+) -> list[Block | None]:
+    """The cohort table begins with the markers in `first`. `withheld` rows got no risk."""
     return [
-        _flow(check),
+        _flow(check, withheld),
         _follow_up(cohort),
         _cohort_table(cohort, first),
         Points("The check of the data", [line for line in check.lines() if line[0] != " "]),
     ]
 
 
-def _flow(check: CohortCheck) -> Table:
+def _flow(check: CohortCheck, withheld: int) -> Table:
     removed = [note for note in check.notes if note.kind == "rows removed"]
     steps: list[tuple[str, int, int | None]] = []
     if removed:
@@ -52,9 +54,11 @@ def _flow(check: CohortCheck) -> Table:
     ]
     if check.censored:
         steps.append(("Of them, censored before the horizon", check.censored, None))
+    if withheld:
+        steps.append(("Given no risk by the model, and not in its figures", withheld, None))
     data = pd.DataFrame(steps, columns=["step", "rows", "patients"]).astype({"patients": float})
     cells = {"Step": list(data["step"]), "Rows": wording.each(data["rows"], 0)}
-    note = "" if removed else "No row was left out. "
+    note = "" if removed or withheld else "No row was left out. "
     if check.patients is None:
         note += "No column names the patient, so each row was taken as a different patient."
     elif check.patients == check.rows:

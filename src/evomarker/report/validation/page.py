@@ -56,6 +56,7 @@ def write_page(validation: Validation, out: Path) -> Path:
     lead = validation.lead
     model = validation.finals[lead].model if lead else None
     first = model.markers_ if model else []
+    withheld = len(cohort) - len(validation.finals[lead].rows) if lead else 0
     listing = []
     if lead and model and model.readable:
         listing = model_listing(f"The frozen model of {source.label(lead)}", model, "MODEL")
@@ -71,7 +72,9 @@ def write_page(validation: Validation, out: Path) -> Path:
             *listing,
         ),
         section(
-            "Patients", answer.outcome_words(validation), *patient_blocks(cohort, check, first)
+            "Patients",
+            answer.outcome_words(validation),
+            *patient_blocks(cohort, check, first, withheld),
         ),
         section(
             "Frozen models",
