@@ -27,7 +27,7 @@ from evomarker.model.scorer import Expressions
 from evomarker.model.storage import can_save, load_model, save_model
 from evomarker.outcomes import OutcomeDefinition
 
-# Written by release 0.1.0 from synthetic numbers. They must always open: never write them again.
+# Written from synthetic numbers, in each format. They must always open: never write them again.
 FROZEN = Path(__file__).parent / "model_files"
 PATIENTS = awkward_patients(24)
 
@@ -60,6 +60,13 @@ def test_version_1_files_open_predict_as_they_did_and_save_to_the_same_bytes_twi
     first = save_model(model, tmp_path / "a.1")
     assert first.name == f"a.1{path.suffix}" and list(tmp_path.iterdir()) == [first]
     assert save_model(load_model(first), tmp_path / "b").read_bytes() == first.read_bytes()
+
+
+@pytest.mark.parametrize("path", sorted(FROZEN.glob("v2_*")), ids=lambda path: path.name)
+def test_version_2_files_open_and_predict_and_withhold_as_they_did(path):
+    found = load_model(path).predictions(pd.read_csv(FROZEN / "patients.csv"))
+    wanted = pd.read_csv(FROZEN / "risks_v2.csv")[path.stem]
+    np.testing.assert_allclose(found.filter(regex="^risk").iloc[:, -1], wanted, atol=1e-12)
 
 
 def test_the_outcome_and_a_stated_prevalence_come_back_whole(tmp_path):
