@@ -13,7 +13,7 @@ from evomarker.evaluation import comparison, curves
 from evomarker.evaluation.describe import cohort_table
 from evomarker.evaluation.predictions import Predictions
 from evomarker.evaluation.splits import SplitSettings, make_splits
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.outcomes import TimeToEvent
 
 METHODS = 16

@@ -10,7 +10,7 @@ import pandas as pd
 from evomarker.data.cohort import Cohort
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.predictions import Predictions
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.outcomes import Classes, TimeToEvent
 
 PATIENT = np.arange(80)

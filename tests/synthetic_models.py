@@ -6,7 +6,8 @@ import pandas as pd
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
 from evomarker.model.inputs import Input
-from evomarker.model.model import Link, Model
+from evomarker.model.model import Model
+from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions
 
 SITE = 'site\'s "code"'

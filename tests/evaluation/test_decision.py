@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sklearn.metrics import roc_curve
 
 from evomarker.evaluation.decision import DecisionSettings, choose_threshold
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 
 LINK = Link(2.0, (-1.0,))
 

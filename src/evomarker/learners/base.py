@@ -20,7 +20,8 @@ from evomarker.learners.calibration import fit_link
 from evomarker.learners.markers import Markers
 from evomarker.learners.training import LARGEST, Training
 from evomarker.model.inputs import feature_matrix
-from evomarker.model.model import Link, Model
+from evomarker.model.model import Model
+from evomarker.model.outputs import Link
 from evomarker.model.scorer import Scorer
 from evomarker.outcomes import Classes
 from evomarker.preprocessing.filling import Filling

@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 
 from evomarker.expression.rounding import significant
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.stats.losses import ConditionalLogit, Logistic, Loss, Softmax
 from evomarker.stats.newton import minimise
 

@@ -9,7 +9,7 @@ from evomarker.learners.base import Learned, Learner
 from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
 from evomarker.learners.linear_terms import LinearTerms, linear_terms
 from evomarker.learners.training import Training
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 
 
 class LogisticClassifier(Learner):

@@ -9,7 +9,7 @@ from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logi
 from evomarker.learners.filters import FilteredClassifier
 from evomarker.learners.linear_terms import LinearTerms
 from evomarker.learners.training import Training
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions
 
 

@@ -10,7 +10,7 @@ from evomarker.errors import ConfigError
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.training import Training
-from evomarker.model.model import Link
+from evomarker.model.outputs import Link
 
 ARITHMETIC = ("add", "sub", "mul", "div")
 MAX_OUTPUTS = 1_000_000_000
