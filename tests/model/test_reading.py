@@ -9,6 +9,7 @@ import pytest
 from synthetic_models import linear_model, marker_formula, typed_patients
 
 from evomarker.learners.baselines.logistic import LogisticClassifier
+from evomarker.model.inputs import Input
 from evomarker.model.storage import load_model, save_model
 
 
@@ -112,6 +113,12 @@ def test_a_wide_model_tolerates_a_few_implausible_values_but_no_code():
     found = wide.predictions(pd.DataFrame(values, columns=wide.markers_))
     assert found.risk.isna().tolist() == [False, True, True, False]
     assert found.note[1].endswith("and 392 more") and found.note[3] == ""
+
+
+def test_a_tail_that_the_laboratorys_range_cut_off_stays_plausible():
+    one = Input("CRP", 4.0, usual=(1.0, 20.0), plausible=(0.2, 60.0))
+    assert one.clipped_before((0.0, 20.0)).plausible == (0.2, np.inf)
+    assert one.clipped_before((1.0, 50.0)).plausible == (0.0, 60.0)
 
 
 def test_a_model_of_version_1_is_judged_by_its_usual_ranges():

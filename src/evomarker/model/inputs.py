@@ -1,7 +1,9 @@
 """From a table of raw, named markers to the matrix of features that a scorer reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +46,17 @@ class Input:
         """What is done to a number once it is filled, in order."""
         steps: list[Step] = [Clip(*self.clip)] if self.clip else []
         return steps if self.cut is None else [*steps, Cut(self.cut)]
+
+    def clipped_before(self, bounds: tuple[float, float]) -> Self:
+        """For a marker whose training values had been clipped to these bounds before any fit."""
+        low, high = (np.clip(bounds, *self.clip) if self.clip else np.array(bounds)).tolist()
+        plausible = self.plausible
+        if plausible and self.usual:
+            # Where values were heaped at a bound, training does not show how far they went.
+            least = plausible[0] if self.usual[0] > bounds[0] else 0.0 if bounds[0] >= 0 else -inf
+            most = plausible[1] if self.usual[1] < bounds[1] else inf
+            plausible = None if (least, most) == (-inf, inf) else (least, most)
+        return replace(self, clip=(low, high), plausible=plausible)
 
     def prepared(self, value: Node) -> Node:
         """The steps as an expression over the filled value."""

@@ -211,8 +211,7 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
 def _as_in_cohort(one: Input, cohort: Cohort) -> Input:
     """With the marker's unit, and clipped as the cohort's values were before any fitting."""
     if bounds := cohort.ranges.get(one.name):
-        low, high = (np.clip(bounds, *one.clip) if one.clip else np.array(bounds)).tolist()
-        one = replace(one, clip=(low, high))
+        one = one.clipped_before(bounds)
     return replace(one, unit=cohort.units.get(one.name))
 
 
