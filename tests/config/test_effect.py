@@ -132,7 +132,11 @@ def test_a_projects_default_model_gives_way_to_an_experiment():
 @pytest.mark.parametrize("file", ["config", "experiment/mine", "experiment/included"])
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("hydra: {run: {dir: x}}", "remove hydra"), ("split: {test_share: 0.3}", "no effect")],
+    [
+        ("hydra: {run: {dir: x}}", "remove hydra"),
+        ("split: {test_share: 0.3}", "no effect"),
+        ("lr: 1", "unknown key 'lr'"),
+    ],
 )
 def test_the_users_files_are_held_to_the_same_rule(file, text, message):
     write("experiment/included", "# @package _global_\n")

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from evomarker.errors import ConfigError
+from evomarker.config.schema import Config
+from evomarker.errors import ConfigError, suggest
 
 GROUPS = ("dataset", "model", "fitness", "split", "search", "tracking", "compute", "experiment")
 PRIMARY = "config"
@@ -35,6 +36,8 @@ def merge_primary(shipped: Path, own: Path, target: Path) -> None:
     groups = [{group: option} for group, option in chosen.items()]
     # The experiment stays last, as it may overrule the project.
     primary["defaults"] = ["_self_", *groups[:-1], *included, PROJECT_KEYS, groups[-1]]
+    for key in keys.keys() - Config.model_fields.keys():
+        raise ConfigError(f"{own}: unknown key {key!r}. {suggest(key, Config.model_fields)}")
     for name, content in ((PRIMARY, primary), (PROJECT_KEYS, keys)):
         (target / f"{name}.yaml").write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
 

@@ -116,6 +116,12 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             raise ConfigError(f"dataset.{key} would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
     if metric in COUNTS and not cohort.known.all():
+        # Weighted accuracy ranks as errors would. Nothing stands in for the other counts.
+        if metric != "errors":
+            raise ConfigError(
+                f"primary_metric={metric} is a count, which would ignore the censoring. "
+                "Choose another, such as auc."
+            )
         metric = "accuracy"
         remarks.append("Methods are ranked by accuracy, as counts of errors ignore the censoring.")
     if any(method.binarise == "auto" for method in methods):

@@ -58,7 +58,7 @@ class EstimatorClassifier(Learner):
         steps = self.estimator.steps if isinstance(self.estimator, Pipeline) else ()
         kinds = [type(step).__name__ for _, step in steps if hasattr(step, "fit")]
         name = " + ".join(kinds) or type(self.estimator).__name__
-        return About(name, f"A scikit-learn estimator of the user's choice: {name}.")
+        return About(name, "A scikit-learn estimator that the study's author chose.")
 
     @property
     def multiclass(self) -> bool:  # type: ignore[override]
