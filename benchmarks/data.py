@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from common import cpu_seconds
 
-from evomarker.config.compose import compose_choices
+from evomarker.config.compose import compose_config
 from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.checks.patients import group_repeated_patients
 from evomarker.data.formats.csv_out import write_csv
@@ -91,7 +91,7 @@ def laboratory(folder):
         f"dataset.laboratory.{key}='{path}'"
         for key, path in (("diagnoses", diagnoses), ("patients", patients))
     ]
-    settings = compose_choices(
+    settings = compose_config(
         ["dataset=respiratory", *overrides], {"dataset.data": results}
     ).dataset
     for size in (9_700, 97_000):

@@ -14,7 +14,7 @@ from studies import synthetic_table
 from support import ROOT, system_program
 
 from evomarker.cli.main import main
-from evomarker.config.compose import compose_choices
+from evomarker.config.compose import compose_config
 from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.prepared import dvc_hash
@@ -112,7 +112,7 @@ def test_the_nki_pipeline_reruns_only_what_changed(checkout, shell):
 
 
 def test_a_laboratory_branch_runs_through_to_its_study(checkout, shell):
-    analytes = compose_choices(["dataset=melanoma"]).dataset.laboratory.analytes
+    analytes = compose_config(["dataset=melanoma"]).dataset.laboratory.analytes
     paths = {}
     for name, table in synthetic_export(analytes, size=4000)._asdict().items():
         paths[name] = f"data/my {name}.csv"

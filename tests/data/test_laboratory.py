@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import shared_file
 
-from evomarker.config.compose import compose_choices
+from evomarker.config.compose import compose_config
 from evomarker.data.cells.dates import read_days
 from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.formats.sources import open_table
@@ -347,7 +347,7 @@ def test_tongji_has_wide_panels_and_its_own_outcome():
 
 
 def test_the_synthetic_export_has_the_papers_size():
-    analytes = compose_choices(["dataset=breast"]).dataset.laboratory.analytes
+    analytes = compose_config(["dataset=breast"]).dataset.laboratory.analytes
     results = synthetic_export(analytes).results
     assert results["patient"].nunique() == 20_819
     assert len(results[["patient", "date"]].drop_duplicates()) == 48_580
@@ -361,7 +361,7 @@ def test_the_synthetic_export_has_the_papers_size():
     ("name", "planted"), [("breast", "CA 15-3"), ("melanoma", "S-100"), ("respiratory", "CYFRA")]
 )
 def test_each_shipped_config_finds_its_planted_marker(name, planted):
-    settings = compose_choices([f"dataset={name}", "dataset.laboratory.synthetic=true"]).dataset
+    settings = compose_config([f"dataset={name}", "dataset.laboratory.synthetic=true"]).dataset
     cohort = load_cohort(settings)
     assert (cohort.name, cohort.X.shape[1], len(cohort.tumour_markers)) == (
         f"synthetic-{name}",

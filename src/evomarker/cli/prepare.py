@@ -70,13 +70,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
-    from evomarker.config.compose import compose_choices, keys_of
+    from evomarker.config.compose import compose_config, keys_of
 
     for key in keys_of(arguments.overrides):
         if key.partition(".")[0] not in ("dataset", "experiment"):
             raise ConfigError(f"{key} would have no effect on a cohort. Give it to the study.")
     words = [*first, *arguments.overrides]
-    settings = compose_choices(words, data_flags(arguments), arguments.config_dir).dataset
+    settings = compose_config(words, data_flags(arguments), arguments.config_dir).dataset
     tables = {key: path for key in ("diagnoses", "patients") if (path := getattr(arguments, key))}
     if not tables:
         return settings

@@ -88,7 +88,7 @@ def _settings(
     arguments: argparse.Namespace,
 ) -> tuple["DatasetSettings", "TrackingSettings | None", float | None]:
     """The new cohort and, if they are given, where to log it and a prevalence."""
-    from evomarker.config.compose import compose_choices
+    from evomarker.config.compose import compose_config
     from evomarker.config.overrides import parse
 
     keys = {parse(word).key_or_group for word in arguments.overrides}
@@ -99,9 +99,9 @@ def _settings(
             "decision.prevalence."
         )
     words = ["dataset=file", *arguments.overrides]
-    choices = compose_choices(words, data_flags(arguments), arguments.config_dir)
-    if choices.dataset.source != "file":
+    config = compose_config(words, data_flags(arguments), arguments.config_dir)
+    if config.dataset.source != "file":
         raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
-    prevalence = choices.decision.prevalence if "decision.prevalence" in keys else None
-    is_given = "tracking" in groups or choices.tracking.model_dump(exclude_defaults=True)
-    return choices.dataset, choices.tracking if is_given else None, prevalence
+    prevalence = config.decision.prevalence if "decision.prevalence" in keys else None
+    is_given = "tracking" in groups or config.tracking.model_dump(exclude_defaults=True)
+    return config.dataset, config.tracking if is_given else None, prevalence

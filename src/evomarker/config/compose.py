@@ -64,7 +64,7 @@ def compose_sweep(
     return jobs, problems
 
 
-def compose_choices(
+def compose_config(
     overrides: Sequence[str] = (),
     flags: Mapping[str, Any] | None = None,
     config_dir: Path | None = None,
