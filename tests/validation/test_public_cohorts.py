@@ -74,7 +74,7 @@ def test_a_rotterdam_model_on_gbsg(tmp_path, capsys):
         main(["validate", str(model), "--data", str(raw), *flags.split(), "--out", str(tmp_path)])
         == 2
     )
-    assert "none of the model's categories" in capsys.readouterr().err
+    assert "'size' holds numbers" in capsys.readouterr().err
     gbsg["size"] = pd.cut(gbsg["size"], [0, 20, 50, 999], labels=["<=20", "20-50", ">50"])
     gbsg.to_csv(tmp_path / "gbsg.csv", index=False)
     (found,) = validate(model, tmp_path / "gbsg.csv", tmp_path / "out", flags).itertuples()

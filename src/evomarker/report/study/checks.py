@@ -31,10 +31,13 @@ def baselines_table(findings: Findings) -> Table | None:
 
 def permutation_table(findings: Findings) -> Table:
     standings, metric = findings.standings, findings.standings.metric
+    results = findings.folder.results
     higher, rows = bool(METRICS[metric].higher_is_better), []
     for method in standings.order:
         if metric in (shuffled := findings.folder.permuted(method)):
-            observed, values = standings.estimate(method).value, shuffled[metric].astype(float)
+            # The plain mean over the splits, as each shuffle's is.
+            observed = results[metric][results["method"] == method].mean()
+            values = shuffled[metric].astype(float)
             p = permutation_p(observed, values.to_numpy(), higher)
             rows.append((standings.label(method), observed, values.mean(), values.count(), p))
     data = pd.DataFrame(rows, columns=["method", metric, "shuffled_mean", "shuffles", "p"])
