@@ -50,4 +50,5 @@ if __name__ == "__main__":
     outcome = ["--target", "status", "--time", "rfstime", "--id", "pid"]
     rotterdam = ["--data", out / "rotterdam.csv", *outcome, "--horizon", "1826"]
     run("study", *rotterdam, "--out", out / "rotterdam")
-    run("validate", out / "rotterdam", "--data", out / "gbsg.csv", *outcome, "--out", out / "gbsg")
+    gbsg = ["--data", out / "gbsg.csv", *outcome, "--score-all"]
+    run("validate", out / "rotterdam", *gbsg, "--out", out / "gbsg")
