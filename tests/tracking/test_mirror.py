@@ -200,7 +200,9 @@ def test_the_local_stores_artifacts_stay_out_of_git(store, study):
 
 
 def test_rows_that_were_withheld_follow_once_they_are_allowed(store, tmp_path, monkeypatch):
-    monkeypatch.setattr("evomarker.tracking.mirror.database_file", lambda uri: None)  # A server's.
+    monkeypatch.setattr(
+        "evomarker.tracking.mirror.keeps_rows_local", lambda *_: False
+    )  # A server's.
     for allowed, expected in ((False, set()), (True, {"model", "predictions.csv"})):
         folder = quick_study(tmp_path, f"tracking.upload_rows={allowed}", model="svm_k2")
         (run,) = runs_of(store, study_id=folder.record.id, split="0")
