@@ -10,8 +10,10 @@ target: null
 positive: null        # needed unless the outcome is 0/1, yes/no or true/false
 negative: []          # the controls' classes; default: all the others
 id: null
-time: null            # with horizon, for survival; of several columns, the first filled counts
-horizon: null
+time: null            # for survival; of several columns, the first filled counts
+horizon: null         # one or several; default: a round time that the follow-up supports
+time_unit: null       # days, months or years; default: as the time column's name says
+competing: []         # the target's values that rule the event out
 censored: weight      # or drop, which overstates risk
 negative_times: error # or drop
 uneven_loss: error    # or accept, where the rows left out are mostly of one outcome

@@ -96,8 +96,9 @@ CLEAN = [
         for name in BLADDER.split()
     ),
     *(
-        clean(f"competing/{name}.csv.gz", "event", "id", (), "time", horizon, positive=1)
+        clean(f"competing/{name}.csv.gz", "event", "id", (), "time", horizon, competing=others)
         for name, horizon in COMPETING.items()
+        for others in ["2,3" if name == "byar_prostate" else "2"]
     ),
 ]
 
@@ -135,6 +136,7 @@ def test_a_coarse_cohort_pasted_twice_is_grouped(name, target, others):
 def test_metabric_stops_at_its_second_status(target, positive, copy):
     path = shared_file("data/as-found/cbio_metabric_patient.txt")
     keys = {"id": "PATIENT_ID", "time": "OS_MONTHS", "horizon": 60, "categories": "INTCLUST"}
+    keys["competing"] = ["Died of Other Causes"] if target == "VITAL_STATUS" else []
     cohort = read_cohort(path, target, positive=positive, **keys)
     with pytest.raises(DataError, match=f"--ignore '{copy}'"):
         check_cohort(cohort).refuse_leaks()

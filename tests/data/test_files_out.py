@@ -60,6 +60,7 @@ def test_settings_apply_to_a_prepared_cohort(tmp_path):
 def test_the_settings_that_prepared_a_cohort_can_be_given_again(tmp_path):
     path = tmp_path / "cohort.parquet"
     keys = KEYS | SURVIVAL | {"target": "kind", "positive": "lung", "exclude": {"patient": "04"}}
+    keys["negative"] = sorted(set(TABLE["kind"]) - {"lung"})
     save_cohort(read_cohort(TABLE, **keys), path)
     again = read_cohort(path, **keys, sheet="Data", clinical="samples.csv")
     assert cohort_hash(again) == cohort_hash(read_cohort(TABLE, **keys))

@@ -253,8 +253,8 @@ def test_survival_at_a_horizon():
     assert len(read_cohort(frame, "dead", time="t", horizon=5, censored="drop")) == 3
     with pytest.raises(DataError, match="followed to the horizon of 50"):
         read_cohort(frame, "dead", time="t", horizon=50)
-    with pytest.raises(ConfigError, match="both --time and --horizon"):
-        read_cohort(frame, "dead", time="t")
+    with pytest.raises(ConfigError, match="--horizon needs the follow-up"):
+        read_cohort(frame, "dead", horizon=5)
 
 
 def test_columns_get_their_roles():

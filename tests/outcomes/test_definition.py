@@ -16,7 +16,9 @@ def file(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("timing", [{}, {"time": "months", "horizon": 20}])
+@pytest.mark.parametrize(
+    "timing", [{}, {"time": "months", "horizon": 20, "negative": "benign,healthy"}]
+)
 def test_a_definition_keeps_the_pooled_values_through_json_and_a_prepared_file(file, timing):
     cohort = read_cohort(file, target="state", positive="early,late", **timing)
     definition = cohort.definition

@@ -216,7 +216,7 @@ def test_other_labels_are_matched_only_when_told(study, capsys):
         (NEW.replace({"diagnosis": {"benign": "cyst"}}), [], "'cyst', which the model was not"),
         (NEW[NEW.diagnosis == "cancer"], [], "only 'cancer'. It needs two classes"),
         (NEW, ["--method", "liner"], "Did you mean 'linear'?"),
-        (NEW, ["--horizon", "soon"], "horizon cannot be 'soon'"),
+        (NEW, ["--horizon", "soon"], "horizon: cannot be 'soon'"),
         (NEW[["diagnosis", "patient"]], [], "No model can be applied"),
         (NEW.rename(columns={"age": "ages"}), ["--method", "linear"], "If 'ages' is 'age'"),
         (NEW, ["--probe-map", "new.csv"], "joins no marker"),

@@ -9,7 +9,9 @@ _ONE_VALUE = {
     "target": ("COL", "the outcome; with --time, the event"),
     "positive": ("VALUE", "the outcome's value that means disease"),
     "id": ("COL", "the patient: rows that share it never straddle a split"),
-    "horizon": ("H", "the time at which survival is judged, in the units of --time"),
+    "horizon": ("H,H", "when risk is judged, in the unit of --time; decisions refer to the first"),
+    "time_unit": ("UNIT", "days, months or years: that of --time and --horizon"),
+    "competing": ("VALUE,VALUE", "values of --target that rule the event out"),
     "sheet": ("NAME", "the workbook's sheet"),
     "clinical": ("FILE", "the samples' table, for a matrix with genes in rows"),
     "encoding": ("NAME", "of a text file in neither Unicode nor Windows-1252, such as cp1251"),
@@ -27,7 +29,7 @@ def add_data_flags(
 ) -> None:
     group = parser.add_argument_group(title)
     for name, (metavar, summary) in _ONE_VALUE.items():
-        group.add_argument(f"--{name}", metavar=metavar, help=summary)
+        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
     for name, summary in _COLUMN_LISTS.items():
         group.add_argument(f"--{name}", metavar="COL,COL", action="append", help=summary)
 

@@ -23,8 +23,9 @@ from evomarker.data.target import (
     target_labels,
     without_rare_classes,
 )
-from evomarker.errors import DataError, listing
-from evomarker.outcomes import Classes, Coding, Outcome, TimeToEvent
+from evomarker.data.timing import timed_outcome
+from evomarker.errors import DataError
+from evomarker.outcomes import Classes, Coding, Outcome
 
 # Past this share of the followed patients, a missing event is likelier to mean "none".
 _MOST_WITHOUT_EVENT = 0.25
@@ -46,13 +47,19 @@ def labelled_rows(
     target = target.keep(target.labels.notna(), f"no value in {target.name!r}")
     if training and not (settings.positive or settings.negative or times or target.raw.stored):
         target = without_rare_classes(target, problems)
-    cases = positive_values(target, settings, problems)
+    competing = find_values(target, settings.competing, "--competing")
+    cases = positive_values(target, settings, problems, competing)
+    controls = find_values(target, settings.negative, "dataset.negative")
+    if twice := [value for value in competing if value in cases + controls]:
+        raise DataError(
+            f"{target.where} has {target.listed(twice)} both in --competing and in --positive or "
+            "dataset.negative. Give each value one meaning."
+        )
     if settings.negative:
-        controls = find_values(target, settings.negative, "dataset.negative")
         reason = f"{target.name!r} is neither the positive nor the negative class"
-        target = target.keep(target.labels.isin([*cases, *controls]), reason)
+        target = target.keep(target.labels.isin([*cases, *controls, *competing]), reason)
     elif cases:
-        check_controls(target, cases, problems)
+        check_controls(target.keep(~target.labels.isin(competing), ""), cases, problems)
     if len(target.values) < 2:
         held = f"only {target.listed(target.values)}" if target.values else "no values"
         raise DataError(
@@ -60,13 +67,13 @@ def labelled_rows(
             "give --positive, and set dataset.negative=blank."
         )
     target = _check_rows_left_out(target, cases, settings, problems)
+    if times:
+        return _survival(target, cases, competing, times, settings, problems, training)
     if not cases:
         outcome = Classes(target.labels.codes.astype(np.int64), tuple(target.values))
         return LabelledRows(target.raw, outcome, [])
     target, classes = _two_classes(target, cases, training)
-    if settings.horizon is None:
-        return LabelledRows(target.raw, classes, [])
-    return _survival(target, classes, times, settings.horizon, settings, problems)
+    return LabelledRows(target.raw, classes, [])
 
 
 def _two_classes(target: Target, cases: list[str], training: bool) -> tuple[Target, Classes]:
@@ -136,30 +143,43 @@ def _check_rows_left_out(
 
 def _survival(
     target: Target,
-    event: Classes,
+    cases: list[str],
+    competing: list[str],
     times: list[str],
-    horizon: float,
     settings: DatasetSettings,
     problems: Problems,
+    training: bool,
 ) -> LabelledRows:
-    followed = read_follow_up(target.raw, times, event.y, settings, problems)
-    raw, time, cause = followed.raw, followed.time, event.y[followed.rows].astype(np.int8)
-    survival = TimeToEvent(time, cause, (horizon,)).coded(event.coding)
+    censoring = [value for value in target.values if value not in cases + competing]
+    if len(censoring) > 1 and not settings.negative:
+        problems.add(
+            f"{target.where} holds {target.listed(censoring)} beside the event. Give those that "
+            "rule the event out, such as death of another cause, as --competing. If more than one "
+            "means only that follow-up ended, list all that do, as in dataset.negative=[a,b]."
+        )
+    coding = _two_classes(target, cases, training)[1].coding
+    coding = replace(
+        coding,
+        negative=tuple(value for value in coding.negative if value in censoring),
+        against_rest=coding.against_rest and not competing,
+        competing=tuple(competing),
+    )
+    cause = (target.labels.isin(cases) + 2 * target.labels.isin(competing)).astype(np.int8)
+    followed = read_follow_up(target.raw, times, (cause == 1).astype(int), settings, problems)
+    time, cause = followed.time, cause[followed.rows]
     last = cause[time == time.max(initial=0)]
     # Follow-up that ends on one day for many patients ends by censoring.
-    ends_in_events = len(last) >= max(10, len(time) / 20) and last.all()
+    ends_in_events = len(last) >= max(10, len(time) / 20) and (last == 1).all()
     if ends_in_events and settings.positive is None and not is_prepared_target(target):
         doubt = f", and all {len(last):,} rows with the longest follow-up would be events"
         ask_for_positive(target, settings, problems, doubt)
-    y = survival.event_by_horizon
-    if not y.any() or not (survival.known & ~y).any():
-        lacking = "is followed to" if y.any() else "has an event by"
-        problems.add(
-            f"No patient of {raw.source} {lacking} the horizon of {horizon:g}. Give a --horizon "
-            f"within the follow-up, in the units of {listing(followed.columns)}, which ends at "
-            f"{time.max(initial=0):,.1f}."
-        )
-    if not raw.stored:
-        reason = f"read as events: {target.name!r} is {event.labels[1]!r}"
-        raw = raw.noting(Note("values read", int(cause.sum()), reason))
-    return LabelledRows(raw, survival, followed.columns)
+    outcome, notes = timed_outcome(followed, cause, settings, problems)
+    meanings = {"events": cases, "competing events": competing}
+    for code, (meaning, values) in enumerate(meanings.items(), 1):
+        if values and not followed.raw.stored:
+            reason = f"read as {meaning}: {target.name!r} is {' or '.join(values)!r}"
+            notes.append(Note("values read", int((cause == code).sum()), reason))
+    if len(censoring) > 1:
+        reason = f"read as censoring: {target.name!r} is {target.listed(censoring)}"
+        notes.append(Note("values read", int((cause == 0).sum()), reason))
+    return LabelledRows(followed.raw.noting(*notes), outcome.coded(coding), followed.columns)

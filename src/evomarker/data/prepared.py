@@ -25,7 +25,7 @@ from evomarker.data.roles import cohort_from_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError
 from evomarker.files import write_atomically
-from evomarker.outcomes import Coding, OutcomeDefinition
+from evomarker.outcomes import Coding, OutcomeDefinition, TimeToEvent
 
 
 def save_cohort(cohort: Cohort, path: Path | str) -> None:
@@ -44,7 +44,10 @@ def _table(cohort: Cohort) -> pa.Table:
     definition, time = cohort.definition, cohort.time_column or "follow-up time"
     columns |= cohort.outcome.columns(cohort.target, time)
     if definition.horizons:
-        roles |= {"time": time, "horizon": definition.horizon}
+        horizons = ",".join(definition.named_horizons)
+        roles |= {"time": time, "horizon": horizons, "time_unit": definition.unit}
+        if isinstance(cohort.outcome, TimeToEvent) and cohort.outcome.competing.any():
+            roles |= {"positive": "1", "competing": "2"}
     else:
         roles["positive"] = definition.labels[1] if definition.binary else None
     annotations = pd.DataFrame() if cohort.annotations is None else cohort.annotations
@@ -96,24 +99,28 @@ def reopened(raw: RawTable, settings: DatasetSettings, training: bool = True) ->
     if "target" in given and raw.match(given["target"]) != saved.target:
         # Another outcome: the one that the file was prepared for must not become an input.
         raw = replace(raw, aside=raw.aside | {str(saved.target), str(saved.time)})
-        saved = saved.model_copy(update={"positive": None, "time": None, "horizon": None})
+        unset = dict.fromkeys(("positive", "time", "horizon", "time_unit"))
+        saved = saved.model_copy(update=unset | {"competing": ()})
         given, applied = settings.choices(), {}
-    elif settings.horizon not in (None, saved.horizon) and "censored" in (
-        n.setting for n in notes
+    elif "censored" in (note.setting for note in notes) and any(
+        float(one) != float(saved.horizons[0]) for one in settings.horizons[:1]
     ):
         raise DataError(
-            f"{raw.source} has lost the patients censored before {saved.horizon:g}, so it cannot "
-            "serve another horizon. Prepare it again with dataset.censored=weight."
+            f"{raw.source} has lost the patients censored before {saved.horizons[0]}, so it "
+            "cannot serve another horizon. Prepare it again with dataset.censored=weight."
         )
     # A column that loses its role must not become an input either.
     if "time" in given:
         raw = replace(raw, aside=raw.aside | {str(saved.time)})
+        saved = saved.model_copy(update={"time_unit": None})
+    if "negative" in given:
+        saved = saved.model_copy(update={"competing": ()})
     if settings.id is not None and saved.id is not None:
         raw = replace(raw, aside=raw.aside | {saved.id})
     cohort = cohort_from_table(
         raw, DatasetSettings(**saved.choices() | given), "", training=training
     )
-    if not given.keys() & {"target", "positive", "negative"}:
+    if not given.keys() & {"target", "positive", "negative", "competing"}:
         cohort = _with_stored_coding(cohort, raw.stored.get("outcome"))
     return replace(
         cohort,
@@ -129,7 +136,7 @@ def _with_stored_coding(cohort: Cohort, stored: Mapping[str, Any] | None) -> Coh
         first = OutcomeDefinition.from_version_1(cohort.target, cohort.classes)
     else:
         first = OutcomeDefinition.from_json(stored)
-    coding = Coding(first.positive, first.negative, first.against_rest)
+    coding = Coding(first.positive, first.negative, first.against_rest, first.competing)
     return replace(cohort, outcome=cohort.outcome.coded(coding))
 
 

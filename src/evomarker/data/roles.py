@@ -74,8 +74,9 @@ def cohort_from_table(
     """
     if settings.target is None:
         raise ConfigError(f"Name the outcome's column with --target. {raw.hint('')}")
-    if (settings.time is None) != (settings.horizon is None):
-        raise ConfigError("A survival outcome needs both --time and --horizon.")
+    for key in ("horizon", "time_unit", "competing"):
+        if getattr(settings, key) and settings.time is None:
+            raise ConfigError(f"--{key.replace('_', '-')} needs the follow-up, as --time.")
     problems, cohort = Problems() if problems is None else problems, None
     with problems.collecting():
         cohort = _cohort(raw, settings, settings.name or name, problems, training)

@@ -1,12 +1,18 @@
 """The `dataset` group of settings: where a cohort comes from, and what its columns mean."""
 
-from typing import Annotated, Any, Literal, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from evomarker.data.fields import ColumnList, Label, Labels, PathText
 from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.outcomes.horizons import Unit, spelled
 from evomarker.settings import Settings
+
+# A leading zero, as in 1,095, shows a comma between thousands.
+_HORIZON = re.compile(r"(?!0\d)(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d\d?)?", re.ASCII)
 
 
 class DatasetSettings(Settings):
@@ -15,8 +21,13 @@ class DatasetSettings(Settings):
     Attributes:
         encoding: That of text files in neither Unicode nor Windows-1252, such as cp1251.
         positive: The outcome's value that means disease, or several with commas between.
-        negative: The values that make a control. Rows with any other value are left out.
+        negative: The values that make a control, or with `time` mean censoring.
+            Rows with any other value are left out.
         time: The follow-up. Of several columns, each row's first filled one counts.
+        horizon: The times at which risk is judged, with commas between. Decisions refer to the
+            first. The default is a round time that the follow-up supports.
+        time_unit: That of `time` and `horizon`. By default, as the time column's name says.
+        competing: The outcome's values that rule the event out, such as death of another cause.
         censored: For patients censored before the horizon: `weight` the others, or `drop` them.
         negative_times: Whether to `drop` the rows whose follow-up time is negative.
         uneven_loss: Whether to `accept` that the rows left out are mostly of one outcome.
@@ -41,7 +52,9 @@ class DatasetSettings(Settings):
     negative: Labels = ()
     id: Label | None = None
     time: ColumnList = None
-    horizon: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    horizon: str | None = None
+    time_unit: Unit | None = None
+    competing: Labels = ()
     censored: Literal["weight", "drop"] = "weight"
     negative_times: Literal["error", "drop"] = "error"
     uneven_loss: Literal["error", "accept"] = "error"
@@ -57,10 +70,30 @@ class DatasetSettings(Settings):
     tumour_markers: Labels = ()
     laboratory: LaboratorySettings | None = None
 
+    @property
+    def horizons(self) -> tuple[str, ...]:
+        """Each as it was spelled."""
+        return tuple(self.horizon.split(",")) if self.horizon else ()
+
     def choices(self) -> dict[str, Any]:
         """What is set about the table's rows and columns, as plain JSON, without any path."""
         elsewhere = {"source", "data", "sheet", "clinical", "encoding", "laboratory", "confirm"}
         return self.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere)
+
+    @field_validator("horizon", mode="before")
+    @classmethod
+    def _horizons(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        parts = given.split(",") if isinstance(given, str) else np.array(given, object, ndmin=1)
+        names = [spelled(one) if isinstance(one, float) else str(one).strip() for one in parts]
+        times = {float(name) for name in names if _HORIZON.fullmatch(name)} - {0}
+        if not names or len(times) < len(names):
+            raise ValueError(
+                f"cannot be {given!r}. Give different numbers above 0 with commas between, such "
+                "as 1826,3652, in the unit of the time column."
+            )
+        return ",".join(names)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

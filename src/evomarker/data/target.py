@@ -1,6 +1,7 @@
 """The target column as classes. The positive class is never guessed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Self
@@ -162,19 +163,23 @@ def without_rare_classes(target: Target, problems: Problems) -> Target:
     return target.keep(~target.labels.isin(rare), "a rare class")
 
 
-def positive_values(target: Target, settings: DatasetSettings, problems: Problems) -> list[str]:
+def positive_values(
+    target: Target, settings: DatasetSettings, problems: Problems, competing: Sequence[str] = ()
+) -> list[str]:
     """The values that make a case, and none for an outcome of several classes.
 
     Where the user must say which, the likeliest stands in, so that other problems can be found.
     """
     if settings.positive is not None:
         return find_values(target, (settings.positive,), "--positive")
-    values = target.values
-    if len(values) < 2 or (len(values) > 2 and settings.time is None and not settings.negative):
+    values = [value for value in target.values if value not in competing]
+    if (len(values) < 2 and not competing) or (
+        len(values) > 2 and settings.time is None and not settings.negative
+    ):
         return []
     if tuple(map(label_key, values)) not in _PLAIN_PAIRS:
         ask_for_positive(target, settings, problems)
-        return [next(filter(_EVENT_WORDS.search, values), values[-1])]
+        return [*filter(_EVENT_WORDS.search, values), *values[-1:]][:1]
     if _may_be_reversed(target.name) and not is_prepared_target(target):
         ask_for_positive(target, settings, problems, ", and its name leaves their meaning open")
     return [values[1]]

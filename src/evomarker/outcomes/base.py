@@ -16,6 +16,7 @@ class Coding:
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
     against_rest: bool = False
+    competing: tuple[str, ...] = ()
 
 
 class Outcome(ABC):

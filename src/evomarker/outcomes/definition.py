@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
+from evomarker.outcomes.horizons import Unit, spelled
+
 
 @dataclass(frozen=True)
 class OutcomeDefinition:
@@ -19,6 +21,8 @@ class OutcomeDefinition:
         against_rest: Whether the negative class is "anything else", pooled from several values.
         horizons: The times at which risk is judged. Decisions refer to the first.
         unit: That of the horizons, where it is known.
+        horizon_names: The horizons as the user spelled them.
+        competing: The values read as competing events, which rule the event out.
     """
 
     kind: Literal["classes", "time_to_event"]
@@ -28,7 +32,9 @@ class OutcomeDefinition:
     negative: tuple[str, ...] = ()
     against_rest: bool = False
     horizons: tuple[float, ...] = ()
-    unit: str | None = None
+    unit: Unit | None = None
+    horizon_names: tuple[str, ...] = ()
+    competing: tuple[str, ...] = ()
 
     @property
     def binary(self) -> bool:
@@ -37,6 +43,11 @@ class OutcomeDefinition:
     @property
     def horizon(self) -> float | None:
         return self.horizons[0] if self.horizons else None
+
+    @property
+    def named_horizons(self) -> dict[str, float]:
+        names = self.horizon_names or map(spelled, self.horizons)
+        return dict(zip(names, self.horizons, strict=True))
 
     def as_json(self) -> dict[str, Any]:
         return {

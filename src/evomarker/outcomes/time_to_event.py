@@ -10,7 +10,8 @@ from evomarker.errors import DataError
 from evomarker.outcomes.base import Coding, Outcome
 from evomarker.outcomes.classes import Classes
 from evomarker.outcomes.definition import OutcomeDefinition
-from evomarker.outcomes.life_table import life_table
+from evomarker.outcomes.horizons import Unit, duration
+from evomarker.outcomes.life_table import still_followed
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +19,18 @@ class TimeToEvent(Outcome):
     """Follow-up of each row. As classes, it is whether the event came by the first horizon.
 
     Attributes:
-        cause: What ended the follow-up: 0 for censoring, and 1 for the event.
+        cause: What ended the follow-up: 0 for censoring, 1 for the event, and 2 for a competing
+            event. That rules the event out, so the patient is a control at every horizon.
         horizons: The times at which risk is judged. Decisions refer to the first.
         unit: That of `time` and `horizons`, where it is known.
+        horizon_names: The horizons as the user spelled them, if they did.
     """
 
     time: np.ndarray
     cause: np.ndarray
     horizons: tuple[float, ...]
-    unit: str | None = None
+    unit: Unit | None = None
+    horizon_names: tuple[str, ...] = field(default=(), kw_only=True)
     coding: Coding = field(default=Coding(), kw_only=True)
 
     @property
@@ -38,6 +42,10 @@ class TimeToEvent(Outcome):
         return self.cause == 1
 
     @cached_property
+    def competing(self) -> np.ndarray:
+        return self.cause > 1
+
+    @cached_property
     def event_by_horizon(self) -> np.ndarray:
         return self.event & (self.time <= self.horizon)
 
@@ -47,11 +55,12 @@ class TimeToEvent(Outcome):
 
     @property
     def labels(self) -> tuple[str, ...]:  # type: ignore[override]
-        return f"no event by {self.horizon:g}", f"event by {self.horizon:g}"
+        event = f"event by {duration(self.horizon, self.unit)}"
+        return f"no {event}", event
 
     @property
     def known(self) -> np.ndarray:
-        return self.event_by_horizon | (self.time >= self.horizon)
+        return (self.cause > 0) | (self.time >= self.horizon)
 
     @property
     def observations(self) -> tuple[np.ndarray, ...]:
@@ -64,6 +73,7 @@ class TimeToEvent(Outcome):
 
     def definition(self, target: str) -> OutcomeDefinition:
         timing: dict[str, Any] = {"horizons": tuple(map(float, self.horizons)), "unit": self.unit}
+        timing["horizon_names"] = self.horizon_names
         return OutcomeDefinition(
             "time_to_event", target, self.labels, **asdict(self.coding) | timing
         )
@@ -74,18 +84,23 @@ class TimeToEvent(Outcome):
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, time=self.time[rows], cause=self.cause[rows])
 
+    def judged_at(self, horizon: float) -> Self:
+        """The same follow-up, with this as its one horizon."""
+        return replace(self, horizons=(horizon,), horizon_names=())
+
     def at(self, horizon: float) -> Classes:
         """Whether the event came by `horizon`, with censoring weights."""
-        judged = replace(self, horizons=(horizon,))
+        judged = self.judged_at(horizon)
         return Classes(judged.y, judged.labels, judged.weights())
 
     def weights(self, reference: Self | None = None) -> np.ndarray:
         """Inverse-probability-of-censoring weights: 0 where the class is unknown, else 1 or more.
 
         A known row weighs 1 / G, where G is the reverse Kaplan-Meier chance of still being
-        followed just before its event or the horizon. At a tied time events come before censoring,
-        so the weighted share of events is exactly the Kaplan-Meier risk. Censoring is assumed to
-        be independent of the outcome and the markers.
+        followed just before its event, of any cause, or the horizon. At a tied time events come
+        before censoring, so the weighted share of events is exactly the Kaplan-Meier risk, or with
+        competing events the Aalen-Johansen incidence. Censoring is assumed to be independent of
+        the outcome and the markers.
 
         G is estimated from `reference`, or else from the rows themselves:
 
@@ -102,8 +117,5 @@ class TimeToEvent(Outcome):
                 f"follow-up is {reference.time.max(initial=0):g}. Choose an earlier horizon, in "
                 "the unit of the time column."
             )
-        table = life_table(reference.time, reference.event)
-        staying = 1 - table.censored / np.maximum(table.at_risk - table.events, 1)
-        followed = np.concatenate([[1.0], np.cumprod(staying)])
         judged_at = np.minimum(self.time, self.horizon)
-        return self.known / followed[np.searchsorted(table.times, judged_at)]
+        return self.known / still_followed(reference.time, reference.cause > 0, judged_at)

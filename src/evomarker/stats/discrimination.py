@@ -66,23 +66,36 @@ def concordance(survival: TimeToEvent, scores: np.ndarray, weights: np.ndarray) 
 
     Two events at one time are not compared, a patient censored at the time of an event outlived
     it, and tied scores count half. Uno et al. (2011) weigh each pair by the square of the earlier
-    patient's censoring weight, which is what `weights` must hold.
+    patient's censoring weight, which is what `weights` must hold. A patient with a competing event
+    never has the event, so is compared with every patient who does (Wolbers et al. 2014).
     """
-    if not survival.event.any():
+    event = survival.event
+    if not event.any():
         return Concordance(nan, nan)
     rank = np.unique(scores, return_inverse=True)[1]
-    turn = 2 * np.unique(survival.time, return_inverse=True)[1] + ~survival.event
+    turn = 2 * np.unique(survival.time, return_inverse=True)[1] + ~event
     latest_first = np.argsort(-turn)
-    outlived_by = np.searchsorted(-turn[latest_first], -turn[survival.event])
-    ordered_rightly = _count_below(rank[latest_first], outlived_by, rank[survival.event])
-    uno = (weights**2 * survival.event_by_horizon)[survival.event]
-    return Concordance(
-        harrell=ratio(ordered_rightly.sum(), outlived_by.sum()),
-        uno=ratio(uno @ ordered_rightly, uno @ outlived_by),
-    )
+    pairs = np.searchsorted(-turn[latest_first], -turn[event])
+    rightly = _count_below(rank[latest_first], pairs, rank[event])
+    harrell, own = np.array([rightly.sum(), pairs.sum()]), (weights * survival.y)[event]
+    uno = np.array([rightly, pairs]) @ own**2
+    if survival.competing.any():
+        ruled_out = latest_first[survival.competing[latest_first]][::-1]
+        earlier = np.searchsorted(turn[ruled_out], turn[event])
+        counted = rank[ruled_out], earlier, rank[event]
+        harrell += [_count_below(*counted).sum(), earlier.sum()]
+        theirs = weights[ruled_out]
+        uno += np.array([_count_below(*counted, theirs), _running(theirs)[earlier]]) @ own
+    return Concordance(ratio(*harrell), ratio(*uno))
 
 
-def _count_below(ranks: np.ndarray, ends: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def _running(values: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(values))
+
+
+def _count_below(
+    ranks: np.ndarray, ends: np.ndarray, bounds: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
     """For each end and bound, how many of `ranks[:end]` lie below the bound; equals count half.
 
     A wavelet matrix answers all in n log n. From the highest bit down, the ranks are stably
@@ -90,13 +103,15 @@ def _count_below(ranks: np.ndarray, ends: np.ndarray, bounds: np.ndarray) -> np.
     """
     spans = np.stack([np.zeros_like(ends), ends])
     below = np.zeros(len(ends))
-    zeros_before = np.zeros(len(ranks) + 1, dtype=int)
-    for bit in reversed(range(int(ranks.max()).bit_length())):
+    for bit in reversed(range(int(max(ranks.max(), bounds.max())).bit_length())):
         zero = ranks & (1 << bit) == 0
-        np.cumsum(zero, out=zeros_before[1:])
+        zeros_before = _running(zero)
         zeros = zeros_before[spans]
+        counts = zeros if weights is None else _running(weights * zero)[spans]
         bound_has_bit = bounds & (1 << bit) != 0
-        below += bound_has_bit * (zeros[1] - zeros[0])
+        below += bound_has_bit * (counts[1] - counts[0])
         spans = np.where(bound_has_bit, zeros_before[-1] + spans - zeros, zeros)
         ranks = np.concatenate([ranks[zero], ranks[~zero]])
-    return below + (spans[1] - spans[0]) / 2
+        weights = None if weights is None else np.concatenate([weights[zero], weights[~zero]])
+    counts = spans if weights is None else _running(weights)[spans]
+    return below + (counts[1] - counts[0]) / 2

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,10 @@ def outcome_settings(
             "Leave out --positive and --time."
         )
     if settings.time is not None:
-        settings = settings.model_copy(update={"horizon": settings.horizon or trained.horizon})
+        horizon = settings.horizon or next(iter(trained.named_horizons), None)
+        if horizon is None:
+            raise ConfigError("The model has no horizon of its own. Give one as --horizon.")
+        settings = settings.model_copy(update={"horizon": horizon})
     if (
         settings.target is None
         or settings.positive is not None
@@ -39,7 +43,7 @@ def outcome_settings(
     name, patient = raw.find(settings.target, "--target"), settings.id and raw.match(settings.id)
     target = read_target(raw, name, patient, settings, Problems())
     if settings.time is not None:
-        return settings.model_copy(update={"positive": _event(target, trained)})
+        return settings.model_copy(update=_events(target, trained, settings))
     if trained.horizons:
         raise ConfigError(
             f"The model predicts an event by time {trained.horizon:g}. Give the follow-up as "
@@ -63,13 +67,17 @@ def _cases(target: Target, trained: OutcomeDefinition) -> list[str]:
     return [value for value in target.values if label_key(value) in keys]
 
 
-def _event(target: Target, trained: OutcomeDefinition) -> str | None:
+def _events(target: Target, trained: OutcomeDefinition, given: DatasetSettings) -> dict[str, Any]:
     """As in training, where the column is coded just as it was there. Else the reader decides."""
-    known = set(map(label_key, [*trained.positive, *trained.negative]))
+    known = set(map(label_key, [*trained.positive, *trained.negative, *trained.competing]))
     alike = known.issuperset(map(label_key, target.values))
-    if alike and folded(target.name) == folded(trained.target):
-        return ",".join(_cases(target, trained)) or None
-    return None
+    if not alike or folded(target.name) != folded(trained.target):
+        return {}
+    coding: dict[str, Any] = {"positive": ",".join(_cases(target, trained)) or None}
+    for key in () if given.competing or given.negative else ("competing", "negative"):
+        own = set(map(label_key, getattr(trained, key)))
+        coding[key] = tuple(value for value in target.values if label_key(value) in own)
+    return coding
 
 
 def _positive(target: Target, trained: OutcomeDefinition) -> str:

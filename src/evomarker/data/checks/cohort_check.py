@@ -16,6 +16,7 @@ from evomarker.data.privacy import LEAST_PATIENTS, OTHER, count_patients
 from evomarker.data.problems import Problems
 from evomarker.errors import listing
 from evomarker.outcomes import TimeToEvent
+from evomarker.outcomes.horizons import Unit
 from evomarker.settings import Settings
 
 _LEAKS_SHOWN = 10
@@ -52,6 +53,7 @@ class CohortCheck(Settings):
     classes: tuple[ClassCount, ...]
     missing: float
     horizon: float | None
+    unit: Unit | None = None
     events: int | None
     censored: int
     constant_columns: tuple[str, ...]
@@ -157,6 +159,7 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
         ),
         missing=float(gaps.mean()),
         horizon=cohort.definition.horizon,
+        unit=cohort.definition.unit,
         events=int(outcome.event.sum()) if isinstance(outcome, TimeToEvent) else None,
         censored=int((~cohort.known).sum()),
         constant_columns=tuple(cohort.X.columns[constant]),

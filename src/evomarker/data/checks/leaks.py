@@ -28,8 +28,10 @@ def find_leaks(cohort: Cohort, inputs: Columns, confirmed: Collection[str]) -> t
     found += _screen(inputs, Contrast(outcome.y, cohort.groups).take(known), known)
     if isinstance(outcome, TimeToEvent):
         # The class at the horizon hides a copy of the event, as later events are controls.
-        events = Contrast(outcome.event.astype(int), cohort.groups, is_event=True)
-        found += [one for one in _screen(inputs, events, np.arange(len(cohort))) if one.evident]
+        for ended in filter(np.any, (outcome.event, outcome.competing)):
+            events = Contrast(ended.astype(int), cohort.groups, is_event=True)
+            screened = _screen(inputs, events, np.arange(len(cohort)))
+            found += [one for one in screened if one.evident]
         found += find_follow_up_copies(inputs, outcome, cohort.groups)
     found += find_dates(inputs)
     found += find_unused_ids(cohort, confirmed)

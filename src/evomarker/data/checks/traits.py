@@ -99,7 +99,8 @@ def _stable_traits(codes: np.ndarray, starts: np.ndarray, outcomes: np.ndarray) 
     n_pairs = _tied_pairs(outcomes[None])[0]
     chances = _tied_pairs(_joined(outcomes, codes)) / n_pairs
     # Two measures of one thing tie together in any cohort.
-    alike = np.abs(np.corrcoef(codes)) > 0.9
+    with np.errstate(invalid="ignore"):
+        alike = np.abs(np.corrcoef(codes)) > 0.9
 
     def extended(key: list[int]) -> tuple[float, list[int]]:
         groups = _groups(outcomes, codes[key])
