@@ -306,7 +306,7 @@ def test_samples_in_rows_are_joined_too(save):
 @pytest.mark.parametrize(
     ("matrix", "clinical", "message"),
     [
-        (MATRIX, CLINICAL.replace("\n0", "\n"), "leading zeros"),
+        (MATRIX, CLINICAL.replace("\n0", "\nS"), "No column"),
         (MATRIX, CLINICAL.replace("09", "01"), "line 5: this sample has an earlier row"),
         (MATRIX.replace("04", "01"), CLINICAL, "column 6, repeats a sample's id"),
         (

@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the samples' table, for a matrix with genes in rows",
     )
+    parser.add_argument(
+        "--probe-map", type=Path, metavar="FILE", help="a table that pairs markers with columns"
+    )
     parser.add_argument("--encoding", metavar="NAME", help="a text file's, such as cp1251")
     add_prevalence(parser)
     parser.add_argument(
@@ -75,7 +78,9 @@ def run(arguments: argparse.Namespace) -> int:
     from evomarker.model.cautions import batch_cautions
     from evomarker.model.storage import load_model
 
-    inputs = filter(None, (arguments.data, arguments.clinical, arguments.model))
+    inputs = filter(
+        None, (arguments.data, arguments.clinical, arguments.probe_map, arguments.model)
+    )
     check_output(arguments.out, "predict", *inputs)
     if arguments.out.suffix.lower() not in ("", ".csv", ".txt"):
         raise ConfigError("The risks are written as CSV. End --out in .csv.")
@@ -111,6 +116,7 @@ def _read(arguments: argparse.Namespace, model: "Model") -> tuple["RawTable", An
 
     from evomarker.data.cells.labels import patient_ids
     from evomarker.data.checks.unit_interval import refuse_other_scale
+    from evomarker.data.formats.matrix import SAMPLE, names_samples_only
     from evomarker.data.read import marker_cells
     from evomarker.model.reading.patients import read_patients
 
@@ -121,12 +127,10 @@ def _read(arguments: argparse.Namespace, model: "Model") -> tuple["RawTable", An
         id=arguments.id,
         columns=model.markers_,
         encoding=arguments.encoding,
+        probe_map=arguments.probe_map,
     )
-    ids = (
-        patient_ids(raw, raw.find(arguments.id, "--id"))
-        if arguments.id
-        else range(1, len(raw) + 1)
-    )
+    id_column = arguments.id or (SAMPLE if names_samples_only(raw) else None)
+    ids = patient_ids(raw, raw.find(id_column, "--id")) if id_column else range(1, len(raw) + 1)
     patients = read_patients(
         model.inputs,
         {marker: raw[column] for marker, column in found.items()},

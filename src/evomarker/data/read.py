@@ -1,6 +1,7 @@
 """The one gate through which every table enters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,18 @@ from evomarker.data.cells.columns import typed_columns
 from evomarker.data.cells.labels import patient_ids
 from evomarker.data.cells.missing_codes import codes_note, find_codes
 from evomarker.data.cohort import Cohort, Note
-from evomarker.data.formats.matrix import join_clinical
+from evomarker.data.formats.geo import refuse_without_values
+from evomarker.data.formats.matrix import join_clinical, with_sample_names
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.formats.redcap import merged_records
-from evomarker.data.formats.sources import TableInput, is_prepared, open_table
-from evomarker.data.marker_names import advice_on, find_markers
+from evomarker.data.formats.sources import TableInput, arrow_columns, is_prepared, open_table
+from evomarker.data.marker_names import (
+    MarkerMatch,
+    advice_on,
+    has_markers_in_rows,
+    marker_table,
+    match_markers,
+)
 from evomarker.data.problems import Problems
 from evomarker.errors import ConfigError, listing
 
@@ -33,8 +41,8 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
     its `notes`. One `DataError` lists all that cannot be read safely, with places and remedies.
 
     Args:
-        data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet file, GEO series matrix
-            or prepared cohort. A prepared cohort needs no other argument.
+        data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet, SPSS, Stata, SAS or ARFF
+            file, a matrix, or a prepared cohort, which needs no other argument.
         target: The outcome's column; with `time` and `horizon`, the event's.
         **keys: Any other key of `DatasetSettings`, such as `positive`, `id`, `ignore`, `sheet`
             or `clinical`. With three or more classes, `positive` sets one against the rest.
@@ -110,13 +118,14 @@ def cohort_table(
     workbook = not isinstance(data, pd.DataFrame) and Path(data).suffix.lower() in _WORKBOOKS
     if clinical is None:
         raw = open_table(data, settings.sheet, expected, encoding, problems)
+        refuse_without_values(raw)
         if encoding and raw.line_word == "row" and not raw.stored:
             raise ConfigError(f"{raw.source} is not a text file. Leave out --encoding.")
         return raw
     # --sheet belongs to the matrix if that is a workbook, and else to the clinical table.
     matrix = open_table(data, settings.sheet if workbook else None, encoding=encoding)
     samples = open_table(clinical, None if workbook else settings.sheet, expected, encoding)
-    return join_clinical(matrix, samples)
+    return join_clinical(matrix, samples, problems, subset=settings.uneven_loss == "accept")
 
 
 def cohort_of(
@@ -144,27 +153,45 @@ def marker_cells(
     id: str | None = None,
     columns: Sequence[str] | None = None,
     encoding: str | None = None,
+    probe_map: Path | None = None,
 ) -> tuple[RawTable, dict[str, str]]:
     """The cells of a table that has no outcome, and each marker's column. See `read_table`."""
     problems, id_column = Problems(), None
     raw = open_table(path, sheet, [*([id] if id else []), *(columns or ())[:3]], encoding)
     if clinical is not None:
-        raw = join_clinical(raw, open_table(clinical, encoding=encoding))
+        raw = join_clinical(raw, open_table(clinical, encoding=encoding), subset=True)
+    elif columns and not match_markers(columns, raw) and has_markers_in_rows(raw, columns):
+        raw = with_sample_names(raw)
     with problems.collecting():
         id_column = raw.find(id, "--id") if id else None
     if columns is None:
         columns = [name for name in raw.names if name != id_column]
-    found = find_markers(raw, columns)
-    if absent := [name for name in columns if name not in found]:
+    matches = match_markers(columns, raw, probe_map)
+    taken = {column for one in matches.values() for column in one.columns}
+    if absent := [name for name in columns if name not in matches]:
         problems.add(
             f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
-            + advice_on(absent, raw, set(found.values()))
+            + advice_on(absent, raw, taken)
         )
-    raw = merged_records(raw, set(found.values()), id_column, problems)
+    raw = merged_records(raw, taken, id_column, problems)
     problems.raise_any()
-    renamed = [column for name, column in found.items() if column != name]
+    renamed = [own for name, one in matches.items() for own in one.columns if own != name]
     note = Note("columns read", len(renamed), f"spelled otherwise: {listing(renamed)}")
-    return raw.noting(note), found
+    return _a_column_each(raw.noting(note), matches)
+
+
+def _a_column_each(
+    raw: RawTable, matches: Mapping[str, MarkerMatch]
+) -> tuple[RawTable, dict[str, str]]:
+    """A marker with several probes gets a column of its own."""
+    found = {name: one.columns[0] for name, one in matches.items()}
+    if several := {name: one for name, one in matches.items() if len(one.columns) > 1}:
+        probes = list(dict.fromkeys(own for one in several.values() for own in one.columns))
+        means = marker_table(typed_columns(raw, probes)[0], several)
+        found |= (headings := {name: f"{name} (mean of its probes)" for name in means})
+        names, columns = [*raw.names, *headings.values()], [*raw.columns, *arrow_columns(means)]
+        raw = replace(raw, names=names, columns=columns, block=None)
+    return raw, found
 
 
 def read_table(
@@ -181,6 +208,7 @@ def read_table(
 
     Args:
         clinical: The samples' table, where `path` is a matrix. A gene's rows are averaged.
+            Without it, `columns` are also looked for in the rows, and `id` may be "sample".
         id: A column to keep as plain text. It comes first in the result.
         columns: The only other columns to read and check. They are found whatever their letter
             case and spacing, and come back under the names given here.

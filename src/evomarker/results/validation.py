@@ -10,6 +10,7 @@ import pandas as pd
 
 from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
 from evomarker.data.cohort import Cohort
+from evomarker.data.marker_names import MarkerMatch
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.describe import marker_shift
@@ -86,14 +87,6 @@ class FrozenModels:
 
     def label(self, method: str) -> str:
         return f"{method} (leaky)" if method in self.leaky else method
-
-
-@dataclass(frozen=True)
-class MarkerMatch:
-    """The cohort's columns that stand for one marker, and how they were found."""
-
-    columns: tuple[str, ...]
-    by: str
 
 
 @dataclass(frozen=True, eq=False)

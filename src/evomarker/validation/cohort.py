@@ -10,14 +10,14 @@ import pandas as pd
 from evomarker.data.checks.unit_interval import refuse_other_scale
 from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.marker_names import advice_on
+from evomarker.data.marker_names import advice_on, marker_table, match_markers
 from evomarker.data.privacy import OTHER, pool_rare
 from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.model.inputs import level_codes
 from evomarker.results.validation import FrozenModels, NewCohort
-from evomarker.validation.markers import marker_table, match_markers, standardised
+from evomarker.validation.markers import standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
 from evomarker.validation.training_rows import count_training_rows
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from evomarker.data.formats.delimited import parse_delimited
-from evomarker.data.formats.matrix import beside, transposed
-from evomarker.data.formats.raw_table import RawTable, tidy_text
+from evomarker.data.formats.gene_rows import transposed
+from evomarker.data.formats.matrix import beside
+from evomarker.data.formats.raw_table import SECOND_CHANNEL, RawTable, tidy_text
 from evomarker.errors import DataError
 
 _TABLE = b"!series_matrix_table_begin"
@@ -15,7 +16,10 @@ _FIELDS = {
     "!Sample_geo_accession": "geo_accession",
     "!Sample_title": "title",
     "!Sample_source_name_ch1": "source_name",
+    "!Sample_source_name_ch2": f"source_name{SECOND_CHANNEL}",
 }
+# For each trait, its value by the sample's position.
+_Traits = dict[str, dict[int, str]]
 
 
 def is_series_matrix(text: bytes) -> bool:
@@ -23,37 +27,59 @@ def is_series_matrix(text: bytes) -> bool:
 
 
 def parse_series_matrix(text: bytes, source: str) -> RawTable:
-    """A row a sample: its accession, title, source and characteristics, then the probes."""
+    """A row a sample: its accession, title, source and characteristics, then any probes."""
     described, _, rest = text.partition(_TABLE)
     body, end, _ = rest.partition(b"!series_matrix_table_end")
     if not end:
         raise DataError(f"{source} stops before its table ends. Download it again.")
     body = body.partition(b"\n")[2].rstrip(b'"')
+    traits = _traits(described.decode())
+    samples = list(traits.get("geo_accession", {}).values())
     if body.strip().count(b"\n") == 0:
-        raise DataError(
-            f"{source} describes its samples but holds no values, as is usual for RNA-seq. Give "
-            "the series' count matrix as --data, and a table of its samples as --clinical."
-        )
+        return _table(traits, max(map(len, traits.values()), default=0), source)
     matrix = parse_delimited(body, source, first_line=described.count(b"\n") + 2)
+    if samples and samples != matrix.names[1:]:
+        raise DataError(f"{source} describes other samples than its table has. Download it again.")
     samples = matrix.names[1:]
-    traits = {"geo_accession": dict(enumerate(samples))}
-    lines = (line for line in described.decode().split("\n") if "!Sample_" in line[:10])
+    traits = {"geo_accession": dict(enumerate(samples))} | traits
+    return beside(_table(traits, len(samples), source), transposed(matrix, samples))
+
+
+def refuse_without_values(raw: RawTable) -> None:
+    """A series matrix that only describes its samples can serve as a clinical table alone."""
+    if raw.line_word == "sample" and raw.block is None:
+        raise DataError(
+            f"{raw.source} describes its samples but holds no values, as is usual for RNA-seq. "
+            "Give the series' count matrix as --data, and this file as --clinical."
+        )
+
+
+def _traits(described: str) -> _Traits:
+    traits: _Traits = {}
+    lines = (line for line in described.split("\n") if "!Sample_" in line[:10])
     for field, *cells in csv.reader(lines, delimiter="\t"):
         for sample, cell in enumerate(cells):
             if field in _FIELDS:
-                traits.setdefault(_FIELDS[field], {})[sample] = cell
+                traits.setdefault(_FIELDS[field], {}).setdefault(sample, cell)
             elif field.startswith("!Sample_characteristics") and cell:
                 # A sample that lacks a trait has the later ones moved up, so go by each label.
                 label, colon, value = cell.partition(":")
                 name = tidy_text(label) if colon else "characteristics"
-                name += "" if field.endswith("ch1") else f" ({field.rpartition('_')[2]})"
+                name += SECOND_CHANNEL if field.endswith("ch2") else ""
                 held = traits.setdefault(name, {})
                 held[sample] = f"{held.get(sample, '')} {value if colon else cell}".strip()
-    if list(traits["geo_accession"].values()) != samples:
-        raise DataError(f"{source} describes other samples than its table has. Download it again.")
+    # With swapped dyes, a patient's trait is in one channel or the other.
+    for name in [name for name in traits if name + SECOND_CHANNEL in traits]:
+        if traits[name].keys().isdisjoint(traits[name + SECOND_CHANNEL]):
+            traits[name] |= traits.pop(name + SECOND_CHANNEL)
+    return traits
+
+
+def _table(traits: _Traits, n_samples: int, source: str) -> RawTable:
+    if not n_samples:
+        raise DataError(f"{source} describes no samples. Download it again.")
     columns = [
-        pa.chunked_array([[held.get(sample) for sample in range(len(samples))]], pa.string())
+        pa.chunked_array([[held.get(sample) for sample in range(n_samples)]], pa.string())
         for held in traits.values()
     ]
-    clinical = RawTable(source, list(traits), columns, np.arange(len(samples)) + 1, "sample", ".")
-    return beside(clinical, transposed(matrix, samples))
+    return RawTable(source, list(traits), columns, np.arange(n_samples) + 1, "sample", ".")

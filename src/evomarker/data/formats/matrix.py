@@ -1,122 +1,193 @@
 """An expression matrix, joined to the clinical table of its samples."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from evomarker.data.cells.columns import number_block
-from evomarker.data.cells.labels import as_text
 from evomarker.data.cohort import Note
-from evomarker.data.formats import limits
-from evomarker.data.formats.raw_table import NUMBER, RawTable, tidy_text
+from evomarker.data.formats.gene_rows import from_block, sample_columns, texts, transposed
+from evomarker.data.formats.maxquant import is_protein_groups, protein_groups
+from evomarker.data.formats.raw_table import NUMBER, RawTable
+from evomarker.data.formats.sample_ids import Ids, Pairing, pair
+from evomarker.data.problems import Problems, gathering
+from evomarker.data.row_loss import ACCEPT
 from evomarker.errors import DataError, listing
 
-_NO_GENE = frozenset({"", "NA", "N/A", "#N/A", "?", "-", "---"})
-_FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?")
+SAMPLE = "sample"
 _UNMATCHED = "in the matrix but not in the clinical table"
+_ID_HEADING = re.compile(r"(?:^|[\W_])id$|(?-i:I[Dd])$|sample|patient|subject", re.IGNORECASE)
+# The shares past which a join has lost many: of the samples, and on both sides at once.
+_MOST_SAMPLES_LOST, _MOST_LOST_BY_BOTH = 0.25, 0.1
+_FEW = 2
 
 
-def join_clinical(matrix: RawTable, clinical: RawTable) -> RawTable:
-    """The samples that both tables have, in the clinical table's order."""
-    key, ids, samples, genes_in_rows = _key(matrix, clinical)
-    measured = ids.isin(samples) & (ids != "")
-    if (repeated := ids.duplicated() & measured).any():
-        raise DataError(
-            f"{clinical.place(key, np.argmax(repeated))}: this sample has an earlier row too. "
-            "Keep one row a sample."
-        )
-    if (repeated := samples.duplicated() & samples.isin(ids[measured])).any():
-        position = np.argmax(repeated)
-        place = f"column {position + 1}" if genes_in_rows else f"line {matrix.lines[position]}"
-        raise DataError(f"{matrix.source}, {place}, repeats a sample's id. Keep each sample once.")
+@dataclass(frozen=True)
+class _Key:
+    """The clinical column that a matrix joins on, with its cells and the matrix's ids."""
+
+    column: str
+    ids: list[str]
+    samples: list[str]
+    pairing: Pairing
+
+    @property
+    def share(self) -> float:
+        return self.pairing.reach / max(len(self.samples), 1)
+
+
+def join_clinical(
+    matrix: RawTable,
+    clinical: RawTable,
+    problems: Problems | None = None,
+    subset: bool = False,
+) -> RawTable:
+    """The samples that both tables have, in the clinical table's order.
+
+    Args:
+        subset: Whether the user wants just those, however many others there are.
+    """
+    matrix = protein_groups(matrix) if is_protein_groups(matrix) else matrix
+    key, genes_in_rows = _key(matrix, clinical)
+    _refuse_ambiguous(matrix, clinical, key, genes_in_rows)
+    pairing = key.pairing
+    measured = np.array([one in pairing.samples for one in key.ids])
+    samples = [pairing.samples[one] for one in key.ids if one in pairing.samples]
+    present = {*samples, *(sample_columns(matrix) if genes_in_rows else key.samples)}
+    unmatched = len(present) - len(samples) - sum(count for _, count in pairing.passed_over)
+    if not subset and _loses_many(len(samples), unmatched, int((~measured).sum())):
+        first = "" if measured.all() else f", from {clinical.lines_of(np.argmin(measured))}"
+        with gathering(problems) as found:
+            found.add(
+                f"{matrix.source} and {clinical.source} share {len(samples):,} samples, by the "
+                f"column {key.column!r}. That leaves out {unmatched:,} of the matrix's samples "
+                f"and {(~measured).sum():,} clinical rows{first}. Check that both write each id "
+                f"the same way. {ACCEPT}"
+            )
+    notes = [
+        Note("rows removed", unmatched, _UNMATCHED),
+        *(Note("rows removed", count, reason) for reason, count in pairing.passed_over),
+    ]
+    if pairing.rule:
+        rule = f"joined to the matrix on {key.column!r} by a rule: {pairing.rule}"
+        notes.insert(0, Note("rows read", len(samples), rule))
     clinical = clinical.leave_out(~measured, "in the clinical table but not in the matrix")
-    unmatched = len(samples) - len(clinical)
     if genes_in_rows:
-        values = transposed(matrix, ids[measured].tolist())
-        return beside(clinical, values.noting(Note("columns removed", unmatched - 1, _UNMATCHED)))
-    row = {sample: index for index, sample in enumerate(samples)}
+        described = max(len(set(matrix.names)) - len(present) - 1, 0)
+        notes.append(Note("columns removed", described, "of the matrix, which hold no sample"))
+        return beside(clinical, transposed(matrix, samples).noting(*notes))
+    row = {sample: index for index, sample in enumerate(key.samples)}
+    return _with_rows(clinical.noting(*notes), matrix, [row[sample] for sample in samples])
+
+
+def with_sample_names(matrix: RawTable) -> RawTable:
+    """A matrix with genes in rows that has no clinical table: its samples' names are one."""
+    matrix = protein_groups(matrix) if is_protein_groups(matrix) else matrix
+    samples = sample_columns(matrix)
+    if not samples or matrix.repeated.intersection(samples):
+        raise DataError(f"{matrix.source} needs one column of numbers for each sample.")
+    lines = np.arange(len(samples)) + 1
+    names = RawTable(matrix.source, [SAMPLE], [pa.chunked_array([samples])], lines, "sample")
+    return beside(names, transposed(matrix, samples))
+
+
+def names_samples_only(raw: RawTable) -> bool:
+    """Whether a table is a result of `with_sample_names`."""
+    return raw.line_word == "sample" and raw.aside == {SAMPLE}
+
+
+def _with_rows(clinical: RawTable, matrix: RawTable, rows: list[int]) -> RawTable:
+    """The join to a matrix with samples in rows. What it keeps aside, such as plates, stays."""
     names = [name for name in matrix.names[1:] if name not in matrix.aside]
     block, notes = number_block(matrix, names, " Other columns belong in the clinical table.")
-    values = _from_block(matrix, names, block[:, [row[sample] for sample in ids[measured]]])
-    notes.append(Note("rows removed", unmatched, _UNMATCHED))
+    taken = {matrix.names[0], *names, *clinical.names, *matrix.repeated}
+    aside = [name for name in matrix.names if name not in taken]
+    clinical = replace(
+        clinical,
+        names=[*clinical.names, *aside],
+        columns=[*clinical.columns, *(matrix[name].take(rows) for name in aside)],
+    )
+    values = from_block(matrix, names, block[:, rows])
     return beside(clinical, values.noting(*matrix.notes, *notes))
 
 
-def _key(matrix: RawTable, clinical: RawTable) -> tuple[str, pd.Index, pd.Index, bool]:
-    """The clinical column that holds the most of the matrix's sample ids, and its cells.
-
-    Then those ids, and whether they are the matrix's header and not its first column.
-    """
-    header, first = matrix.names, _texts(matrix.columns[0])
-    texts = dict(zip(clinical.names, map(_texts, clinical.columns), strict=True))
-    (across, key), (down, row_key) = (
-        max((len(samples.intersection(ids)), name) for name, ids in texts.items())
-        for samples in (set(header) - {""}, set(first) - {""})
-    )
+def _key(matrix: RawTable, clinical: RawTable) -> tuple[_Key, bool]:
+    """The best join, and whether it is to the matrix's header and not to its first column."""
+    cells = dict(zip(clinical.names, map(texts, clinical.columns), strict=True))
+    header = matrix.names if matrix.names[0] not in matrix.aside else matrix.names[1:]
+    key = across = _best_key(header, cells, clinical)
     # Numbered genes may all be found in some clinical column by chance.
-    genes_in_rows = across > 1 and across / (len(header) - 1) >= min(down / len(matrix), 0.5)
-    key, samples, found = (key, header, across) if genes_in_rows else (row_key, first, down)
-    if found < max(2, min(len(samples), len(clinical)) / 10):
+    if across.share < 0.5:
+        down = _best_key(texts(matrix.columns[0]), cells, clinical)
+        alone = across.pairing.reach and len(sample_columns(matrix)) == 1
+        key = across if alone or across.share >= down.share else down
+    genes_in_rows = key is across
+    if key.pairing.reach < max(2, min(len(key.samples), len(clinical)) / 10):
+        present = len(sample_columns(matrix)) if genes_in_rows else len(matrix)
+        if key.pairing.reach < max(min(present, len(clinical)), 1):
+            raise DataError(
+                f"No column of {clinical.source} holds the sample ids that head the columns of "
+                f"{matrix.source}. Give the matrix as --data, and write the ids the same way in "
+                "both."
+            )
+    return key, genes_in_rows
+
+
+def _best_key(samples: list[str], cells: dict[str, list[str]], clinical: RawTable) -> _Key:
+    """Of columns that reach as many samples, one that needs no rule wins, and then the first."""
+    ids, keys = Ids(samples), []
+    for position, (name, own) in enumerate(cells.items()):
+        distinct = Ids(own)
+        filled = sum(map(bool, own))
+        # An age or a row's number would be found inside some sample's name.
+        numbers = all(map(NUMBER.fullmatch, distinct.texts[:20]))
+        named = name not in clinical.aside and (position == 0 or bool(_ID_HEADING.search(name)))
+        within = len(distinct.texts) > 0.9 * filled and (named or not numbers)
+        keys.append(_Key(name, own, samples, pair(ids, distinct, within)))
+    best = max(keys, key=lambda one: (one.pairing.reach, not one.pairing.rule))
+    for other in keys:
+        rival = (other.pairing.reach, bool(other.pairing.rule)) == (best.pairing.reach, True)
+        if rival and best.pairing.rule and best.share >= 0.5 and _disagree(best, other):
+            raise DataError(
+                f"The columns {best.column!r} and {other.column!r} of {clinical.source} both fit "
+                "the matrix's sample ids, but pair them with different rows. Write the ids in "
+                "the right column exactly as the matrix has them."
+            )
+    return best
+
+
+def _disagree(one: _Key, other: _Key) -> bool:
+    first, second = ([key.pairing.samples.get(own) for own in key.ids] for key in (one, other))
+    return first != second
+
+
+def _refuse_ambiguous(matrix: RawTable, clinical: RawTable, key: _Key, across: bool) -> None:
+    pairing, ids = key.pairing, pd.Index(key.ids)
+    if pairing.n_ambiguous:
         raise DataError(
-            f"No column of {clinical.source} holds the sample ids that head the columns of "
-            f"{matrix.source}. Give the matrix as --data, and write the ids the same way in "
-            "both, letter case and leading zeros included."
+            f"The ids of {matrix.source} fit the column {key.column!r} of {clinical.source} if "
+            f"{pairing.rule}, but {pairing.n_ambiguous:,} would then have no single partner. "
+            "Give the clinical table a row for each sample, with its id as in the matrix."
         )
-    return key, pd.Index(texts[key]), pd.Index(samples), genes_in_rows
-
-
-def _texts(column: pa.ChunkedArray) -> list[str]:
-    return [tidy_text(cell or "") for cell in as_text(column).to_pylist()]
-
-
-def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
-    """A row for each of the `samples`. A gene's several rows become one column, their mean."""
-    limits.refuse_past(limits.MAX_COLUMNS, len(matrix), "genes", matrix.source)
-    genes = _gene_names(matrix, set(samples))
-    named = np.array([gene not in _NO_GENE for gene in genes])
-    genes = [gene for gene in genes if gene not in _NO_GENE]
-    rows_of = Counter(genes)
-    if len(rows_of) <= len(matrix) / 20:
+    if (repeated := ids.duplicated() & ids.isin(pairing.samples)).any():
         raise DataError(
-            f"{matrix.source} has {len(rows_of):,} gene name{'s' * (len(rows_of) != 1)} in "
-            f"{len(matrix):,} rows. Put the genes' names or probe ids in the first column."
+            f"{clinical.place(key.column, np.argmax(repeated))}: this sample has an earlier row "
+            "too. Keep one row a sample."
         )
-    # Messages give a sample's position, since its name may be a patient's id.
-    position = {name: f"number {index}" for index, name in enumerate(matrix.names, 1)}
-    numbered = replace(matrix.keep(named, ""), names=[position[name] for name in matrix.names])
-    block, notes = number_block(numbered, [position[sample] for sample in samples], order="F")
-    notes.append(Note("columns removed", len(matrix) - len(genes), "genes with no name"))
-    if repeated := [gene for gene, count in rows_of.items() if count > 1]:
-        block = pd.DataFrame(block.T, genes).groupby(level=0, sort=False).mean().to_numpy().T
-        reason = f"combined from a gene's several rows, as their mean: {listing(repeated, 5)}"
-        notes.append(Note("columns read", len(repeated), reason))
-    return _from_block(matrix, list(rows_of), block.T).noting(*matrix.notes, *notes)
+    samples = pd.Index(matrix.names if across else key.samples)
+    if (repeated := samples.duplicated() & samples.isin(list(pairing.samples.values()))).any():
+        position = np.argmax(repeated)
+        place = f"column {position + 1}" if across else f"line {matrix.lines[position]}"
+        raise DataError(f"{matrix.source}, {place}, repeats a sample's id. Keep each sample once.")
 
 
-def _gene_names(matrix: RawTable, samples: Collection[str]) -> list[str]:
-    """The first column, unless that holds values, or numbers the rows beside their names."""
-    head = _texts(matrix.columns[0][:20])
-    measured = matrix.names[0] in samples or all(map(_FRACTION.fullmatch, head))
-    if measured or (matrix.names[0] in matrix.aside and all(map(str.isdigit, head))):
-        for name, column in zip(matrix.names, matrix.columns, strict=True):
-            cells = [cell for cell in _texts(column[:20]) if cell not in _NO_GENE]
-            if name not in samples and cells and not any(map(NUMBER.fullmatch, cells)):
-                return _texts(column)
-    if measured:
-        raise DataError(f"{matrix.source} names no genes. Put their names in the first column.")
-    return _texts(matrix.columns[0])
-
-
-def _from_block(matrix: RawTable, names: list[str], block: np.ndarray) -> RawTable:
-    block, count = np.ascontiguousarray(block), block.shape[1]
-    flat = pa.chunked_array([block.ravel()])
-    columns = [flat.slice(index * count, count) for index in range(len(names))]
-    return RawTable(matrix.source, names, columns, np.arange(count), block=block)
+def _loses_many(joined: int, samples: int, rows: int) -> bool:
+    """Many patients were never profiled, so clinical rows count only beside unmatched samples."""
+    lost = {_MOST_SAMPLES_LOST: samples, _MOST_LOST_BY_BOTH: min(samples, rows)}
+    return any(count > _FEW and count >= most * (joined + count) for most, count in lost.items())
 
 
 def beside(clinical: RawTable, values: RawTable) -> RawTable:

@@ -16,6 +16,7 @@ from evomarker.data.problems import Problems, gathering
 from evomarker.errors import DataError, suggest
 
 NUMBER = re.compile(r"[<>-]?[\d.,]+")
+SECOND_CHANNEL = " (ch2)"
 _LINES_SHOWN = 5
 _GENES_IN_ROWS = "A matrix with genes in rows needs a table of its samples, as --clinical."
 
@@ -97,7 +98,9 @@ class RawTable:
         spellings = defaultdict(list)
         for name in self._positions:
             spellings[folded(name)].append(name)
-        return dict(spellings)
+        # A trait that only GEO's second channel has is also found by its bare label.
+        second = [key for key in spellings if key.endswith(SECOND_CHANNEL)]
+        return {key.removesuffix(SECOND_CHANNEL): spellings[key] for key in second} | spellings
 
     def match(self, typed: str) -> str | None:
         """The column meant, whatever its letter case, unless case is all that tells two apart."""

@@ -1,4 +1,4 @@
-"""Any supported file, or a DataFrame, into a raw table. A file's content tells its format."""
+"""Any supported file, or a DataFrame, into a raw table. Content tells most formats apart."""
 
 import json
 import os
@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 
 from evomarker.data.cells.numerals import decimal_mark
 from evomarker.data.formats import limits
+from evomarker.data.formats.olink import is_long_npx, long_npx
+from evomarker.data.formats.packages import SUFFIXES, read_package_file
 from evomarker.data.formats.raw_table import RawTable, tidy_text
 from evomarker.data.formats.text import read_text_table
 from evomarker.data.formats.workbook import cell_text, read_sheet
@@ -39,8 +41,19 @@ def open_table(
     `encoding` is that of a text file. Other formats state their own.
     """
     if isinstance(data, pd.DataFrame):
-        return _from_frame(data)
-    path = Path(data).expanduser()
+        raw = _from_frame(data)
+    else:
+        raw = _from_file(Path(data).expanduser(), sheet, expected, encoding, problems)
+    return long_npx(raw) if is_long_npx(raw) else raw
+
+
+def _from_file(
+    path: Path,
+    sheet: str | None,
+    expected: Sequence[str],
+    encoding: str | None,
+    problems: Problems | None,
+) -> RawTable:
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "is not a file that exists"
         raise DataError(f"{path} {problem}. Give the path of a table.")
@@ -51,6 +64,8 @@ def open_table(
         return read_sheet(path, sheet, expected)
     if sheet is not None:
         raise DataError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if path.suffix.lower() in SUFFIXES:
+        return _from_frame(read_package_file(path), str(path))
     if signature == b"PAR1" and path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return _from_parquet(path)
     return read_text_table(path, expected, encoding, problems)
@@ -68,15 +83,15 @@ def is_prepared(data: TableInput | None) -> bool:
         return False
 
 
-def _from_frame(frame: pd.DataFrame) -> RawTable:
-    limits.refuse_large_table(len(frame), frame.shape[1], "The table")
+def _from_frame(frame: pd.DataFrame, source: str = "The table") -> RawTable:
+    limits.refuse_large_table(len(frame), frame.shape[1], source)
     index = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(index) if index else frame
     columns = arrow_columns(frame)
     names = [tidy_text(str(name)) for name in frame.columns.tolist()]
     coded = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     categories = frozenset(name for name, is_coded in zip(names, coded, strict=True) if is_coded)
-    raw = _typed_table("The table", names, columns, len(frame))
+    raw = _typed_table(source, names, columns, len(frame))
     return replace(raw, categories=categories, aside=frozenset(map(str, index)))
 
 

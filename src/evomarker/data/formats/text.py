@@ -1,5 +1,6 @@
 """A text file, gzipped or not, into a raw table."""
 
+import csv
 import gzip
 import io
 import re
@@ -14,6 +15,7 @@ from evomarker.data.cohort import Note
 from evomarker.data.formats import limits
 from evomarker.data.formats.delimited import parse_delimited
 from evomarker.data.formats.geo import is_series_matrix, parse_series_matrix
+from evomarker.data.formats.olink import is_wide_npx, wide_npx
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.problems import Problems
 from evomarker.errors import ConfigError, DataError
@@ -26,6 +28,8 @@ _NAME_IT = "Name its encoding, as in --encoding cp1251, or save it as 'CSV UTF-8
 _MARKUP = re.compile(rb"\s*(?:<(?:!doctype|\?xml|html|table)|\[\s*\{)", re.IGNORECASE)
 # The last number of a GCT 1.3 file's second line counts the rows that describe its samples.
 _GCT = re.compile(rb"#1\.3\s+\d+\t\d+\t\d+\t(\d+)")
+_OLINK = re.compile(rb'\n"?Olink ?ID"?([,;\t])')
+_OLINK_HEAD_BYTES = 1_000_000
 
 
 def read_text_table(
@@ -74,6 +78,10 @@ def _parsed(
         raise DataError(f"{source} holds HTML, XML or JSON. Save its table as CSV or .xlsx.")
     if is_series_matrix(text):
         return parse_series_matrix(text, source)
+    if olink := _OLINK.search(text, 0, _OLINK_HEAD_BYTES):
+        rows = list(csv.reader(io.StringIO(text.decode()), delimiter=olink[1].decode()))
+        if is_wide_npx(rows):
+            return wide_npx(rows, source, "line")
     raw = parse_delimited(text, source, expected, problems=problems)
     if gct := _GCT.match(text):
         return raw.keep(np.arange(len(raw)) >= int(gct[1]), "the samples' descriptions")

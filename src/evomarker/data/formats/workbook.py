@@ -13,6 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from evomarker.data.cells.numerals import decimal_mark
 from evomarker.data.cohort import Note
 from evomarker.data.formats import limits
+from evomarker.data.formats.olink import is_wide_npx, wide_npx
 from evomarker.data.formats.raw_table import RawTable, folded, tidy_text
 from evomarker.data.formats.surroundings import HEAD_ROWS, header_row, trimmed
 from evomarker.errors import DataError, listing, suggest
@@ -36,6 +37,8 @@ def read_sheet(path: Path, sheet: str | None, expected: Sequence[str]) -> RawTab
         ) from None
     source = f"{path}, sheet {name!r}"
     rows = [[cell_text(cell) for cell in row] for row in cells]
+    if is_wide_npx(rows):
+        return wide_npx(rows, source, "row")
     header = header_row(rows[:HEAD_ROWS], expected, source)
     columns = [
         pa.chunked_array([[cell or None for cell in column[1:]]], pa.string())

@@ -1,0 +1,146 @@
+"""A matrix with genes in rows, turned into a table with a row a sample."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from evomarker.data.cells.columns import number_block
+from evomarker.data.cells.labels import MISSING, as_text
+from evomarker.data.cohort import Note
+from evomarker.data.formats import limits
+from evomarker.data.formats.raw_table import NUMBER, RawTable, is_text, tidy_text
+from evomarker.errors import DataError, listing
+
+_NO_GENE = frozenset({"", "NA", "N/A", "#N/A", "?", "-", "---"})
+_FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?")
+# HTSeq's (without the underscores before version 0.5.4) and STAR's reads that belong to no gene.
+_UNASSIGNED = re.compile(
+    r"(?:X?__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)"
+)
+_MONTH = r"(?:feb|m[aä]r|mrz|apr|sep|o[ck]t|nov|d[eé][cz])[a-zé]{0,6}\.?"
+_DATE = re.compile(
+    rf"\d\d?[-./ ]+{_MONTH}(?:[-./ ]\d\d(?:\d\d)?)?|{_MONTH}[-./ ]\d\d"
+    r"|\d{4}-\d\d-\d\d(?:[ T]00:00:00)?|\d\d?[./]\d\d?[./]\d\d(?:\d\d)?",
+    re.IGNORECASE,
+)
+_DAY_NUMBER = re.compile(r"(?:3[6-9]|4\d)\d{3}")
+# Columns that describe the gene, and may hold numbers.
+_ANNOTATION = re.compile(
+    r"(?:gene|transcript|exon|effective)?[ _.]?"
+    r"(?:chr|chrom|chromosome|start|end|strand|length|width|id)|entrez.*|locus.id|column \d+",
+    re.IGNORECASE,
+)
+_HEAD = 20
+
+
+def texts(column: pa.ChunkedArray) -> list[str]:
+    return [tidy_text(cell or "") for cell in as_text(column).to_pylist()]
+
+
+def sample_columns(matrix: RawTable) -> list[str]:
+    """The columns that hold values, and do not describe the genes."""
+    return [
+        name
+        for name, column in zip(matrix.names[1:], matrix.columns[1:], strict=True)
+        if not _ANNOTATION.fullmatch(name) and _holds_values(column)
+    ]
+
+
+def _holds_values(column: pa.ChunkedArray) -> bool:
+    if not is_text(column):
+        return True
+    cells = [cell for cell in texts(column[:_HEAD]) if cell.casefold() not in MISSING]
+    return 2 * sum(not _is_number(cell) for cell in cells) <= len(cells)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.lower().partition("e")[0]))
+
+
+def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
+    """A row for each of the `samples`. A gene's several rows become one column, their mean."""
+    limits.refuse_past(limits.MAX_COLUMNS, len(matrix), "genes", matrix.source)
+    matrix = _without_second_header(matrix, samples)
+    cells = _gene_names(matrix, set(samples))
+    unassigned = np.array([bool(_UNASSIGNED.fullmatch(cell)) for cell in cells])
+    unnamed = np.array([cell in _NO_GENE for cell in cells])
+    kept = ~(unassigned | unnamed)
+    genes, dated = _dates_apart([cells[row] for row in np.flatnonzero(kept).tolist()])
+    rows_of = Counter(genes)
+    if len(rows_of) <= len(matrix) / 20:
+        raise DataError(
+            f"{matrix.source} has {len(rows_of):,} gene name{'s' * (len(rows_of) != 1)} in "
+            f"{len(matrix):,} rows. Put the genes' names or probe ids in the first column."
+        )
+    # Messages give a sample's position, since its name may be a patient's id.
+    position = {name: f"number {index}" for index, name in enumerate(matrix.names, 1)}
+    numbered = replace(matrix.keep(kept, ""), names=[position[name] for name in matrix.names])
+    block, notes = number_block(numbered, [position[sample] for sample in samples], order="F")
+    notes += [
+        Note("columns removed", int(unnamed.sum()), "genes with no name"),
+        Note("columns removed", int(unassigned.sum()), "counts of reads that belong to no gene"),
+        dated,
+    ]
+    if repeated := [gene for gene, count in rows_of.items() if count > 1]:
+        block = pd.DataFrame(block.T, genes).groupby(level=0, sort=False).mean().to_numpy().T
+        reason = f"combined from a gene's several rows, as their mean: {listing(repeated, 5)}"
+        notes.append(Note("columns read", len(repeated), reason))
+    return from_block(matrix, list(rows_of), block.T).noting(*matrix.notes, *notes)
+
+
+def _without_second_header(matrix: RawTable, samples: list[str]) -> RawTable:
+    """Firehose writes one word, such as normalized_count, below every sample's name."""
+    wanted = set(samples[:_HEAD])
+    columns = zip(matrix.names, matrix.columns, strict=True)
+    first, *others = [texts(column[:1])[0] for name, column in columns if name in wanted]
+    if set(others) != {first} or first.casefold() in MISSING or not first[:1].isalpha():
+        return matrix
+    return matrix.keep(np.arange(len(matrix)) > 0, "a second row of headings")
+
+
+def _gene_names(matrix: RawTable, samples: Collection[str]) -> list[str]:
+    """The first column, unless that holds values, or numbers the rows beside their names."""
+    head = texts(matrix.columns[0][:_HEAD])
+    measured = matrix.names[0] in samples or all(map(_FRACTION.fullmatch, head))
+    if measured or (matrix.names[0] in matrix.aside and all(map(str.isdigit, head))):
+        for name, column in zip(matrix.names, matrix.columns, strict=True):
+            cells = [cell for cell in texts(column[:_HEAD]) if cell not in _NO_GENE]
+            if name not in samples and cells and not any(map(NUMBER.fullmatch, cells)):
+                return texts(column)
+    if measured:
+        raise DataError(f"{matrix.source} names no genes. Put their names in the first column.")
+    return texts(matrix.columns[0])
+
+
+def _dates_apart(genes: list[str]) -> tuple[list[str], Note]:
+    """MARC1 and MARCH1 both become 1-Mar in a spreadsheet, so equal dates are not one gene."""
+    symbols = sum(gene[0].isalpha() for gene in genes) > len(genes) / 2
+    dates = Counter(
+        gene
+        for gene in genes
+        if _DATE.fullmatch(gene) or (symbols and _DAY_NUMBER.fullmatch(gene))
+    )
+    seen, names = Counter[str](), []
+    for gene in genes:
+        if (count := dates.get(gene, 0)) > 1:
+            seen[gene] += 1
+            gene = f"{gene} ({seen[gene]} of {count})"
+        names.append(gene)
+    reason = (
+        "read as separate genes, whose symbols a spreadsheet seems to have turned into dates: "
+        + listing(dates, 5)
+    )
+    return names, Note("columns read", dates.total(), reason)
+
+
+def from_block(matrix: RawTable, names: list[str], block: np.ndarray) -> RawTable:
+    block, count = np.ascontiguousarray(block), block.shape[1]
+    flat = pa.chunked_array([block.ravel()])
+    columns = [flat.slice(index * count, count) for index in range(len(names))]
+    return RawTable(matrix.source, names, columns, np.arange(count), block=block)
