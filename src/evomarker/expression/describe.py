@@ -16,6 +16,15 @@ _LONGEST_HANGING = 8
 _TESTS = {name for name, operator in OPERATORS.items() if operator.binding < Binding.SUM}
 
 
+class Scale(Protocol):
+    @property
+    def centre(self) -> float: ...
+    @property
+    def spread(self) -> float: ...
+    @property
+    def shift(self) -> float | None: ...
+
+
 class Marker(Protocol):
     """How a marker is read. `model.inputs.Input` says what each part means."""
 
@@ -35,6 +44,10 @@ class Marker(Protocol):
     def usual(self) -> tuple[float, float] | None: ...
     @property
     def plausible(self) -> tuple[float, float] | None: ...
+    @property
+    def scale(self) -> Scale | None: ...
+    @property
+    def relative(self) -> bool: ...
 
 
 class Readable(Protocol):
@@ -114,6 +127,7 @@ def marker_table(model: Readable) -> list[tuple[str, ...]]:
         "If missing",
         "Clip to",
         "1 if above",
+        "Standardise as",
         "Usual values",
         "Plausible",
     )
@@ -129,9 +143,15 @@ def notes(model: Readable) -> list[str]:
     clips, cuts = any(one.clip for one in inputs), any(one.cut is not None for one in inputs)
     steps = ["fill a missing value", *["clip"] * clips]
     steps += ["count the marker as 1 above its cut and otherwise as 0"] * cuts
+    scales = any(map(_standardising, inputs))
+    steps += ["standardise it"] * scales
     scores = "the score" if len(model.classes) == 2 else "every score"
     wanted = {
-        f"First {', then '.join(steps)}.": clips or cuts,
+        f"First {', then '.join(steps)}.": clips or cuts or scales,
+        "A marker in SD is its distance from the mean of its laboratory, in standard deviations. "
+        "`evomarker adapt` sets those from reference samples.": any(
+            one.relative for one in inputs
+        ),
         "A category counts as 1 where it matches, in any letter case, and otherwise as 0. Give "
         "no risk for one that is not listed.": any(one.levels for one in inputs),
         "Give no risk for a value that is not plausible: check its unit. A code such as -999 is "
@@ -195,8 +215,18 @@ def _marker_row(one: Marker) -> tuple[str, ...]:
     else:
         fill, usual = number(float(one.fill)), span(one.usual)
     cut = "" if one.cut is None else number(one.cut)
-    cells = (one.name, one.unit or "", fill, span(one.clip), cut, usual, span(one.plausible))
-    return tuple(map(printable, cells))
+    unit, steps = "SD" if one.relative else one.unit, (span(one.clip), cut, _standardising(one))
+    return tuple(map(printable, (one.name, unit or "", fill, *steps, usual, span(one.plausible))))
+
+
+def _standardising(one: Marker) -> str:
+    if one.scale is None or one.cut is not None:
+        return ""
+    centre, shift = one.scale.centre, one.scale.shift
+    value = "x" if shift is None else f"ln(x + {number(shift)})"
+    if centre:
+        value = f"({value} {'-' if centre > 0 else '+'} {number(abs(centre))})"
+    return f"{value} / {number(one.scale.spread)}"
 
 
 def span(bounds: tuple[float, float] | None) -> str:

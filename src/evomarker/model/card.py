@@ -44,6 +44,8 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
             )
             for metric, estimate in _items(card.get("performance"))
         ),
+        ("Adapted", card.get("adapted")),
+        ("AUC or C lost without a gene", _gene_costs(card.get("gene_costs"))),
         ("Validation", card.get("validation")),
         *((heading, provenance.get(key)) for key, heading in _PROVENANCE.items()),
     ]
@@ -76,6 +78,11 @@ def values_hash(model: Model, table: pd.DataFrame) -> str:
     with np.errstate(over="ignore"):
         values = raw_values(table, model.inputs).astype("<f4") + 0
     return sha256(np.nan_to_num(np.sort(values, axis=0), nan=np.inf).tobytes()).hexdigest()[:16]
+
+
+def _gene_costs(costs: Any) -> str:
+    known = ((gene, cost) for gene, cost in _items(costs) if isinstance(cost, int | float))
+    return ", ".join(f"{gene} {cost:.3f}" for gene, cost in known)
 
 
 def _items(part: Any) -> list[tuple[str, Any]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from evomarker.data.cells.labels import label_key
 from evomarker.data.privacy import OTHER
 from evomarker.errors import DataError, listing
 from evomarker.expression.nodes import Feature, Node
-from evomarker.model.steps import Clip, Cut, Step
+from evomarker.expression.rounding import significant
+from evomarker.model.steps import Clip, Cut, Standardise, Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,11 @@ class Input:
         usual: The rounded 1st and 99th percentiles in training.
         plausible: Bounds beyond which a value is taken for a mistake, and gets no risk.
         three_decimals: Whether training had values with three or more decimals.
+        scale: From the laboratory's values, in which all else here is given, to the scorer's.
+        moments: The mean and standard deviation, in training, of what the scorer reads. A
+            clinical value has none, as it means the same in any laboratory.
+        relative: Whether training saw it standardised within each cohort, and no laboratory's
+            `scale` has been set since. All else here is then in standard deviations.
     """
 
     name: str
@@ -40,12 +46,40 @@ class Input:
     unit: str | None = None
     plausible: tuple[float, float] | None = None
     three_decimals: bool = False
+    scale: Standardise | None = None
+    moments: tuple[float, float] | None = None
+    relative: bool = False
 
     @property
     def steps(self) -> list[Step]:
         """What is done to a number once it is filled, in order."""
         steps: list[Step] = [Clip(*self.clip)] if self.clip else []
-        return steps if self.cut is None else [*steps, Cut(self.cut)]
+        last = self.scale if self.cut is None else Cut(self.cut)
+        return steps if last is None else [*steps, last]
+
+    def on_scale(self, scale: Standardise) -> Self:
+        """For a laboratory whose values `scale` turns into those that the scorer reads."""
+
+        def moved(values: Any, digits: int) -> Any:
+            if values is None:
+                return None
+            read = np.array(values, float, ndmin=1)
+            own = scale.undo(self.scale.apply(read) if self.scale else read).tolist()
+            spread = scale.spread * (self.moments[1] if self.moments else 1)
+            # A logarithm's spread says nothing of the size of the values.
+            short = [significant(one, digits, 0 if scale.shift else spread) for one in own]
+            return tuple(short) if isinstance(values, tuple) else short[0]
+
+        return replace(
+            self,
+            fill=moved(self.fill, 4),
+            clip=moved(self.clip, 4),
+            cut=moved(self.cut, 4),
+            usual=moved(self.usual, 2),
+            plausible=moved(self.plausible, 2),
+            scale=scale,
+            relative=False,
+        )
 
     def clipped_before(self, bounds: tuple[float, float]) -> Self:
         """For a marker whose training values had been clipped to these bounds before any fit."""

@@ -1,6 +1,6 @@
 """A fitted model: steps for each marker, then a scorer, then outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,9 +12,10 @@ from evomarker.errors import ConfigError, DataError, EvomarkerError, listing
 from evomarker.expression.nodes import Equation
 from evomarker.model.explain import named_terms
 from evomarker.model.inputs import Input, feature_matrix, raw_values
+from evomarker.model.laboratory import on_own_scale
 from evomarker.model.outputs import PREDICTED, Link, Outputs
 from evomarker.model.reading.patients import Patients, marker_columns, read_patients
-from evomarker.model.reading.rules import NOTHING_MEASURED, UNDEFINED, Finding
+from evomarker.model.reading.rules import NOTHING_MEASURED, UNADAPTED, UNDEFINED, Finding
 from evomarker.model.scorer import Expressions, Scorer
 from evomarker.outcomes import OutcomeDefinition
 
@@ -141,6 +142,33 @@ class Model:
         link = self.link.shifted(self.risk_prevalence, stated)
         return replace(self, link=link, stated_prevalence=stated)
 
+    @property
+    def needs_adapting(self) -> bool:
+        """Whether it reads markers relative to a laboratory, and has been told of none."""
+        return any(one.relative for one in self.inputs)
+
+    def refuse_unadapted(self) -> None:
+        if self.needs_adapting:
+            raise EvomarkerError(
+                "This model learned from cohorts on different platforms, so it reads each marker "
+                "relative to other patients of the same laboratory. First give it about 30 of "
+                "those: evomarker adapt MODEL --data REFERENCE.csv --out ADAPTED.json"
+            )
+
+    def adapted(self, reference: pd.DataFrame, kept: Collection[str] = ()) -> Self:
+        """The model on the scale of the laboratory that measured `reference`.
+
+        The reference samples should be of patients like those to be scored. No outcome is read,
+        and clinical values and the markers in `kept` stay in their units.
+        """
+        return replace(self, inputs=on_own_scale(self.inputs, _by_name(reference), kept))
+
+    def adapted_if_needed(self, reference: pd.DataFrame) -> Self:
+        """`adapted`, for just the markers that cannot be read without it."""
+        if not self.needs_adapting:
+            return self
+        return self.adapted(reference, {one.name for one in self.inputs if not one.relative})
+
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """The scorer's features for each row."""
         raw = raw_values(_by_name(table), self.inputs)
@@ -185,7 +213,7 @@ class Model:
         matrix = feature_matrix(patients.values, self.inputs, self.scorer.features)
         values = self.outputs.compute(self.scorer.score(matrix))
         empty = patients.empty & self.needs_a_value
-        withheld = (patients.doubted | empty) & (not score_all)
+        withheld = (patients.doubted | empty | self.needs_adapting) & (not score_all)
         columns: dict[str, Any] = {
             heading: np.where(withheld, np.nan, values[name])
             for heading, name in self.outputs.columns.items()
@@ -194,6 +222,8 @@ class Model:
         columns["predicted"] = pd.Series(self.classes).array.take(positions, allow_fill=True)
         undefined = self._undefined(matrix) & ~withheld
         columns["note"] = patients.notes({NOTHING_MEASURED: empty, UNDEFINED: undefined})
+        if self.needs_adapting:
+            columns["note"] = UNADAPTED
         return pd.DataFrame(columns)
 
     @property

@@ -42,4 +42,30 @@ class Cut:
         return apply("gt", value, self.at)
 
 
-Step = Clip | Cut
+@dataclass(frozen=True)
+class Standardise:
+    """From a laboratory's own scale to the one that the scorer reads.
+
+    Attributes:
+        shift: Where set, the value is first replaced by the logarithm of itself plus this.
+    """
+
+    centre: float
+    spread: float
+    shift: float | None = None
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        logs = values if self.shift is None else np.log(values.clip(min=0) + self.shift)
+        return (logs - self.centre) / self.spread
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        logs = values * self.spread + self.centre
+        return logs if self.shift is None else np.exp(logs.clip(max=700)) - self.shift
+
+    def node(self, value: Node) -> Node:
+        if self.shift is not None:
+            value = apply("log", apply("add", apply("max", value, 0), self.shift))
+        return apply("div", apply("sub", value, self.centre), self.spread)
+
+
+Step = Clip | Cut | Standardise

@@ -17,6 +17,7 @@ from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions, Scorer
+from evomarker.model.steps import Standardise
 from evomarker.outcomes import OutcomeDefinition
 
 FORMAT = "evomarker model"
@@ -26,6 +27,7 @@ _MOST_TO_READ = 500
 _LARGEST = sys.float_info.max
 # null is an open end.
 _Bounds = tuple[FiniteFloat | None, FiniteFloat | None]
+_Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, default=lambda one: one.tolist()
@@ -34,6 +36,12 @@ _encode = json.JSONEncoder(
 
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class _Scale(_Part):
+    centre: FiniteFloat
+    spread: _Positive
+    shift: _Positive | None = None
 
 
 class _Input(_Part):
@@ -46,6 +54,9 @@ class _Input(_Part):
     unit: str | None = None
     plausible: _Bounds | None = None
     three_decimals: bool = False
+    scale: _Scale | None = None
+    moments: tuple[FiniteFloat, _Positive] | None = None
+    relative: bool = False
 
 
 class _Link(_Part):
@@ -136,22 +147,23 @@ def checksum(document: Mapping[str, Any]) -> str:
 
 def _input_part(one: Input) -> Document:
     part: Document = {"name": one.name, "fill": one.fill}
-    for key in ("unit", "levels", "cut", "usual"):
+    for key in ("unit", "levels", "cut", "usual", "moments"):
         if (value := getattr(one, key)) is not None:
             part[key] = value
     for key in ("clip", "plausible"):
         if (bounds := getattr(one, key)) is not None:
             part[key] = [bound if isfinite(bound) else None for bound in bounds]
-    if one.three_decimals:
-        part["three_decimals"] = True
-    return part
+    if one.scale:
+        part["scale"] = {key: value for key, value in vars(one.scale).items() if value is not None}
+    return part | {key: True for key in ("three_decimals", "relative") if getattr(one, key)}
 
 
 def _input(part: _Input) -> Input:
     if isinstance(part.fill, str) if part.levels is None else part.fill not in part.levels:
         raise damaged(f"the fill of {part.name!r} does not suit it")
     bounds: Document = {"clip": _bounds(part.clip), "plausible": _bounds(part.plausible)}
-    return Input(**vars(part) | bounds)
+    scale: Document = {"scale": part.scale and Standardise(**vars(part.scale))}
+    return Input(**vars(part) | bounds | scale)
 
 
 def _bounds(part: _Bounds | None) -> tuple[float, float] | None:

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from evomarker.data.platforms import is_clinical
 from evomarker.model.file import Document
 from evomarker.outcomes import OutcomeDefinition
 from evomarker.preprocessing.plausibility import plausible_from_usual
+
+# From the 1st to the 99th percentile of a normal distribution, in standard deviations.
+_USUAL_SPAN = 4.65
 
 
 def upgraded(document: Document) -> Document:
@@ -29,4 +33,7 @@ def _inputs(inputs: list[Document]) -> list[Document]:
     for one, bounds in zip(ranged, plausible_from_usual(low, fill, high), strict=True):
         # A fill has four significant figures, so a second decimal is all that it can show.
         one |= {"plausible": bounds, "three_decimals": one["fill"] != round(one["fill"], 1)}
+        span = one["usual"][1] - one["usual"][0]
+        if span > 0 and one["fill"] % 1 and not is_clinical(one["name"]):
+            one["moments"] = one["fill"], span / _USUAL_SPAN
     return inputs

@@ -20,6 +20,7 @@ from evomarker.model.inputs import Input
 
 NOTHING_MEASURED = "no marker has a value"
 UNDEFINED = "the score is the fallback: the formula is undefined for these values"
+UNADAPTED = "the model does not know this laboratory's scale: run evomarker adapt"
 MOST_NOTES = 8
 _SHORT_NINES = (9, 99, 99.9)
 _LONG_NINES = (999, 9999, 99999, 999999, 9999999, 999.9, 9999.9)
