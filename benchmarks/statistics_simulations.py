@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.stats import ttest_ind, ttest_rel
 
 from evomarker.data.cohort import Cohort
-from evomarker.evaluation.comparison import cautious_ratio, corrected_t, holm
+from evomarker.evaluation.comparison import corrected_t, holm
 from evomarker.evaluation.splits import SplitSettings, make_splits
 from evomarker.outcomes import Classes, TimeToEvent
 from evomarker.stats.discrimination import auc
@@ -91,7 +91,7 @@ def rejections(scenario, aucs, overlap):
         "plain unpaired": np.mean(ttest_ind(first, second, axis=2).pvalue[:, counted] < 0.05),
         "plain paired": np.mean(ttest_rel(first, second, axis=2).pvalue[:, counted] < 0.05),
     }
-    for name, ratio in (("corrected", overlap), ("cautious", cautious_ratio(overlap))):
+    for name, ratio in (("corrected", overlap),):
         p = np.array([[corrected_t(pair, ratio).p for pair in study] for study in first - second])
         rates[name] = np.mean(p[:, counted] < 0.05)
         rates[f"{name}, Holm"] = np.mean([holm(study)[counted].min() < 0.05 for study in p])

@@ -9,9 +9,9 @@ from statsmodels.stats.multitest import multipletests
 
 from evomarker.errors import ConfigError
 from evomarker.evaluation.comparison import (
-    cautious_ratio,
     compare,
     corrected_t,
+    describe_pairs,
     holm,
     plain_anova,
     plain_t_tests,
@@ -47,13 +47,11 @@ def test_differences_that_never_vary():
     assert np.isnan([corrected_t(DIFFERENCES[:n], 0.25).p for n in (0, 1)]).all()
 
 
-def test_the_cautious_ratio_gives_the_variance_of_a_mean_that_is_all_chance_likeness():
-    rng = np.random.default_rng(0)
-    tested = rng.permuted(np.tile(np.arange(40) < 12, (50, 1)), axis=1)
-    marks = rng.normal(size=(4000, 40))
-    by_split = (marks @ tested.T) * (marks @ ~tested.T)
-    estimated = by_split.var(axis=1, ddof=1).mean() * (1 / 50 + cautious_ratio(12 / 28))
-    assert estimated == approx(by_split.mean(axis=1).var(), rel=0.15)
+def test_pairs_are_described_in_the_direction_of_the_metric():
+    (row,) = describe_pairs(results_of(AUCS), "auc", ["gp", "svm"]).itertuples()
+    assert (row.difference, row.first_ahead, row.second_ahead) == approx((0.025, 8, 1))
+    errors = describe_pairs(results_of(AUCS, "errors"), "errors", ["gp", "svm"])
+    assert errors.first_ahead[0] == 1
 
 
 def test_holm_matches_statsmodels_and_skips_nan():
@@ -67,7 +65,6 @@ def test_methods_are_paired_by_split_and_adjusted_within_the_family():
     table = compare(results, "auc")
     assert table["p"][0] == approx(0.148019, abs=1e-6)
     assert table["p_holm"].to_numpy() == approx(multipletests(table["p"], method="holm")[1])
-    assert (table["p_cautious"] > table["p_holm"]).all()
     gappy = results.drop(index=3).sample(frac=1, random_state=0)
     (row,) = compare(gappy, "auc", [("svm", "gp")]).itertuples()
     expected = corrected_t(-np.delete(DIFFERENCES, 3), 3 / 7)

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from pages import Page, flowing
+from pages import Page, flowing, table
 from studies import quick_study
 
 from evomarker.cli.main import main
@@ -19,7 +19,7 @@ def test_a_sweep_on_the_same_splits_is_tested(studies, capsys):
     assert main(["report", str(studies / "sweep")]) == 0
     comparison = pd.read_csv(studies / "sweep" / "comparison.csv")
     assert comparison.method.tolist() == ["linear", "majority"]
-    assert 0 < comparison.p_holm[1] < 0.5
+    assert table(studies / "sweep", "paired_tests").answer.tolist() == ["better"]
     assert "linear did best" in capsys.readouterr().out
     assert "linear did best" in Page(studies / "sweep").text
 
@@ -31,7 +31,8 @@ def test_other_splits_are_never_paired(studies, tmp_path, capsys):
     )
     comparison = pd.read_csv(tmp_path / "comparison.csv").set_index("method")
     assert comparison.group.to_dict() == {"1-linear": 1, "2-majority": 1, "reseeded": 2}
-    assert comparison.p_holm.dropna().index.tolist() == ["2-majority"]
+    assert table(tmp_path, "paired_tests_1").second.tolist() == ["2-majority"]
+    assert not (tmp_path / "tables" / "paired_tests_2.csv").exists()
     assert "2 groups with different splits" in flowing(capsys.readouterr().out)
 
 

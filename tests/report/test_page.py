@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from pages import AWKWARD, Page, flowing, methods_study, table
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 from studies import quick_study, synthetic_cohort, synthetic_table
 from support import system_program
 from synthetic_models import model_of
@@ -33,7 +32,13 @@ def saved(folder):
 
 def test_the_answer_comes_first_and_holds_the_model(study):
     text = Page(study.path).text
-    order = ["optimistic", "simple baselines", "score =", "Patient flow", "Methods ranked by AUC"]
+    order = [
+        "optimistic",
+        "best single marker?",
+        "score =",
+        "Patient flow",
+        "Methods ranked by AUC",
+    ]
     order += ["ROC curve", "Size against performance", "Stability", "We analysed", "Data hash"]
     assert sorted(order, key=text.index) == order
     model = study.model("formula")
@@ -47,7 +52,9 @@ def test_figures_and_tables_are_saved(study):
     figures = "effects comparison roc calibration decision front marker_frequency tree"
     tables = "patient_flow cohort comparison paired_tests metrics permutations confusion front"
     wanted = {f"figures/{name}.svg" for name in figures.split()}
-    wanted |= {f"tables/{name}.csv" for name in [*tables.split(), "subgroups", "markers"]}
+    wanted |= {
+        f"tables/{name}.csv" for name in [*tables.split(), "subgroups", "markers", "questions"]
+    }
     assert wanted <= saved(study.path).keys()
 
 
@@ -62,9 +69,8 @@ def test_the_comparison_agrees_with_the_formulas(study):
 
     tests = table(study.path, "paired_tests")
     gaps = [aucs[first] - aucs[second] for first, second in tests[["first", "second"]].values]
-    p = [2 * stats.t.sf(abs(gap.mean()) / (gap.std() * inflation), 2) for gap in gaps]
+    assert tests.difference.tolist() == pytest.approx(np.mean(gaps, axis=1))
     assert len(tests) == 6
-    assert tests.p_holm.tolist() == pytest.approx(multipletests(p, method="holm")[1])
 
 
 def test_a_leaky_method_is_labelled_wherever_it_is_named(study):
@@ -177,13 +183,13 @@ def test_the_table_of_weights_gives_each_class_its_score():
     ]
 
 
-def test_one_split_has_resampled_intervals_and_no_tests(tmp_path):
+def test_one_split_has_intervals_from_its_patients(tmp_path):
     methods = {"linear": "{}", "majority": "{}"}
     folder = methods_study(tmp_path, synthetic_cohort(), methods, "split=holdout", "refit=none")
     text = Page(folder.path).text
     auc = table(folder.path, "performance").set_index("metric").loc["auc"]
     assert auc.low < auc.value < auc.high
-    assert "no difference between methods can be tested" in text
+    assert "Nothing was named to compare it with" in text
     assert "has no model refitted" in text
 
 

@@ -6,7 +6,7 @@ from evomarker.evaluation import summarise
 from evomarker.expression.describe import class_words
 from evomarker.report.render import wording
 from evomarker.report.study.answer import leader_words
-from evomarker.report.study.standings import Standings, comparison_table
+from evomarker.report.study.standings import Standings, comparison_table, pairs_table
 
 
 def standings(metric="auc", leaky=(), **means):
@@ -24,31 +24,14 @@ def standings(metric="auc", leaky=(), **means):
 def test_a_leaky_method_never_wins_or_is_tested():
     found = standings(leaky=["peeking"], peeking=0.99, a=0.8, b=0.6)
     assert found.ranks == {"a": 1, "b": 2}
-    assert found.tests[["first", "second"]].values.tolist() == [["a", "b"]]
+    assert pairs_table(found, "a").data[["first", "second"]].values.tolist() == [["a", "b"]]
     assert comparison_table([found]).cells["Method"] == ["a", "b", "peeking (leaky)"]
 
 
 def test_fewer_errors_are_better():
     found = standings("errors", many=9, few=3)
     assert found.best == "few"
-    assert (found.contrast("few", "many").verdict, found.contrast("many", "few").verdict) == (
-        "better",
-        "worse",
-    )
-
-
-def test_a_close_rival_is_not_called_equal_or_beaten():
-    words = leader_words(standings(a=0.81, b=0.805, c=0.6))
-    assert "not shown to be better than b. That does not make them equal" in words
-    assert "optimistic" in words
-    assert "better than every other" in leader_words(standings(a=0.9, b=0.6))
-
-
-def test_a_lead_that_fails_the_cautious_test_is_only_suggested():
-    found = standings(a=0.511, b=0.5)
-    gap = found.contrast("a", "b")
-    assert gap.p_holm < 0.05 < gap.p_cautious and gap.verdict == "perhaps better"
-    assert "not shown to be better" in leader_words(found) and "suggestive" in leader_words(found)
+    assert "optimistic" in leader_words(found)
 
 
 def test_ties_share_a_rank_and_an_undefined_mean_has_none():

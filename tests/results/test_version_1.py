@@ -43,6 +43,13 @@ def test_the_study_opens_whole_and_its_models_predict_as_they_did():
     assert study.model("formula").formula_ == study.fit("formula", None).formula
 
 
+def test_it_is_asked_what_its_methods_allow():
+    (asked,) = StudyFolder(FROZEN).questions.itertuples()
+    means = json.loads((FROZEN / "metrics.json").read_bytes())
+    assert asked.difference == pytest.approx(means["formula"]["auc"] - means["svm_k2"]["auc"])
+    assert asked.low < asked.difference < asked.high
+
+
 def test_its_report_is_rebuilt(tmp_path):
     copy = shutil.copytree(FROZEN, tmp_path / "study")
     assert main(["report", str(copy)]) == 0

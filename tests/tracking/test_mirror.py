@@ -78,6 +78,14 @@ def test_each_method_has_a_parent_run_and_each_split_a_child(store, study):
     assert {"split.folds", "split.test_share"} & parents[0].data.params.keys() == {"split.folds"}
 
 
+def test_the_answers_are_on_the_run_of_the_method_that_was_asked_about(store, study):
+    (asked,) = study.questions.itertuples()
+    (run,) = runs_of(store, study_id=study.record.id, level="method", method="rule")
+    assert (asked.question, asked.candidates) == ("black_box", 3)
+    assert run.data.tags["question.black_box.answer"] == asked.answer
+    assert run.data.metrics["question.black_box.low"] == asked.low
+
+
 def test_a_reloaded_model_reproduces_its_logged_metrics_from_raw_columns(store, study):
     import mlflow.pyfunc
 

@@ -4,7 +4,7 @@
 `n_test` and the metrics. Tables keep the methods in their order of appearance.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields
 from itertools import combinations
 from math import copysign, inf, nan, sqrt
@@ -70,17 +70,6 @@ def held_out_ratio(results: pd.DataFrame) -> float:
     return ratio(results["n_test"].sum(), results["n_train"].sum())
 
 
-def cautious_ratio(test_over_train: float) -> float:
-    """A larger overlap for `corrected_t`, which holds where a learner mostly fits noise.
-
-    Nadeau and Bengio take the correlation between splits to be q, the share of patients tested.
-    That is right where results vary with who is tested. With many weak markers, they vary with
-    chance likenesses between a training and a test patient, and two splits part the same pair with
-    the chance 2q(1 - q). This returns the odds of that, as `test_over_train` is the odds of q.
-    """
-    return max(test_over_train, 2 * test_over_train / (1 + test_over_train**2))
-
-
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each `method` and `metric`: the mean `value`, `low`, `high`, `sd` and `n_splits`.
 
@@ -110,8 +99,7 @@ def compare(
     to test the winner against the rest, test all pairs and show the winner's rows.
 
     Returns:
-        A row a pair: `first`, `second`, `n_splits`, the fields of `Difference`, `p_holm`, and
-        `p_cautious`, which is `p_holm` at the `cautious_ratio`. Claim a difference by that one.
+        A row a pair: `first`, `second`, `n_splits`, the fields of `Difference`, and `p_holm`.
         The intervals are not adjusted.
     """
     values, overlap = _by_method(results, metric), held_out_ratio(results)
@@ -119,12 +107,23 @@ def compare(
     for first, second in combinations(values, 2) if pairs is None else pairs:
         differences = _of(values, first) - _of(values, second)
         test = corrected_t(differences, overlap)
-        cautious = corrected_t(differences, cautious_ratio(overlap)).p
-        n_splits = np.isfinite(differences).sum()
-        rows.append((first, second, n_splits, *astuple(test), test.p, cautious))
-    tested, adjusted = [field.name for field in fields(Difference)], ["p_holm", "p_cautious"]
-    table = pd.DataFrame(rows, columns=["first", "second", "n_splits", *tested, *adjusted])
-    return table.assign(**{name: holm(table[name].to_numpy(float)) for name in adjusted})
+        rows.append((first, second, np.isfinite(differences).sum(), *astuple(test)))
+    tested = [field.name for field in fields(Difference)]
+    table = pd.DataFrame(rows, columns=["first", "second", "n_splits", *tested])
+    return table.assign(p_holm=holm(table["p"].to_numpy(float)))
+
+
+def describe_pairs(results: pd.DataFrame, metric: str, methods: Sequence[str]) -> pd.DataFrame:
+    """A row a pair, with no test: the mean `difference`, and the splits that each was ahead in."""
+    values, rows = _by_method(results, metric), []
+    sign = 1 if METRICS[metric].higher_is_better else -1
+    for first, second in combinations(methods, 2):
+        gaps = values[first] - values[second]
+        gaps = gaps[~np.isnan(gaps)]
+        ahead = [np.count_nonzero(side * sign * gaps > ROUNDING) for side in (1, -1)]
+        rows.append((first, second, len(gaps), ratio(gaps.sum(), len(gaps)), *ahead))
+    columns = ["first", "second", "n_splits", "difference", "first_ahead", "second_ahead"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def ranks(results: pd.DataFrame, metric: str) -> pd.DataFrame:

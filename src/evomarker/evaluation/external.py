@@ -4,7 +4,6 @@ These intervals and tests describe the fitted models, not the procedure that mad
 not for predictions pooled over splits.
 """
 
-from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from math import nan, sqrt
 
@@ -17,6 +16,7 @@ from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.metrics.classes import confusion_matrix, overall_auc
 from evomarker.evaluation.predictions import Predictions
+from evomarker.evaluation.resampling import part_to_draw, resample_patients
 from evomarker.learners.calibration import fit_link
 from evomarker.model.outputs import Link
 from evomarker.stats.folds import deal_folds
@@ -25,8 +25,6 @@ from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_sha
 LEAST_TO_RECALIBRATE = 10
 # A metric that is undefined in more of the resamples than this gets no interval.
 _MOST_UNDEFINED = 0.2
-# Enough patients of each class in a resample that a metric's spread falls as the root of the size.
-_ENOUGH_DRAWN = 1000
 
 
 def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.DataFrame:
@@ -39,7 +37,7 @@ def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.D
         predictions.metrics(),
         share_intervals(predictions, np.zeros(len(predictions), int)),
     )
-    part = _part_to_draw(predictions, predictions.y, predictions.predicted)
+    part = part_to_draw(predictions, predictions.y, predictions.predicted)
     samples = resample_patients(predictions.patients, rng, part)
     resampled = pd.DataFrame([predictions.take(rows).metrics() for rows in samples])
     rows = []
@@ -51,35 +49,6 @@ def metric_intervals(predictions: Predictions, rng: np.random.Generator) -> pd.D
             found = shares.get(name) or _percentiles(value, value + errors)
         rows.append((name, *astuple(found)))
     return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
-
-
-def resample_patients(
-    patients: np.ndarray, rng: np.random.Generator, part: float = 1.0
-) -> Iterator[np.ndarray]:
-    """The rows of 1,000 bootstrap samples of whole patients; as few as 200 where they are large.
-
-    Each sample has this `part` of the number of patients.
-    """
-    by_patient = np.argsort(patients, kind="stable")
-    _, starts, lengths = np.unique(patients[by_patient], return_index=True, return_counts=True)
-    for _ in range(int(np.clip(2_000_000 / (part * len(patients)), 200, 1000))):
-        drawn = rng.integers(len(starts), size=round(part * len(starts)))
-        own = lengths[drawn]
-        yield by_patient[np.repeat(starts[drawn] - own.cumsum() + own, own) + np.arange(own.sum())]
-
-
-def _part_to_draw(predictions: Predictions, *labels: np.ndarray) -> float:
-    """Below 1 where every label is common: the m-out-of-n bootstrap (Bickel et al. 1997).
-
-    The errors of such samples are too large by the root of this, and the caller scales them back.
-    """
-    known = predictions.weights > 0
-    counts = (
-        pd.Series(predictions.patients[known]).groupby(one[known]).nunique() for one in labels
-    )
-    return _ENOUGH_DRAWN / max(
-        min(one.min() for one in counts) if known.any() else 0, _ENOUGH_DRAWN
-    )
 
 
 def _percentiles(value: float, resampled: np.ndarray) -> Estimate:
@@ -129,7 +98,7 @@ def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generato
         )
         return one - other
 
-    part = _part_to_draw(first, first.y)
+    part = part_to_draw(first, first.y)
     resampled = pd.Series(map(difference, resample_patients(first.patients, rng, part)))
     return _z_test(difference(slice(None)), sqrt(part) * float(resampled.std()))
 
@@ -213,7 +182,7 @@ def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration 
     strata = np.where(known, frozen.y, len(frozen.classes))
     risks = np.empty(frozen.risks.shape)
     # Half of a large cohort pins the link down as well as nine tenths of it.
-    n_folds = 2 if _part_to_draw(frozen, frozen.y) < 1 else LEAST_TO_RECALIBRATE
+    n_folds = 2 if part_to_draw(frozen, frozen.y) < 1 else LEAST_TO_RECALIBRATE
     fold = deal_folds(strata, frozen.patients, n_folds, rng)
     for left_out in (fold == one for one in range(n_folds)):
         risks[left_out] = link_on(known & ~left_out).probabilities(frozen.scores[left_out])

@@ -77,9 +77,9 @@ def patient_intervals(predictions: Predictions, splits: np.ndarray) -> pd.DataFr
     patient = np.unique(predictions.patients, return_inverse=True)[1]
     n_groups = min(_GROUPS if len(patient) < _MANY_ROWS else _GROUPS_OF_MANY, patient.max() + 1)
     group = (np.random.default_rng(0).permutation(patient.max() + 1) % n_groups)[patient]
-    values = _means(predictions, splits)
+    values = mean_metrics(predictions, splits)
     kept = (group != one for one in range(n_groups) if n_groups > 1)
-    left_out = [_means(predictions.take(rows), splits[rows]) for rows in kept]
+    left_out = [mean_metrics(predictions.take(rows), splits[rows]) for rows in kept]
     shares, table = share_intervals(predictions, splits), []
     for name, value in values.items():
         others = np.array([one[name] for one in left_out])
@@ -88,7 +88,8 @@ def patient_intervals(predictions: Predictions, splits: np.ndarray) -> pd.DataFr
     return pd.DataFrame(table, columns=["metric", "value", "low", "high"])
 
 
-def _means(predictions: Predictions, splits: np.ndarray) -> dict[str, float]:
+def mean_metrics(predictions: Predictions, splits: np.ndarray) -> dict[str, float]:
+    """Every metric's mean over the splits where it is defined. See `with_pooled_ratios`."""
     by_split = [predictions.take(rows).metrics() for rows in rows_of_each(splits)]
     means = {}
     for name in by_split[0]:

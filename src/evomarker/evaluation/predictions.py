@@ -9,10 +9,11 @@ import numpy as np
 
 from evomarker.errors import ConfigError, listing
 from evomarker.evaluation.decision import DecisionSettings
-from evomarker.evaluation.metrics import METRICS, ONE_SIDED
-from evomarker.evaluation.metrics.classes import metrics_of_classes
+from evomarker.evaluation.metrics import AT_A_TARGET, METRICS, ONE_SIDED
+from evomarker.evaluation.metrics.classes import metrics_at_target, metrics_of_classes, overall_auc
 from evomarker.evaluation.metrics.time_to_event import metrics_of_time_to_event
 from evomarker.outcomes import Classes, Outcome, TimeToEvent
+from evomarker.stats.discrimination import concordance
 
 _METRICS_OF: dict[type[Outcome], Callable[..., dict[str, float]]] = {
     Classes: metrics_of_classes,
@@ -68,6 +69,17 @@ class Predictions:
             self.outcome, self.predicted, self.scores, self.risks, self.weights, self.decision
         )
 
+    def metric(self, name: str) -> float:
+        """One of `metrics`. Those of ranks are found alone: quickly, and without risks."""
+        if name == "auc":
+            return overall_auc(self.outcome.binary, self.y, self.scores, self.risks, self.weights)
+        if name in AT_A_TARGET:
+            return metrics_at_target(self.y, self.scores, self.weights, self.decision)[name]
+        if METRICS[name].of_ranks and isinstance(self.outcome, TimeToEvent):
+            found = concordance(self.outcome, self.scores, self.weights)
+            return found.harrell if name == "c_index" else found.uno
+        return self.metrics()[name]
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -84,6 +96,12 @@ class HeldOut:
     splits: np.ndarray
     overlap: float = 0.0
 
+    def take(self, wanted: np.ndarray) -> Self:
+        predictions = self.predictions.take(wanted)
+        return replace(
+            self, predictions=predictions, rows=self.rows[wanted], splits=self.splits[wanted]
+        )
+
 
 def ranking_metric(wanted: str, outcome: Outcome, decision: DecisionSettings) -> str:
     """The metric that ranks the methods where `wanted` is asked for, so that like meets like."""
@@ -97,6 +115,12 @@ def ranking_metric(wanted: str, outcome: Outcome, decision: DecisionSettings) ->
             )
         return matched
     if wanted not in (defined := _defined_metrics(outcome, decision)):
+        if outcome.binary and wanted in AT_A_TARGET:
+            rule = "sensitivity" if wanted.endswith("sensitivity") else "specificity"
+            raise ConfigError(
+                f"primary_metric={wanted} needs its target, as in decision.rule={rule} "
+                "decision.value=0.9."
+            )
         raise ConfigError(
             f"primary_metric={wanted} is not defined for this outcome and decision rule. "
             f"Choose from {listing(defined, most=30)}."

@@ -31,6 +31,7 @@ from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.model.model import Model
 from evomarker.model.storage import load_model
 from evomarker.results import layout
+from evomarker.results.questions import answer_questions, name_questions
 from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord, SweepRecord
 
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -160,6 +161,31 @@ class StudyFolder:
         summary = summarise(with_pooled_ratios(self.front_results, self._share_of_cases))
         summary.loc[summary["n_splits"] < self._least_splits, ["low", "high"]] = np.nan
         return summary
+
+    @cached_property
+    def questions(self) -> pd.DataFrame:
+        """A row for each question that the study named, with its answer.
+
+        `method` had `value` in `metric`, and the method or column `against` had `against_value`.
+        `difference`, `low`, `high`, `p` and `answer` are as in `PairedDifference`. `against` is
+        the best of so many `candidates`. A study of version 1 is asked what its methods allow.
+        """
+        asked = self.record.questions
+        if asked is None:
+            asked = name_questions(self.record.methods, (), self.primary_metric)
+        return answer_questions(
+            asked if self.fits else (),
+            self.held_out,
+            lambda name, metric: (
+                self.performance.get(name, {}).get(metric, {}).get("mean", np.nan)
+            ),
+            self.cohort,
+            self.holds_out_sites,
+        )
+
+    @property
+    def holds_out_sites(self) -> bool:
+        return bool(self.config["split"]["kind"] == "site")
 
     def has_few_splits(self, method: str) -> bool:
         """Whether the method's intervals come from its held-out patients."""

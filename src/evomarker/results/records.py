@@ -8,6 +8,7 @@ from evomarker.learners.about import Role
 from evomarker.results import version_1
 
 FORMAT_VERSION = 2
+QuestionKind = Literal["reference", "best_marker", "covariates", "black_box"]
 
 
 class Record(BaseModel):
@@ -47,6 +48,19 @@ class MethodRecord(Record):
         )
 
 
+class Question(Record):
+    """A comparison that was named before the first fit.
+
+    Attributes:
+        against: A column for a `reference`, and otherwise methods. Of several, the best counts.
+    """
+
+    kind: QuestionKind
+    method: str
+    against: tuple[str, ...]
+    metric: str
+
+
 class StudyRecord(Record):
     """`study.json`, written before the first fit.
 
@@ -55,6 +69,7 @@ class StudyRecord(Record):
         identity: All that decides the results. A folder resumes only under the same identity.
         split_labels: A name for each split, such as the site that it holds out.
         remarks: What the reader should know about how the request was carried out.
+        questions: None in version 1, which named none.
     """
 
     format: Literal["evomarker-study"] = "evomarker-study"
@@ -67,6 +82,7 @@ class StudyRecord(Record):
     split_labels: tuple[str, ...]
     remarks: tuple[str, ...]
     provenance: dict[str, str]
+    questions: tuple[Question, ...] | None = None
 
 
 class SweepRecord(Record):

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 from evomarker.stats.discrimination import ratio
 
 LEVEL = 0.95
+SIGNIFICANCE = round(1 - LEVEL, 6)
 Z = float(ndtri((1 + LEVEL) / 2))
 # Metrics that differ by less than this differ by rounding error.
 ROUNDING = 1e-12

@@ -20,7 +20,8 @@ from evomarker.errors import ConfigError, StudyFolderError, listing
 from evomarker.files import HASHES, keep_out_of_git, write_atomically, write_output
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
-from evomarker.results.records import AboutRecord, Failure, MethodRecord, StudyRecord
+from evomarker.results.questions import name_questions
+from evomarker.results.records import AboutRecord, Failure, MethodRecord, Question, StudyRecord
 from evomarker.study.fitting import Files, Task
 from evomarker.study.plan import Plan
 from evomarker.study.provenance import provenance
@@ -113,9 +114,16 @@ def _resume(folder: StudyFolder, plan: Plan) -> None:
             )
         (folder.path / layout.FAILURES).unlink(missing_ok=True)
         _begin(folder.path, plan)
-    elif folder.record.remarks != plan.settings.remarks:
-        record = folder.record.model_copy(update={"remarks": plan.settings.remarks})
-        write_json(folder.path / layout.STUDY, record.model_dump(mode="json"))
+    else:
+        # Neither of these decides a fit, so they may change between runs.
+        questions = _questions(folder.record.methods, plan)
+        changes = {"remarks": plan.settings.remarks, "questions": questions}
+        if (record := folder.record.model_copy(update=changes)) != folder.record:
+            write_json(folder.path / layout.STUDY, record.model_dump(mode="json"))
+
+
+def _questions(methods: Sequence[MethodRecord], plan: Plan) -> tuple[Question, ...]:
+    return name_questions(methods, (), plan.settings.primary_metric)
 
 
 def _refuse_other_files(path: Path) -> None:
@@ -148,6 +156,7 @@ def _begin(path: Path, plan: Plan) -> None:
         split_labels=tuple(split.label for split in plan.splits),
         remarks=plan.settings.remarks,
         provenance=provenance(plan),
+        questions=_questions(methods, plan),
     )
     write_json(path / layout.STUDY, record.model_dump(mode="json"))
 

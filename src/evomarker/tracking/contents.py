@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
+import pandas as pd
+
 from evomarker.evaluation.splits import SplitSettings
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
@@ -125,6 +127,20 @@ def summary_entries(folder: StudyFolder, method: str) -> Entries:
     refit = folder.fit(method, None)
     failures = [failure.reason for failure in folder.failures if failure.method == method]
     tags = {"failure": failures[0] if failures else None, **(_model_tags(refit) if refit else {})}
+    answers = question_entries(folder.questions[folder.questions["method"] == method])
+    return Entries(tags={**tags, **answers.tags}, metrics=metrics + answers.metrics)
+
+
+def question_entries(questions: pd.DataFrame) -> Entries:
+    """Under `question.KIND`, or `question.KIND_2` for the second of a kind."""
+    tags, metrics = dict[str, str](), []
+    places = questions.groupby("question").cumcount()
+    for row, place in zip(questions.itertuples(), places, strict=True):
+        stem = f"question.{row.question}" + (f"_{place + 1}" if place else "")
+        tags |= {f"{stem}.{key}": getattr(row, key) for key in ("against", "metric", "answer")}
+        metrics += [
+            (f"{stem}.{key}", getattr(row, key), 0) for key in ("difference", "low", "high")
+        ]
     return Entries(tags=tags, metrics=metrics)
 
 

@@ -16,12 +16,14 @@ class Metric:
     Attributes:
         higher_is_better: None where neither direction is, so that methods cannot be ranked by it.
         low, high: The values it can take, to which intervals are cut.
+        of_ranks: Whether it needs only the order of the scores, and no risk or threshold.
     """
 
     label: str
     higher_is_better: bool | None
     low: float = 0.0
     high: float = 1.0
+    of_ranks: bool = False
 
 
 METRICS = {
@@ -31,7 +33,7 @@ METRICS = {
     "false_positives": Metric("False positives", False, high=np.inf),
     "accuracy": Metric("Accuracy", True),
     "classwise_accuracy": Metric("Class-wise accuracy", True),
-    "auc": Metric("AUC", True),
+    "auc": Metric("AUC", True, of_ranks=True),
     "brier": Metric("Brier score", False),
     "kappa": Metric("Cohen's kappa", True, low=-1.0),
     "precision": Metric("Precision", True),
@@ -39,16 +41,21 @@ METRICS = {
     "f1": Metric("F1", True),
     "sensitivity": Metric("Sensitivity", True),
     "specificity": Metric("Specificity", True),
-    "sensitivity_at_specificity": Metric("Sensitivity at the target specificity", True),
-    "specificity_at_sensitivity": Metric("Specificity at the target sensitivity", True),
+    "sensitivity_at_specificity": Metric(
+        "Sensitivity at the target specificity", True, of_ranks=True
+    ),
+    "specificity_at_sensitivity": Metric(
+        "Specificity at the target sensitivity", True, of_ranks=True
+    ),
+    "partial_auc": Metric("Partial AUC", True, of_ranks=True),
     "ppv": Metric("Positive predictive value", True),
     "npv": Metric("Negative predictive value", True),
     "net_benefit": Metric("Net benefit", True, low=-np.inf),
     "calibration_slope": Metric("Calibration slope", None, -np.inf, np.inf),
     "calibration_intercept": Metric("Calibration intercept", None, -np.inf, np.inf),
     "observed_over_expected": Metric("Observed / expected cases", None, high=np.inf),
-    "c_index": Metric("Harrell's C", True),
-    "c_index_uno": Metric("Uno's C", True),
+    "c_index": Metric("Harrell's C", True, of_ranks=True),
+    "c_index_uno": Metric("Uno's C", True, of_ranks=True),
     "n_markers": Metric("Markers", False, high=np.inf),
 }
 COUNTS = ("n_test", "errors", "false_negatives", "false_positives")
@@ -62,4 +69,4 @@ ONE_SIDED = {
         ("specificity", "false_positives"), ("sensitivity", "specificity_at_sensitivity")
     ),
 }
-AT_A_TARGET = frozenset(metric for _, metric in ONE_SIDED.values())
+AT_A_TARGET = frozenset(["partial_auc", *(metric for _, metric in ONE_SIDED.values())])

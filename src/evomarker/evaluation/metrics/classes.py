@@ -50,7 +50,7 @@ def metrics_of_classes(
     if outcome.binary:
         metrics |= {name: float(values[1]) for name, values in by_class.items()}
         metrics |= _of_two_classes(y, predicted, risks[:, 1], weights, confusion, decision)
-        metrics |= _at_target(y, scores, weights, decision)
+        metrics |= metrics_at_target(y, scores, weights, decision)
         if decision.prevalence is not None and not present.all():
             metrics |= {name: nan for name in metrics if name not in _WITHIN_A_CLASS}
         return metrics
@@ -92,10 +92,14 @@ def _of_two_classes(
     }
 
 
-def _at_target(
+def metrics_at_target(
     y: np.ndarray, scores: np.ndarray, weights: np.ndarray, decision: DecisionSettings
 ) -> dict[str, float]:
-    """Read off these rows' own ROC curve, so that every method is judged at the same point."""
+    """Read off these rows' own ROC curve, so that every method is judged at the same point.
+
+    The partial AUC is over the stricter side of the target, and scaled so that guessing gives 0.5
+    and a perfect test 1 (McClish 1989).
+    """
     if decision.rule == "specificity":
         name, curve = "sensitivity_at_specificity", roc_points(y, scores, weights)
     elif decision.rule == "sensitivity":
@@ -103,7 +107,13 @@ def _at_target(
     else:
         return {}
     assert decision.value is not None
-    return {name: float(np.interp(1 - decision.value + ROUNDING, *curve)) if curve.size else nan}
+    if not curve.size:
+        return {name: nan, "partial_auc": nan}
+    limit = 1 - decision.value + ROUNDING
+    found = float(np.interp(limit, *curve))
+    rates, shares = np.column_stack([curve[:, curve[0] < limit], (limit, found)])
+    area, by_chance = np.diff(rates) @ (shares[1:] + shares[:-1]) / 2, limit**2 / 2
+    return {name: found, "partial_auc": float(1 + (area - by_chance) / (limit - by_chance)) / 2}
 
 
 def roc_points(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

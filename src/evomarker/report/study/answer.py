@@ -73,25 +73,6 @@ def leader_words(standings: Standings) -> str:
         f"Of {len(standings.ranks)} methods, {wording.series(tied)} did best on patients held "
         f"out of training: mean {metric} {figure}. "
     )
-    verdicts = {name: standings.contrast(best, name).verdict for name in others}
-    beaten = [name for name in others if verdicts[name] == "better"]
-    close = [name for name in others if verdicts[name] != "better"]
-    subject = best if len(tied) > 1 else "It"
-    if set(verdicts.values()) == {"not tested"}:
-        words += "With a single split, no difference between methods can be tested. "
-    elif not close:
-        words += f"{subject} was shown to be better than every other method. "
-    else:
-        rivals = wording.series(close, "or") if beaten or len(close) == 1 else "any other method"
-        words += (
-            f"{subject} was not shown to be better than {rivals}. That does not make them equal: "
-            "the study may be too small to tell them apart. "
-        )
-        if hinted := [name for name in close if verdicts[name] == "perhaps better"]:
-            words += (
-                f"Its lead over {wording.series(hinted)} is suggestive: it passes the usual test, "
-                "but not a more cautious one. "
-            )
     return words + (
         "A winner picked among several owes something to luck, so its figure is optimistic until "
         "an independent cohort confirms it."
@@ -122,50 +103,6 @@ def featured_words(findings: Findings) -> str:
         f"each, it scored the case higher {wording.percent(auc.value)} of the time, where "
         f"guessing gives 50%.{doubt}"
     )
-
-
-def baselines(findings: Findings) -> dict[str, str]:
-    """The ranked methods that any model must beat to be worth having, each in words."""
-    found = {}
-    for name in findings.standings.ranks:
-        method = findings.methods[name]
-        if method.settings.get("inputs") == "covariates":
-            found[name] = "the clinical covariates alone"
-        elif method.about.baseline:
-            renamed = "" if name == method.model else f" ({name})"
-            found[name] = f"the {method.about.name}{renamed}"
-    found.pop(findings.featured, None)
-    return found
-
-
-def baseline_words(findings: Findings) -> str:
-    simple, featured = baselines(findings), findings.featured
-    if not simple:
-        return (
-            "No simple baseline was run beside it, so this study does not show whether a single "
-            "marker or logistic regression would do as well."
-        )
-    if findings.n_splits == 1:
-        return ""
-    by_verdict: dict[str, list[str]] = {}
-    for name, words in simple.items():
-        by_verdict.setdefault(findings.standings.contrast(featured, name).verdict, []).append(
-            words
-        )
-    phrases = {
-        "better": ("was better than", "and"),
-        "perhaps better": ("was perhaps better than", "and"),
-        "no difference shown": ("was not shown to differ from", "or"),
-        "perhaps worse": ("was perhaps worse than", "and"),
-        "worse": ("was worse than", "and"),
-        "not tested": ("could not be tested against", "or"),
-    }
-    parts = [
-        f"{phrase} {wording.series(by_verdict[verdict], joiner)}"
-        for verdict, (phrase, joiner) in phrases.items()
-        if verdict in by_verdict
-    ]
-    return f"Beside the simple baselines, {featured} {'. It '.join(parts)}."
 
 
 def censoring_caution(check: CohortCheck) -> list[str]:
@@ -210,12 +147,12 @@ def cautions(findings: Findings) -> Points:
     if findings.n_splits > 1 and folder.has_few_splits(findings.featured):
         items.append(
             "With so few splits, the intervals come from the held-out patients, and leave out "
-            "how results vary between training sets or sites. Tests of differences show little."
+            "how results vary between training sets or sites."
         )
     elif 1 < findings.n_splits < ENOUGH_SPLITS:
         items.append(
-            f"With only {findings.n_splits} splits, the intervals are wide, and the tests can "
-            "show little. split.repeats adds splits."
+            f"With only {findings.n_splits} splits, the methods' intervals are wide. "
+            "split.repeats adds splits."
         )
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]

@@ -1,6 +1,4 @@
-"""Two checks of a study's featured method: against the simple baselines, and against chance."""
-
-from dataclasses import asdict
+"""A study's methods against chance."""
 
 import pandas as pd
 
@@ -8,25 +6,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.permutation import permutation_p
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Table
-from evomarker.report.study.answer import baselines
 from evomarker.report.study.findings import Findings
-from evomarker.report.study.standings import contrast_cells
-
-
-def baselines_table(findings: Findings) -> Table | None:
-    standings, featured, simple = findings.standings, findings.featured, list(baselines(findings))
-    if featured == standings.best or findings.n_splits < 2:
-        return None
-    gaps = [{"baseline": name, **asdict(standings.contrast(featured, name))} for name in simple]
-    return Table(
-        "baselines",
-        f"{featured} against the simple baselines",
-        pd.DataFrame(gaps),
-        contrast_cells(standings, featured, simple),
-        f"Paired differences in {wording.metric_words(standings.metric)}, from the same tests.",
-        words=("Verdict",),
-        spare="95% interval",
-    )
 
 
 def permutation_table(findings: Findings) -> Table:

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import asdict
+from math import comb
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +12,7 @@ from rich.console import Console
 from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.errors import StudyFolderError
 from evomarker.evaluation.metrics import AT_A_TARGET
+from evomarker.evaluation.paired import paired_difference
 from evomarker.files import write_output
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points, Table, section
@@ -17,7 +20,7 @@ from evomarker.report.render.document import write_document
 from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
 from evomarker.report.study.page import ranking_figure
-from evomarker.report.study.standings import Standings, comparison_table, gaps_table
+from evomarker.report.study.standings import Standings, comparison_table
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
@@ -48,13 +51,19 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
     verdict = answer.leader_words(groups[0]) if len(groups) == 1 else _refusal(list(paired))
     keep_in_mind = Points("Keep in mind", cautions, caution=True)
     listed = _studies_table(list(paired.values()))
-    print_blocks([listed if len(groups) > 1 else None, table, verdict, keep_in_mind], console)
+    suffixes = [f"_{at + 1}" for at in range(len(groups))] if len(groups) > 1 else [""]
+    tests = list(map(_tests_table, groups, paired.values(), suffixes))
+    blocks = [listed if len(groups) > 1 else None, table, *tests, verdict, keep_in_mind]
+    print_blocks(blocks, console)
 
-    details = []
-    for number, group in enumerate(groups, 1):
-        suffix = f"_{number}" if len(groups) > 1 else ""
-        blocks = (ranking_figure(group, group.best, suffix), gaps_table(group, suffix))
-        details.append(section(f"Group {number}" if suffix else "Differences", *blocks))
+    details = [
+        section(
+            f"Group {suffix[1:]}" if suffix else "Differences",
+            ranking_figure(group, group.best, suffix),
+            tested,
+        )
+        for group, suffix, tested in zip(groups, suffixes, tests, strict=True)
+    ]
     sections = [
         section("The answer", verdict, table, keep_in_mind),
         *details,
@@ -82,11 +91,48 @@ def _labelled(folders: Sequence[StudyFolder]) -> dict[str, StudyFolder]:
     return {str(one.path): one for one in folders}
 
 
+def _method_labels(study: str, folder: StudyFolder) -> dict[str, str]:
+    alone = len(folder.methods) == 1
+    return {method: study if alone else f"{study}: {method}" for method in folder.methods}
+
+
+def _tests_table(
+    standings: Standings, studies: dict[str, StudyFolder], suffix: str
+) -> Table | None:
+    """The best against each other. No pair was named beforehand, so all pairs are allowed for."""
+    if len(standings.ranks) < 2 or standings.metric == "n_markers":
+        return None
+    held = {
+        label: folder.held_out(method)
+        for name, folder in studies.items()
+        for method, label in _method_labels(name, folder).items()
+        if label in standings.ranks
+    }
+    (best, *others), pairs = standings.ranks, comb(len(standings.ranks), 2)
+    sites = next(iter(studies.values())).holds_out_sites
+    found = (
+        paired_difference(held[best], held[one], standings.metric, pairs, sites) for one in others
+    )
+    data = pd.DataFrame({"first": best, "second": others}).join(pd.DataFrame(map(asdict, found)))
+    places = wording.places_of(standings.metric)
+    cells = {
+        "Against": others,
+        "Difference": wording.each(data["difference"], places),
+        "95% interval": wording.spans(data["low"], data["high"], places),
+        "Answer": list(data["answer"]),
+    }
+    note = f"Paired differences in {wording.metric_words(standings.metric)}."
+    if pairs > 1:
+        note += f" The best was picked after looking, so the intervals allow for {pairs:,} pairs."
+    note += " No difference shown does not mean equal."
+    title = f"{best} against each other method"
+    return Table(f"paired_tests{suffix}", title, data, cells, note, ("Answer",))
+
+
 def _standings(studies: dict[str, StudyFolder], metric: str) -> Standings:
     tables, summaries, leaky = [], [], []
     for name, folder in studies.items():
-        alone = len(folder.methods) == 1
-        labels = {method: name if alone else f"{name}: {method}" for method in folder.methods}
+        labels = _method_labels(name, folder)
         tables.append(folder.comparable.assign(method=folder.comparable["method"].map(labels)))
         summaries.append(folder.summary.assign(method=folder.summary["method"].map(labels)))
         leaky += [labels[one.name] for one in folder.record.methods if one.leaky]

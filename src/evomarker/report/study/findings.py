@@ -38,7 +38,11 @@ class Findings:
 
     @cached_property
     def readable(self) -> list[str]:
-        """The methods that give a formula: `formula`, then the best first, and long ones last."""
+        """The methods that give a formula.
+
+        First is the one that the questions are about or else `formula`, then come the best, and
+        long ones last.
+        """
         names = [
             name
             for name in self.standings.order
@@ -47,12 +51,18 @@ class Findings:
             and self.methods[name].about.role != "null"
         ]
         sizes = dict(zip(names, self.standings.means(names, "n_markers"), strict=True))
-        return sorted(names, key=lambda name: (name != "formula", sizes[name] > _MOST_TO_TAKE_IN))
+        named = next(iter(self.folder.questions["method"]), "formula")
+        return sorted(names, key=lambda name: (name != named, sizes[name] > _MOST_TO_TAKE_IN))
 
     @property
     def featured(self) -> str:
-        """The method whose model is shown or, where none is readable, the best."""
-        return (self.readable or self.standings.order)[0]
+        """The method whose model is shown, or else the one asked about, or else the best."""
+        asked = [name for name in self.folder.questions["method"] if self.fits.get(name)]
+        return (self.readable or asked or self.standings.order)[0]
+
+    @cached_property
+    def patients_held_out(self) -> int:
+        return len(set(self.folder.cohort.groups[self.folder.predictions["row"]].tolist()))
 
     @cached_property
     def model(self) -> Model | None:

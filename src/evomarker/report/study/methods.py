@@ -119,12 +119,8 @@ def _analysis(findings: Findings) -> str:
             "Means over the splits were given 95% intervals with the variance correction of "
             "Nadeau and Bengio (2003). They describe the procedure, not one fitted model."
         )
-    if findings.n_splits > 1 and len(findings.standings.ranks) > 1:
-        words.append(
-            "All pairs of methods were compared by the corrected resampled t-test, two-sided, "
-            "with Holm's adjustment at the 5% level. A difference was claimed only where it "
-            "also held with the test-to-training ratio r raised to 2r / (1 + r²)."
-        )
+    if not folder.questions.empty:
+        words.append(_test_words(findings))
     if shuffles := folder.config.get("permutations"):
         words.append(
             f"The procedure was rerun on {wording.counted(shuffles, 'shuffle')} of the outcome."
@@ -133,6 +129,26 @@ def _analysis(findings: Findings) -> str:
         words.append("The final model was refitted on all patients.")
     words.append(f"The software was evomarker {folder.record.provenance.get('evomarker', '')}.")
     return " ".join(words)
+
+
+def _test_words(findings: Findings) -> str:
+    folder = findings.folder
+    words = (
+        f"We named {wording.counted(len(folder.questions), 'comparison')} beforehand, each "
+        "two-sided at the 5% level. The variance of a paired difference came from the held-out "
+        "patients: by the method of DeLong et al. (1988) for AUC, and otherwise from their losses "
+        "or a bootstrap."
+    )
+    if findings.n_splits > 1:
+        words += (
+            " It was pooled over the splits (LeDell et al. 2015), and doubled because the same "
+            "patients also served in training."
+        )
+    if folder.holds_out_sites:
+        words += " Where the variance between the held-out parts was larger, that was used."
+    if (candidates := folder.questions["candidates"].max()) > 1:
+        words += f" The best of {candidates} black boxes was tested with Bonferroni's adjustment."
+    return words
 
 
 def _method_words(method: MethodRecord) -> str:

@@ -14,20 +14,21 @@ from evomarker.report.render.blocks import Block, Points, Section, Table, sectio
 from evomarker.report.render.document import write_document
 from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
-from evomarker.report.study.checks import baselines_table, permutation_table
+from evomarker.report.study.checks import permutation_table
 from evomarker.report.study.effects import effects_figure
 from evomarker.report.study.findings import Findings
 from evomarker.report.study.front import front_blocks
 from evomarker.report.study.methods import methods_blocks, provenance_table
 from evomarker.report.study.papers import paper_section
 from evomarker.report.study.patients import patient_blocks, subgroup_table
+from evomarker.report.study.questions import question_points, questions_table
 from evomarker.report.study.search import convergence_blocks, stability_blocks
 from evomarker.report.study.standings import (
     Standings,
     comparison_table,
     estimates_table,
-    gaps_table,
     measures_table,
+    pairs_table,
 )
 from evomarker.report.tree import tree_figure
 from evomarker.results import layout
@@ -45,10 +46,10 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         section("Patients", *patient_blocks(folder.cohort, check, first_markers)),
         section(
             "Comparison",
+            questions_table(folder.questions),
             comparison_table([standings]),
             ranking_figure(standings, findings.featured),
-            gaps_table(standings),
-            baselines_table(findings),
+            pairs_table(standings, findings.featured),
             permutation_table(findings),
             measures_table(standings),
         ),
@@ -94,7 +95,7 @@ def _answer(findings: Findings) -> Section:
         answer.highlights(findings),
         answer.leader_words(findings.standings),
         answer.featured_words(findings),
-        answer.baseline_words(findings),
+        question_points(findings.folder.questions, findings.patients_held_out),
         answer.cautions(findings),
         *answer.model_blocks(findings),
         effects_figure(findings.model, findings.folder.cohort) if findings.model else None,

@@ -1,37 +1,24 @@
-"""Methods that saw the same splits, ranked and tested against each other."""
+"""Methods that saw the same splits, ranked by their means."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan, nan
+from math import nan
 
 import numpy as np
 import pandas as pd
 
-from evomarker.evaluation.comparison import compare
+from evomarker.evaluation.comparison import describe_pairs
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS, METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Table
-from evomarker.stats.intervals import LEVEL, Estimate
+from evomarker.stats.intervals import Estimate
 
-SIGNIFICANCE = round(1 - LEVEL, 6)
 LEAKY_NOTE = (
     "A leaky method's markers were chosen with a sight of the test patients, so its figures are "
     "too good, and it is neither ranked nor tested."
 )
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One method minus another. The verdict is about the first, and firm if both tests agree."""
-
-    difference: float
-    low: float
-    high: float
-    p_holm: float
-    p_cautious: float
-    verdict: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,35 +60,6 @@ class Standings:
     def best(self) -> str | None:
         return next(iter(self.ranks), None)
 
-    @cached_property
-    def tests(self) -> pd.DataFrame:
-        """Every pair of ranked methods, since the best was not named beforehand."""
-        names = list(self.ranks)
-        pairs = [(first, second) for at, first in enumerate(names) for second in names[at + 1 :]]
-        return compare(self.results, self.metric, pairs)
-
-    @cached_property
-    def _tested(self) -> dict[tuple[str, str], tuple[float, ...]]:
-        found: dict[tuple[str, str], tuple[float, ...]] = {}
-        for test in self.tests.itertuples():
-            p = (test.p_holm, test.p_cautious)
-            found[test.first, test.second] = (test.difference, test.low, test.high, *p)
-            found[test.second, test.first] = (-test.difference, -test.high, -test.low, *p)
-        return found
-
-    def contrast(self, first: str | None, second: str | None) -> Contrast:
-        pair = (first or "", second or "")
-        difference, low, high, p, cautious = self._tested.get(pair, (nan,) * 5)
-        if isnan(p):
-            verdict = "not tested"
-        elif p >= SIGNIFICANCE:
-            verdict = "no difference shown"
-        else:
-            ahead = (difference > 0) == METRICS[self.metric].higher_is_better
-            side = "better" if ahead else "worse"
-            verdict = f"perhaps {side}" if cautious >= SIGNIFICANCE else side
-        return Contrast(difference, low, high, p, cautious, verdict)
-
     def label(self, method: str) -> str:
         return f"{method} (leaky)" if method in self.leaky else method
 
@@ -115,7 +73,7 @@ class Standings:
         """A row a method, best first: the ranking metric in full, then the others' means."""
         order, metric = self.order, self.metric
         counts = self.results.groupby("method")[metric].count()
-        gaps = [self.contrast(method, self.best) for method in order]
+        means = self.means(order, metric)
         others = [name for name in METRICS if name in self.results and name != metric]
         return pd.DataFrame(
             {
@@ -123,12 +81,10 @@ class Standings:
                 "leaky": [method in self.leaky for method in order],
                 "rank": pd.array([self.ranks.get(method) for method in order], "Int64"),
                 "n_splits": counts[order].to_numpy(),
-                metric: self.means(order, metric),
+                metric: means,
                 f"{metric}_low": [self.estimate(method).low for method in order],
                 f"{metric}_high": [self.estimate(method).high for method in order],
-                "difference_from_best": [gap.difference for gap in gaps],
-                "p_holm": [gap.p_holm for gap in gaps],
-                "p_cautious": [gap.p_cautious for gap in gaps],
+                "difference_from_best": np.subtract(means, self.estimate(self.best or "").value),
                 **{name: self.means(order, name) for name in others},
             }
         )
@@ -164,13 +120,6 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
         note += " Intervals come from the held-out patients."
     else:
         note += " Intervals allow for the overlap between splits."
-    if data["p_holm"].notna().any():
-        cells["p vs best"] = list(map(wording.p_value, data["p_holm"]))
-        note += (
-            " p is from the corrected resampled t-test, with Holm's adjustment over all pairs"
-            f"{' of a group' if several else ''}. A large p does not show that two methods are "
-            "equal."
-        )
     if data["leaky"].any():
         note += f" {LEAKY_NOTE}"
     title = f"Methods ranked by {wording.metric_words(metric)}"
@@ -220,35 +169,21 @@ def estimates_table(
     return Table("performance", title, data, cells, note)
 
 
-def gaps_table(standings: Standings, suffix: str = "") -> Table | None:
-    """The best method against each other one on the page, and all pairs in the file."""
-    best, others = standings.best, list(standings.ranks)[1:]
-    if standings.tests["p_holm"].isna().all():
+def pairs_table(standings: Standings, subject: str) -> Table | None:
+    """`subject` against each other method on the page, and all pairs in the file."""
+    if subject not in standings.ranks:
         return None
-    return Table(
-        f"paired_tests{suffix}",
-        f"{best} against each other method",
-        standings.tests,
-        contrast_cells(standings, best, others),
-        f"Paired differences in {wording.metric_words(standings.metric)} on the same splits. "
-        f"p is adjusted for all {len(standings.tests):,} pairs, which the table's CSV file "
-        "lists. The intervals are not adjusted, so one may exclude zero where p is large. "
-        "A verdict also needs the cautious p, which assumes more overlap between the splits.",
-        words=("Verdict",),
-        spare="95% interval",
-    )
-
-
-def contrast_cells(
-    standings: Standings, subject: str | None, others: Sequence[str]
-) -> dict[str, list[str]]:
-    gaps = [standings.contrast(subject, other) for other in others]
-    places = wording.places_of(standings.metric)
-    return {
-        "Against": list(others),
-        "Difference": [wording.fixed(gap.difference, places) for gap in gaps],
-        "95% interval": [wording.span(gap.low, gap.high, places) for gap in gaps],
-        "p": [wording.p_value(gap.p_holm) for gap in gaps],
-        "Cautious p": [wording.p_value(gap.p_cautious) for gap in gaps],
-        "Verdict": [gap.verdict for gap in gaps],
+    methods = list(dict.fromkeys([subject, *standings.ranks]))
+    data = describe_pairs(standings.results, standings.metric, methods)
+    shown = data[data["first"] == subject]
+    cells = {
+        "Against": list(shown["second"]),
+        "Difference": wording.each(shown["difference"], wording.places_of(standings.metric)),
+        "Splits ahead": wording.each(shown["first_ahead"], 0),
+        "Splits behind": wording.each(shown["second_ahead"], 0),
     }
+    note = (
+        f"Mean differences in {wording.metric_words(standings.metric)} on the same splits. They "
+        "describe and do not test: splits share patients, so a lead in all of them can be chance."
+    )
+    return Table("paired_tests", f"{subject} beside each other method", data, cells, note)

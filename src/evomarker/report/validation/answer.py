@@ -8,8 +8,8 @@ import numpy as np
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Highlights
 from evomarker.report.study.answer import patients_highlight
-from evomarker.report.study.standings import SIGNIFICANCE
 from evomarker.results.validation import Validation, estimate_in
+from evomarker.stats.intervals import SIGNIFICANCE
 
 
 def highlights(validation: Validation) -> Highlights:

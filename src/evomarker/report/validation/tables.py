@@ -9,8 +9,9 @@ from evomarker.evaluation.external import LEAST_TO_RECALIBRATE, delong_applies
 from evomarker.evaluation.metrics import METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table
-from evomarker.report.study.standings import SIGNIFICANCE, estimates_table
+from evomarker.report.study.standings import estimates_table
 from evomarker.results.validation import Validation, estimate_in
+from evomarker.stats.intervals import SIGNIFICANCE
 
 _ROWS_SHOWN = 20
 

@@ -1,0 +1,50 @@
+"""A test that is already in use: a column of the cohort, judged as it is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evomarker.data.cohort import Cohort
+from evomarker.evaluation.predictions import HeldOut
+from evomarker.stats.discrimination import auc
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Nothing is fitted or filled in.
+
+    Attributes:
+        scores: For each row of the cohort, higher for disease. NaN where it has no value.
+        falls: Whether the column's own values are lower in disease, and so were negated.
+    """
+
+    name: str
+    scores: np.ndarray
+    falls: bool
+
+    def beside(self, held: HeldOut) -> HeldOut:
+        """The reference in a method's place, on those of its rows that have a value.
+
+        It has no risks and makes no calls, so only the metrics of ranks mean anything.
+        """
+        held = held.take(~np.isnan(self.scores[held.rows]))
+        own = held.predictions
+        ranks = replace(
+            own,
+            scores=self.scores[held.rows],
+            risks=np.nan * own.risks,
+            predicted=0 * own.predicted,
+        )
+        return replace(held, name=self.name, predictions=ranks)
+
+
+def reference_of(cohort: Cohort, name: str) -> Reference:
+    """The column in whichever direction suits it over the whole cohort, which favours it."""
+    table = cohort.X if name in cohort.X or cohort.annotations is None else cohort.annotations
+    column = table[name]
+    if column.dtype == "category":
+        column = column.cat.codes.where(column.notna())
+    values = column.to_numpy(float)
+    given = ~np.isnan(values)
+    falls = auc(cohort.y[given], values[given], cohort.outcome.weights()[given]) < 0.5
+    return Reference(name, -values if falls else values, falls)

@@ -1,0 +1,89 @@
+"""A study's named questions with their answers, in words and as a table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Points, Table
+
+_NO_QUESTION = (
+    "Nothing was named to compare it with, so this study does not show whether a single marker "
+    "or the test in use would do as well. --reference or model=best_marker gives it a rival."
+)
+_ASKED = {
+    "reference": "Does {method} beat {against}?",
+    "best_marker": "Does {method} beat the best single marker?",
+    "covariates": "Does {method} add to the clinical covariates?",
+    "black_box": "Does {method} give up anything against {box}?",
+}
+_TO_BEAT = {"better": "Yes", "worse": "No, it is worse", "no difference shown": "Not shown"}
+_TO_GIVE_UP = {
+    "better": "No, it is better",
+    "worse": "Yes",
+    "no difference shown": "No loss shown",
+}
+
+
+def question_words(row: Any, names: Mapping[str, str] | None = None) -> str:
+    """For a row of `StudyFolder.questions`. `names` has other words for the methods."""
+    names = names or {}
+    against = row.against if row.question == "reference" else names.get(row.against, row.against)
+    box = f"the best of {row.candidates} black boxes, {against}" if row.candidates > 1 else against
+    method = names.get(row.method, row.method)
+    return _ASKED[row.question].format(method=method, against=against, box=box)
+
+
+def answer_words(row: Any) -> str:
+    """The answer alone, such as "Yes"."""
+    answers = _TO_GIVE_UP if row.question == "black_box" else _TO_BEAT
+    return answers.get(row.answer, "Too few results to tell")
+
+
+def evidence_words(row: Any, patients: int) -> str:
+    """The two figures and their difference. The cohort has so many `patients`."""
+    if pd.isna(row.difference):
+        return ""
+    places = wording.places_of(row.metric)
+    ours, theirs = wording.each([row.value, row.against_value], places)
+    words = f"{wording.metric_words(row.metric)} {ours} against {theirs}"
+    if row.question == "reference" and row.patients < patients:
+        words += f" in the {row.patients:,} patients with both"
+    words += f", a difference of {row.difference:+z,.{places}f}"
+    if pd.notna(row.low):
+        words += f" (95% interval {wording.span(row.low, row.high, places)})"
+    return wording.sentence(words)
+
+
+def question_points(questions: pd.DataFrame, patients: int) -> Points | str:
+    """Each question with its answer. `patients` were held out, with or without a reference."""
+    if questions.empty:
+        return _NO_QUESTION
+    lines = [
+        f"{question_words(row)} {answer_words(row)}. {evidence_words(row, patients)}".strip()
+        for row in questions.itertuples()
+    ]
+    return Points("The questions", lines)
+
+
+def questions_table(questions: pd.DataFrame) -> Table:
+    rows = list(questions.itertuples())
+    places = [wording.places_of(row.metric) for row in rows]
+    cells = {
+        "Question": list(map(question_words, rows)),
+        "Measure": [wording.sentence(wording.metric_words(row.metric))[:-1] for row in rows],
+        "Difference": list(map(wording.fixed, questions["difference"], places)),
+        "95% interval": list(map(wording.span, questions["low"], questions["high"], places)),
+        "p": list(map(wording.p_value, questions["p"])),
+        "Answer": list(map(answer_words, rows)),
+    }
+    note = (
+        "These were named before any fit. Each difference is the model's figure minus its "
+        "rival's, on the same held-out patients. What is not shown may still be so: the interval "
+        "says how large the difference could be."
+    )
+    if (questions["candidates"] > 1).any():
+        note += " The best black box was picked after looking, so its interval is wider."
+    title, words = "The questions and their answers", ("Measure", "Answer")
+    return Table("questions", title, questions, cells, note, words, spare="p")
