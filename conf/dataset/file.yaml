@@ -29,3 +29,4 @@ site: null
 subgroups: []
 covariates: []
 tumour_markers: []
+reference: []         # the tests already in use, to be beaten

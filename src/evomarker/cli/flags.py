@@ -20,6 +20,7 @@ _COLUMN_LISTS = {
     "time": "follow-up time, for a survival outcome; of several, the first that is filled",
     "ignore": "columns that are not inputs",
     "confirm": "columns that look like leaks, but are true inputs",
+    "reference": "the tests already in use, to be beaten; a published score is no input",
 }
 
 

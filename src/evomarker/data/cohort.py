@@ -58,6 +58,7 @@ class Cohort:
         site: The annotation that names each row's site.
         subgroups: The annotations to report results by.
         covariates: The clinical inputs. Like `tumour_markers`, these are columns of `X`.
+        reference: The annotations that are tests in use. Some may be inputs as well.
         applied: The settings that made the cohort, which are not to be applied to it again.
     """
 
@@ -76,6 +77,7 @@ class Cohort:
     subgroups: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
     tumour_markers: tuple[str, ...] = ()
+    reference: tuple[str, ...] = ()
     applied: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:

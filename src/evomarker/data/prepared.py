@@ -59,7 +59,7 @@ def _table(cohort: Cohort) -> pa.Table:
             columns[name] = (
                 cells.dictionary_encode() if isinstance(dtype, pd.CategoricalDtype) else cells
             )
-    for role in ("site", "subgroups", "covariates", "tumour_markers"):
+    for role in ("site", "subgroups", "covariates", "tumour_markers", "reference"):
         roles[role] = getattr(cohort, role)
     stored = {
         "version": PREPARED_VERSION,

@@ -68,14 +68,21 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
     return _read(data, clinical, settings)
 
 
-def load_cohort(settings: "DatasetSettings", given: Cohort | None = None) -> Cohort:
+def load_cohort(
+    settings: "DatasetSettings", given: Cohort | None = None, split_column: str | None = None
+) -> Cohort:
     """The cohort that a `dataset` config describes, or else the `given` one under that config.
 
     Rows that show themselves to be one patient's are in one of its `groups`.
     """
     from evomarker.data.checks.patients import group_repeated_patients
+    from evomarker.data.split_column import with_split_column
 
-    return group_repeated_patients(_described(settings, given), settings.confirm)
+    cohort = _described(settings, given)
+    if split_column is not None:
+        # First, as two copies of a patient on opposite sides differ in this column.
+        cohort = with_split_column(cohort, split_column)
+    return group_repeated_patients(cohort, settings.confirm)
 
 
 def _described(settings: "DatasetSettings", given: Cohort | None) -> Cohort:

@@ -19,6 +19,7 @@ from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.formats.redcap import merged_records
 from evomarker.data.labelled_rows import labelled_rows
 from evomarker.data.problems import Problems
+from evomarker.data.references import is_tumour_marker, read_references
 from evomarker.data.settings import DatasetSettings
 from evomarker.data.target import NO_OUTCOME, read_target
 from evomarker.errors import ConfigError, DataError, listing
@@ -47,6 +48,7 @@ class Roles:
     subgroups: list[str]
     covariates: list[str]
     tumour_markers: list[str]
+    reference: list[str]
     categories: list[str]
     only: list[str]
     ignore: list[str]
@@ -99,6 +101,7 @@ def _cohort(
     _refuse_missing_header(raw, roles.target)
     whole = _without_excluded(raw, roles.target, settings, problems)
     used = {*(roles.only or whole.names), *roles.covariates}.difference(roles.ignore)
+    used |= set(roles.reference)
     raw = whole = merged_records(whole, {*used, *roles.fixed, *roles.grouping}, roles.id, problems)
     labelled = None
     with problems.collecting():
@@ -113,13 +116,17 @@ def _cohort(
     if training and not raw.stored:
         X, ticked = with_tick_boxes(X)
         notes += ticked
+    annotations = _annotations(raw, roles, X)
+    if annotations is not None and roles.reference:
+        references, read = read_references(raw, roles.reference, X, settings, problems)
+        annotations, notes = annotations.assign(**references), notes + read
     return Cohort(
         name=name,
         X=X,
         outcome=labelled.outcome,
         target=target.name,
         ids=ids,
-        annotations=_annotations(raw, roles, X),
+        annotations=annotations,
         notes=(*raw.notes, *(note for note in notes if note.count)),
         id_column=roles.id,
         time_column=" or ".join(roles.times) or None,
@@ -128,6 +135,7 @@ def _cohort(
         subgroups=tuple(roles.subgroups),
         covariates=tuple(column for column in roles.covariates if column in X),
         tumour_markers=tuple(column for column in roles.tumour_markers if column in X),
+        reference=tuple(roles.reference),
     )
 
 
@@ -148,6 +156,7 @@ def _roles(raw: RawTable, settings: DatasetSettings, problems: Problems) -> Role
         subgroups=several("subgroups"),
         covariates=several("covariates"),
         tumour_markers=several("tumour_markers"),
+        reference=raw.find_all(settings.reference, "--reference", problems),
         categories=several("categories"),
         only=several("only"),
         ignore=raw.find_all(settings.ignore, "--ignore", problems),
@@ -158,6 +167,8 @@ def _roles(raw: RawTable, settings: DatasetSettings, problems: Problems) -> Role
         raise ConfigError("--target, --time and --id must name different columns.")
     if clash := {*roles.only, *roles.covariates}.intersection(roles.fixed):
         raise ConfigError(f"{listing(clash)} is the outcome or the id, so it cannot be an input.")
+    if clash := set(roles.reference).intersection(roles.fixed):
+        raise ConfigError(f"{listing(clash)} is the outcome or the id, so it is no --reference.")
     return roles
 
 
@@ -220,7 +231,7 @@ def _read_inputs(
     raw: RawTable, whole: RawTable, roles: Roles, settings: DatasetSettings, problems: Problems
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The inputs of the rows in `raw`, which are those of `whole` that have an outcome."""
-    inputs, notes = _inputs(raw, roles)
+    inputs, notes = _inputs(raw, roles, settings)
     for name in raw.repeated.intersection(inputs):
         with problems.collecting():
             raw[name]
@@ -255,21 +266,28 @@ def _in_other_rows(whole: RawTable, kept: RawTable, id_column: str, empty: list[
 
 def _annotations(raw: RawTable, roles: Roles, X: pd.DataFrame) -> pd.DataFrame | None:
     # Several time columns are kept, since the outcome holds only what was made of them.
-    shown = {*roles.grouping, *(roles.times if len(roles.times) > 1 else ())}
+    shown = {*roles.grouping, *roles.reference, *(roles.times if len(roles.times) > 1 else ())}
     taken = {*X.columns.tolist(), *roles.fixed, *raw.repeated} - shown
     others = [column for column in raw.names if column not in taken]
     text = [*roles.categories, *([roles.site] if roles.site else [])]
     return typed_columns(raw, others, text, lenient=True)[0] if others else None
 
 
-def _inputs(raw: RawTable, roles: Roles) -> tuple[list[str], list[Note]]:
+def _inputs(
+    raw: RawTable, roles: Roles, settings: DatasetSettings
+) -> tuple[list[str], list[Note]]:
     """The input columns in the file's order, and why each of the others is none."""
     asked, fixed = {*roles.only, *roles.covariates}, roles.fixed
+    asked |= set(roles.reference).intersection(map(raw.match, raw.split_names(settings.confirm)))
+    # A prepared cohort has settled which of its own references are inputs.
+    raw_markers = {*roles.tumour_markers, *raw.stored.get("roles", {}).get("reference", ())}
+    scores = {name for name in roles.reference if not is_tumour_marker(name)} - raw_markers
     inputs = [column for column in raw.names if column not in fixed]
     unlisted = set(inputs) - asked if roles.only else set()
     reasons = {
         "ignored": set(roles.ignore),
         "a site or subgroup": set(roles.grouping) - asked,
+        "a reference; if it is a raw marker, --confirm makes it an input too": scores - asked,
         "not in dataset.only": unlisted,
         "kept aside; dataset.covariates would make inputs of them": raw.aside - asked,
         "dates": {column for column in inputs if _is_dated(raw, column)} - asked,

@@ -35,6 +35,7 @@ class DatasetSettings(Settings):
         subgroups: Columns to report results by. They are inputs only if also `covariates`.
         covariates: The clinical inputs, as opposed to the markers.
         tumour_markers: The inputs that a "without tumour markers" run leaves out.
+        reference: The tests in use. See `is_tumour_marker` for which of them stay inputs.
         exclude: For a column, the values whose rows are left out.
         only: The inputs, beside any `covariates`, where not every other column is one.
         categories: Inputs that are categories, though some or all are written as numbers.
@@ -68,6 +69,7 @@ class DatasetSettings(Settings):
     subgroups: Labels = ()
     covariates: Labels = ()
     tumour_markers: Labels = ()
+    reference: Labels = ()
     laboratory: LaboratorySettings | None = None
 
     @property

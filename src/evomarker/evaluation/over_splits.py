@@ -18,7 +18,7 @@ from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate
 # The spread between fewer splits than this is itself mostly noise.
 ENOUGH_SPLITS = 4
 # Below these, a t interval spans all that a metric can be. Sites differ more than random splits.
-LEAST_FOR_T = {"holdout": 3, "kfold": 3, "site": 5}
+LEAST_FOR_T = {"holdout": 3, "kfold": 3, "site": 5, "column": 3}
 # The jackknife leaves out each of this many groups of patients: fewer where that would be slow.
 _GROUPS, _GROUPS_OF_MANY, _MANY_ROWS = 50, 20, 5000
 _NUDGE = 1e-7

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evomarker.data.cohort import Cohort
+from evomarker.errors import ConfigError
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.stats.discrimination import auc
 
@@ -38,10 +39,18 @@ class Reference:
         return replace(held, name=self.name, predictions=ranks)
 
 
+def check_references(cohort: Cohort) -> None:
+    if cohort.reference and not cohort.outcome.binary:
+        raise ConfigError(
+            f"--reference needs two classes, as one column cannot tell {len(cohort.classes)} "
+            "apart. Name one with --positive, or leave it out."
+        )
+
+
 def reference_of(cohort: Cohort, name: str) -> Reference:
     """The column in whichever direction suits it over the whole cohort, which favours it."""
-    table = cohort.X if name in cohort.X or cohort.annotations is None else cohort.annotations
-    column = table[name]
+    assert cohort.annotations is not None
+    column = cohort.annotations[name]
     if column.dtype == "category":
         column = column.cat.codes.where(column.notna())
     values = column.to_numpy(float)

@@ -9,7 +9,9 @@ import pandas as pd
 from pydantic import Field
 
 from evomarker.data.cohort import Cohort
+from evomarker.data.fields import Label, Labels
 from evomarker.data.privacy import LEAST_PATIENTS, count_patients
+from evomarker.data.split_column import marked_rows
 from evomarker.errors import ConfigError, DataError
 from evomarker.settings import OpenShare, Settings
 from evomarker.stats.folds import deal_folds, hold_out
@@ -22,20 +24,30 @@ _STREAM = 1
 
 
 class SplitSettings(Settings):
-    """How to split: `holdout` reads `test_share`, `kfold` reads `folds`, and both repeat."""
+    """How to split: `holdout` reads `test_share`, `kfold` reads `folds`, and both repeat.
 
-    kind: Literal["holdout", "kfold", "site"] = "kfold"
+    With `column`, the rows where that column holds a value of `test` are the one test set.
+    """
+
+    kind: Literal["holdout", "kfold", "site", "column"] = "kfold"
     repeats: Annotated[int, Field(ge=1, le=1000)] = 5
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     test_share: OpenShare = 0.3
     stratified: bool = True
+    column: Label | None = None
+    test: Labels = ()
+
+    @property
+    def is_random(self) -> bool:
+        return self.kind in ("holdout", "kfold")
 
     def idle_keys(self) -> list[str]:
         """The settings that this kind of split does not read."""
         return {
-            "holdout": ["folds"],
-            "kfold": ["test_share"],
-            "site": ["repeats", "folds", "test_share", "stratified"],
+            "holdout": ["folds", "column", "test"],
+            "kfold": ["test_share", "column", "test"],
+            "site": ["repeats", "folds", "test_share", "stratified", "column", "test"],
+            "column": ["repeats", "folds", "test_share", "stratified"],
         }[self.kind]
 
 
@@ -61,6 +73,10 @@ def make_splits(
     _check_class_sizes(cohort, groups, settings)
     if settings.kind == "site":
         tests = _site_tests(sites, groups)
+    elif settings.kind == "column":
+        if not (settings.column and settings.test):
+            raise ConfigError("split=column needs split.column=COLUMN and split.test=VALUE.")
+        tests = iter([("the test set", marked_rows(cohort, settings.column, settings.test))])
     else:
         tests = _random_tests(cohort, groups, settings, seed)
     splits = []
@@ -144,9 +160,8 @@ def _check_training(
 ) -> None:
     counts = _patients_by_class(cohort, groups, train & cohort.known)
     if counts.min() < _LEAST_IN_TRAINING:
-        remedy = (
-            "Merge sites" if settings.kind == "site" else "Hold out fewer patients, stratified"
-        )
+        remedies = {"site": "Merge sites", "column": "Check split.test"}
+        remedy = remedies.get(settings.kind, "Hold out fewer patients, stratified")
         raise DataError(
             f"Training needs {_LEAST_IN_TRAINING} patients in each class of {cohort.target!r}, "
             f"and without {label}, {_counted(cohort, counts)}. {remedy}, or choose another kind "

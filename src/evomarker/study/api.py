@@ -76,7 +76,9 @@ def run_study(
     if cohort is not None and (of_a_file or settings.dataset.source in ("wdbc", "nki70")):
         raise ConfigError("The cohort is given twice, as an argument and as a key. Keep one.")
     console = plain_console(quiet)
-    folder = run_or_resume(settings, console, load_cohort(settings.dataset, cohort))
+    folder = run_or_resume(
+        settings, console, load_cohort(settings.dataset, cohort, settings.split.column)
+    )
     if not quiet:
         show(folder, console)
     return folder

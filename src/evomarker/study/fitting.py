@@ -222,8 +222,8 @@ def _held_out(
         return {}, None
     cohort, rows = plan.cohort, plan.splits[task.split].test
     outcome = cohort.outcome.take(rows)
-    # A site has its own pattern of follow-up. A random test set shares the whole cohort's.
-    own_censoring = plan.settings.split.kind == "site" and outcome.can_be_reference
+    # A site or a fixed test set has its own follow-up. A random one shares the whole cohort's.
+    own_censoring = not plan.settings.split.is_random and outcome.can_be_reference
     weights = outcome.weights(None if own_censoring else cohort.outcome)
     scores = model.scores(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
     risks, predicted = model.link.probabilities(scores), model.decide(scores)

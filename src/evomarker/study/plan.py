@@ -19,6 +19,7 @@ from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import ranking_metric
+from evomarker.evaluation.reference import check_references
 from evomarker.evaluation.splits import Split, make_splits
 from evomarker.preprocessing.binarising import are_log_ratios
 from evomarker.study.code import Code
@@ -108,6 +109,7 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         raise ConfigError(
             f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."
         )
+    check_references(cohort)
     own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
     plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
     metric = ranking_metric(settings.primary_metric, cohort.outcome, settings.decision)
@@ -115,6 +117,10 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         if f"dataset.{key}" in settings.given and getattr(settings.dataset, key) == "drop":
             raise ConfigError(f"dataset.{key} would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
+    unused = len(cohort) - plan.splits[0].train.size - plan.splits[0].test.size
+    if settings.split.kind == "column" and unused:
+        rows = "1 row" if unused == 1 else f"{unused:,} rows"
+        remarks.append(f"Training leaves out {rows}, of patients who are also in the test set.")
     if metric in COUNTS and not cohort.known.all():
         # Weighted accuracy ranks as errors would. Nothing stands in for the other counts.
         if metric != "errors":

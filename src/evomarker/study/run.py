@@ -38,7 +38,8 @@ def run_or_resume(
     sweep: Sweep | None = None,
 ) -> StudyFolder:
     """Run whatever the study's folder still lacks. Fits that fail are in its `failures`."""
-    cohort = load_cohort(settings.dataset) if cohort is None else cohort
+    if cohort is None:
+        cohort = load_cohort(settings.dataset, split_column=settings.split.column)
     check = check_cohort(cohort, settings.dataset.confirm)
     if sweep is None or check not in sweep.checks_shown:
         console.print(*check.lines(), sep="\n")

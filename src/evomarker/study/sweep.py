@@ -62,7 +62,7 @@ def run_sweep(
         console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
         own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
         try:
-            cohort = cohorts.load(settings.dataset)
+            cohort = cohorts.load(settings)
             folder = run_or_resume(settings.model_copy(update=own), console, cohort, sweep)
             folders.append(folder)
             if folder.failures:
@@ -79,17 +79,18 @@ def run_sweep(
 class _LastCohort:
     """Jobs that follow each other mostly share their cohort, which is then read once."""
 
-    _last: tuple[DatasetSettings, Cohort] | None = None
+    _last: tuple[tuple[DatasetSettings, str | None], Cohort] | None = None
 
-    def load(self, dataset: DatasetSettings) -> Cohort:
-        if self._last is None or self._last[0] != dataset:
-            self._last = dataset, load_cohort(dataset)
+    def load(self, settings: StudySettings) -> Cohort:
+        wanted = settings.dataset, settings.split.column
+        if self._last is None or self._last[0] != wanted:
+            self._last = wanted, load_cohort(settings.dataset, split_column=settings.split.column)
         return self._last[1]
 
 
 def _identity(settings: StudySettings, cohorts: _LastCohort) -> Identity | None:
     try:
-        identity = make_plan(settings, cohorts.load(settings.dataset)).identity
+        identity = make_plan(settings, cohorts.load(settings)).identity
     except (EvomarkerError, OSError):
         return None  # The job says why, when its turn comes.
     data = settings.dataset.data

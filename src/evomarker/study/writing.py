@@ -123,7 +123,7 @@ def _resume(folder: StudyFolder, plan: Plan) -> None:
 
 
 def _questions(methods: Sequence[MethodRecord], plan: Plan) -> tuple[Question, ...]:
-    return name_questions(methods, (), plan.settings.primary_metric)
+    return name_questions(methods, plan.cohort.reference, plan.settings.primary_metric)
 
 
 def _refuse_other_files(path: Path) -> None:

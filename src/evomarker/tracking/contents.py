@@ -18,7 +18,7 @@ _LONGEST_VALUE = 5000
 _MOST_CURVE_POINTS = 500
 _STUDY_PARAMS = {
     "dataset": ("target", "positive", "horizon"),
-    "split": ("kind", "repeats", "folds", "test_share", "stratified"),
+    "split": ("kind", "repeats", "folds", "test_share", "stratified", "column", "test"),
     "decision": ("rule", "value"),
 }
 

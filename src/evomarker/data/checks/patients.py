@@ -120,7 +120,7 @@ def _narrowed(cohort: Cohort) -> pd.DataFrame:
 def _unused(cohort: Cohort, confirmed: Collection[str]) -> pd.DataFrame:
     if cohort.annotations is None:
         return pd.DataFrame(index=cohort.X.index)
-    taken = {*confirmed, cohort.site, *cohort.subgroups}
+    taken = {*confirmed, cohort.site, *cohort.subgroups, *cohort.reference}
     names = [name for name in cohort.annotations.columns.tolist() if name not in taken]
     ids = filter(names_a_patient, names[_MOST_COLUMNS:])
     return cohort.annotations[[*names[:_MOST_COLUMNS], *ids]]

@@ -72,6 +72,11 @@ def _design(findings: Findings) -> str:
 def _split_words(split: SplitSettings, n_splits: int, seed: int) -> str:
     if split.kind == "site":
         return f"Each of {n_splits} sites was held out in turn (seed {seed})."
+    if split.kind == "column":
+        return (
+            f"The rows with {split.column} = {' or '.join(split.test)} were the test set, and the "
+            f"other patients the training set (seed {seed})."
+        )
     how = f"{'stratified' if split.stratified else 'unstratified'}, seed {seed}"
     if split.kind == "kfold":
         repeated = f", repeated {split.repeats} times" if split.repeats > 1 else ""
