@@ -46,7 +46,7 @@ class Coded:
 
 
 def find_codes(
-    table: pd.DataFrame, raw: RawTable, passed: Collection[str] = ()
+    table: pd.DataFrame, raw: RawTable, passed: Collection[str] = (), id_column: str | None = None
 ) -> dict[str, Coded]:
     """The columns with a code far from their other values, but for those `passed`.
 
@@ -64,7 +64,12 @@ def find_codes(
     )
     codes = {at: _outlying(block[at], narrow) for at in suspects}
     for at in np.flatnonzero(wanted) if narrow else ():
-        codes[at] = [*codes.get(at, []), *_heaped(block[at])]
+        heaped = _heaped(block[at])
+        if heaped and id_column:
+            # One patient of 99 with many samples is no heap.
+            rows = pd.DataFrame({"id": as_text(raw[id_column]).to_numpy(), "value": block[at]})
+            heaped = _heaped(rows.drop_duplicates()["value"].to_numpy())
+        codes[at] = [*codes.get(at, []), *heaped]
     if sure := {code for own in codes.values() for code in own if code <= -99 or code >= 999}:
         for at in np.flatnonzero(wanted):
             # A single 999 among its neighbours may well be measured.
@@ -144,7 +149,8 @@ def without_codes(
     """Only the user knows whether such a number is a code, so it is an error until they say."""
     if raw.stored:  # A prepared cohort has been through this.
         return table, []
-    found = find_codes(table, raw, raw.find_all(settings.confirm, "--confirm", problems))
+    confirmed = raw.find_all(settings.confirm, "--confirm", problems)
+    found = find_codes(table, raw, confirmed, raw.match(settings.id) if settings.id else None)
     if not found:
         return table, []
     if settings.codes == "error":

@@ -41,7 +41,7 @@ def find_traits(columns: Columns, outcomes: np.ndarray, share_of_cohort: float) 
             starts.append(position)
     usable = np.flatnonzero(((codes < 0).mean(axis=1) <= 0.1) & (np.ptp(codes, axis=1) > 0))
     usable = usable[:_MOST_TRAITS]
-    if len(usable) < 2:
+    if len(usable) < 2 or not starts:
         return []
     codes = codes[usable] + 1
     key = _stable_traits(codes, np.flatnonzero(np.isin(usable, starts)), outcomes)
