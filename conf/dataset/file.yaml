@@ -1,7 +1,7 @@
 # Your own table. Copy this file to keep its settings; docs/own-data.md explains each key.
 source: file
 name: null            # default: the file's name
-data: null
+data: null            # or a list, a file a cohort
 sheet: null
 clinical: null        # the samples' table, for a matrix with genes in rows
 encoding: null        # of a text file in neither Unicode nor Windows-1252, such as cp1251
@@ -25,7 +25,9 @@ categories: []        # categories that are written as numbers
 codes: error          # or missing, for outlying numbers such as -999
 exclude: {}           # column: values whose rows are left out
 
-site: null
+site: null            # names each row's cohort or hospital
+platforms: auto       # same or different: whether to standardise within each cohort
+probe_map: null       # pairs the other cohorts' columns with the first one's markers
 subgroups: []
 covariates: []
 tumour_markers: []

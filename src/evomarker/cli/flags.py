@@ -24,13 +24,41 @@ _COLUMN_LISTS = {
 }
 
 
+_ONE_A_COHORT = ("data", "clinical")
+
+
+class _Once(argparse.Action):
+    """Refuses a repeat, which would otherwise replace the first without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"this command takes one cohort, so give {option} once")
+        setattr(namespace, self.dest, values)
+
+
 def add_data_flags(
     parser: argparse.ArgumentParser,
     title: str = "your own data (each is also the key dataset.NAME)",
+    several: bool = True,
 ) -> None:
+    """With `several`, --data may be repeated, each time for a cohort."""
     group = parser.add_argument_group(title)
     for name, (metavar, summary) in _ONE_VALUE.items():
-        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
+        flag = f"--{name.replace('_', '-')}"
+        if name not in _ONE_A_COHORT:
+            group.add_argument(flag, metavar=metavar, help=summary)
+        elif several:
+            summary += "; repeat it for several cohorts"
+            group.add_argument(flag, metavar=metavar, action="append", help=summary)
+        else:
+            group.add_argument(flag, metavar=metavar, action=_Once, help=summary)
+    if several:
+        group.add_argument(
+            "--probe-map",
+            dest="cohorts_map",
+            metavar="FILE",
+            help="a table that pairs the other cohorts' columns with the first one's markers",
+        )
     for name, summary in _COLUMN_LISTS.items():
         group.add_argument(f"--{name}", metavar="COL,COL", action="append", help=summary)
 
@@ -41,6 +69,7 @@ def data_flags(arguments: argparse.Namespace) -> dict[str, Any]:
     Column lists stay as typed: only the reader can tell a comma in a name from one between names.
     """
     given = {name: getattr(arguments, name) for name in (*_ONE_VALUE, *_COLUMN_LISTS)}
+    given["probe_map"] = getattr(arguments, "cohorts_map", None)
     return {f"dataset.{name}": value for name, value in given.items() if value is not None}
 
 

@@ -94,7 +94,7 @@ def _check_outputs(arguments: argparse.Namespace, settings: "DatasetSettings") -
 
     if arguments.out and arguments.out.suffix.lower() != ".parquet":
         raise ConfigError("A prepared cohort is a Parquet file. End --out in .parquet.")
-    inputs = [settings.data, settings.clinical]
+    inputs: list[str | None] = [*settings.files]
     if settings.laboratory:
         inputs += [settings.laboratory.diagnoses, settings.laboratory.patients]
     files = [Path(path).expanduser() for path in inputs if path]

@@ -45,7 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also score the rows to which predict gives no risk, such as implausible ones",
     )
     add_config_arguments(parser, "dataset and tracking keys, and decision.prevalence")
-    add_data_flags(parser, "the independent cohort (--horizon defaults to the model's)")
+    add_data_flags(
+        parser, "the independent cohort (--horizon defaults to the model's)", several=False
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

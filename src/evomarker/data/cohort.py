@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from evomarker.data.platforms import Platforms, platform_markers
 from evomarker.outcomes import Outcome, OutcomeDefinition
 
 # The annotation that numbers the patients, where the check has grouped rows that no id joins.
@@ -21,7 +22,7 @@ class Note:
 
     Attributes:
         reason: For people to read. Code goes by `kind`, `count` and `setting`.
-        setting: The key of `dataset` that asked for a removal, where other code needs to know.
+        setting: The key of `dataset` that it concerns, where other code needs to know.
     """
 
     kind: Literal[
@@ -29,7 +30,7 @@ class Note:
     ]
     count: int
     reason: str
-    setting: Literal["censored", "only"] | None = None
+    setting: Literal["censored", "only", "horizon"] | None = None
 
     def __post_init__(self) -> None:
         # Prepared cohorts and study folders of format version 1 hold the wording alone.
@@ -55,7 +56,8 @@ class Cohort:
         ids: The patient of each row, as text, where the data name one.
         annotations: Columns that are kept but are no inputs, such as a site or a published score.
         ranges: The bounds that inputs were clipped to, as a new patient's values must be too.
-        site: The annotation that names each row's site.
+        site: The annotation that names each row's site, or its own cohort among several.
+        platforms: Whether those measure on the same scale, or `auto` to tell from the data.
         subgroups: The annotations to report results by.
         covariates: The clinical inputs. Like `tumour_markers`, these are columns of `X`.
         reference: The annotations that are tests in use. Some may be inputs as well.
@@ -74,6 +76,7 @@ class Cohort:
     id_column: str | None = None
     time_column: str | None = None
     site: str | None = None
+    platforms: Platforms = "auto"
     subgroups: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
     tumour_markers: tuple[str, ...] = ()
@@ -89,6 +92,19 @@ class Cohort:
         if self.annotations is not None and PATIENT_GROUP in self.annotations:
             return pd.factorize(self.annotations[PATIENT_GROUP])[0]
         return np.arange(len(self)) if self.ids is None else pd.factorize(self.ids)[0]
+
+    @cached_property
+    def sites(self) -> np.ndarray:
+        """A number for each row's site, in the order of their names. Rows without one share 0."""
+        if self.annotations is None or self.site not in self.annotations:
+            return np.zeros(len(self), int)
+        codes = pd.factorize(self.annotations[self.site].to_numpy(), sort=True)[0]
+        return codes - codes.min()
+
+    @cached_property
+    def relative(self) -> tuple[str, ...]:
+        """The markers that each site measures on its own scale. Models standardise them."""
+        return platform_markers(self.X, self.sites, self.covariates, self.platforms)
 
     @property
     def known(self) -> np.ndarray:

@@ -123,4 +123,5 @@ def _most_differ(usual: _Summary, other: np.ndarray, n_other: int) -> bool:
 def _apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """True where the middle half of each cohort lies beyond nearly all of the other."""
     below = (one[3] < other[0]) & (one[4] < other[1])
-    return below | ((other[3] < one[0]) & (other[4] < one[1]))
+    above = (other[3] < one[0]) & (other[4] < one[1])
+    return (below | above) & (one[0] < one[4]) & (other[0] < other[4])

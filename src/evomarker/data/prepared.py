@@ -59,7 +59,7 @@ def _table(cohort: Cohort) -> pa.Table:
             columns[name] = (
                 cells.dictionary_encode() if isinstance(dtype, pd.CategoricalDtype) else cells
             )
-    for role in ("site", "subgroups", "covariates", "tumour_markers", "reference"):
+    for role in ("site", "platforms", "subgroups", "covariates", "tumour_markers", "reference"):
         roles[role] = getattr(cohort, role)
     stored = {
         "version": PREPARED_VERSION,
@@ -163,6 +163,8 @@ def cohort_hash(cohort: Cohort) -> str:
     add(cohort.groups)
     if horizons := cohort.definition.horizons:
         add(cohort.outcome.observations, *map(repr, horizons))
+    if cohort.platforms != "auto":
+        add([], cohort.platforms)
     tables = [cohort.X]
     grouping = [name for name in (cohort.site, *cohort.subgroups) if name]
     if grouping and cohort.annotations is not None:

@@ -1,9 +1,10 @@
 """The one gate through which every table enters."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -30,10 +31,12 @@ from evomarker.errors import ConfigError, listing
 if TYPE_CHECKING:
     from evomarker.data.settings import DatasetSettings
 
+Several: TypeAlias = Sequence[TableInput] | Mapping[str, TableInput]
+
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Cohort:
+def read_cohort(data: TableInput | Several, target: str | None = None, **keys: Any) -> Cohort:
     """Read a table of patients into a cohort.
 
     The result has float64 or categorical inputs under the names as typed, no infinity, and at
@@ -42,7 +45,8 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
 
     Args:
         data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet, SPSS, Stata, SAS or ARFF
-            file, a matrix, or a prepared cohort, which needs no other argument.
+            file, a matrix, or a prepared cohort, which needs no other argument. A list of
+            these, or a dict by name, gives one cohort of several, with the markers that all share.
         target: The outcome's column; with `time` and `horizon`, the event's.
         **keys: Any other key of `DatasetSettings`, such as `positive`, `id`, `ignore`, `sheet`
             or `clinical`. With three or more classes, `positive` sets one against the rest.
@@ -65,7 +69,9 @@ def read_cohort(data: TableInput, target: str | None = None, **keys: Any) -> Coh
         settings = DatasetSettings(target=target, **keys)
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
-    return _read(data, clinical, settings)
+    if isinstance(data, str | os.PathLike | pd.DataFrame):
+        return _read(data, clinical, settings)
+    return _read_several(data, clinical, settings)
 
 
 def load_cohort(
@@ -98,15 +104,39 @@ def _described(settings: "DatasetSettings", given: Cohort | None) -> Cohort:
         return built_in.nki70(settings)
     if settings.source == "wdbc":
         return built_in.wdbc(settings)
+    if files := settings.cohorts:
+        clinical = [one.clinical for one in files]
+        return _read_several([one.data for one in files], clinical, settings)
     if settings.data is None:
         raise ConfigError("Give a table with --data, or choose a cohort, as in dataset=wdbc.")
     return _read(settings.data, settings.clinical, settings)
 
 
 def _read(data: TableInput, clinical: TableInput | None, settings: "DatasetSettings") -> Cohort:
+    if settings.probe_map:
+        raise ConfigError("--probe-map pairs the markers of several --data. Leave it out.")
     problems = Problems()
     raw = cohort_table(data, clinical, settings, problems)
     return cohort_of(raw, data, settings, problems, training=True)
+
+
+def _read_several(data: Several, clinical: Any, settings: "DatasetSettings") -> Cohort:
+    """One error lists the problems of all the files."""
+    from evomarker.data.pooling import pool
+    from evomarker.data.several import named_tables, own_settings
+
+    given, problems, cohorts = named_tables(data, clinical), Problems(), {}
+    if len(given) == 1:
+        return _read(*next(iter(given.values())), settings)
+    found = {name: Problems() for name in given}
+    tables = {name: cohort_table(*given[name], settings, found[name]) for name in given}
+    for name, own in own_settings(tables, settings, problems).items():
+        raw, table = tables.pop(name), given[name][0]
+        raw = replace(raw, source=name) if isinstance(table, pd.DataFrame) else raw
+        with problems.collecting():
+            cohorts[name] = cohort_of(raw, table, own, found[name], training=True)
+    problems.raise_any()
+    return pool(cohorts, settings)
 
 
 def cohort_table(

@@ -79,6 +79,8 @@ def cohort_from_table(
     for key in ("horizon", "time_unit", "competing"):
         if getattr(settings, key) and settings.time is None:
             raise ConfigError(f"--{key.replace('_', '-')} needs the follow-up, as --time.")
+    if settings.platforms != "auto" and not settings.site:
+        raise ConfigError("dataset.platforms needs several --data, or dataset.site. Leave it out.")
     problems, cohort = Problems() if problems is None else problems, None
     with problems.collecting():
         cohort = _cohort(raw, settings, settings.name or name, problems, training)
@@ -132,6 +134,7 @@ def _cohort(
         time_column=" or ".join(roles.times) or None,
         applied=settings.choices(),
         site=roles.site,
+        platforms=settings.platforms,
         subgroups=tuple(roles.subgroups),
         covariates=tuple(column for column in roles.covariates if column in X),
         tumour_markers=tuple(column for column in roles.tumour_markers if column in X),

@@ -1,6 +1,7 @@
 """The `dataset` group of settings: where a cohort comes from, and what its columns mean."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from pydantic import Field, field_validator, model_validator
 
 from evomarker.data.fields import ColumnList, Label, Labels, PathText
 from evomarker.data.laboratory.settings import LaboratorySettings
+from evomarker.data.platforms import Platforms
+from evomarker.errors import ConfigError
 from evomarker.outcomes.horizons import Unit, spelled
 from evomarker.settings import Settings
 
@@ -15,10 +18,19 @@ from evomarker.settings import Settings
 _HORIZON = re.compile(r"(?!0\d)(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d\d?)?", re.ASCII)
 
 
+class CohortFiles(Settings):
+    """One cohort among several."""
+
+    data: PathText
+    clinical: PathText | None = None
+
+
 class DatasetSettings(Settings):
     """Column lists hold entries as typed; the cohort has them as resolved names.
 
     Attributes:
+        cohorts: What a list under `data`, and one to match under `clinical`, become.
+        probe_map: A table that pairs the other cohorts' columns with the first one's markers.
         encoding: That of text files in neither Unicode nor Windows-1252, such as cp1251.
         positive: The outcome's value that means disease, or several with commas between.
         negative: The values that make a control, or with `time` mean censoring.
@@ -31,7 +43,8 @@ class DatasetSettings(Settings):
         censored: For patients censored before the horizon: `weight` the others, or `drop` them.
         negative_times: Whether to `drop` the rows whose follow-up time is negative.
         uneven_loss: Whether to `accept` that the rows left out are mostly of one outcome.
-        site: The column for leave-one-site-out splits. It is no input.
+        site: The column that names each row's cohort or hospital. It is no input.
+        platforms: Whether the cohorts or sites measure on the `same` scale, or `different` ones.
         subgroups: Columns to report results by. They are inputs only if also `covariates`.
         covariates: The clinical inputs, as opposed to the markers.
         tumour_markers: The inputs that a "without tumour markers" run leaves out.
@@ -47,6 +60,8 @@ class DatasetSettings(Settings):
     data: PathText | None = None
     sheet: Label | None = None
     clinical: PathText | None = None
+    cohorts: tuple[CohortFiles, ...] = ()
+    probe_map: PathText | None = None
     encoding: Label | None = None
     target: Label | None = None
     positive: Label | None = None
@@ -66,6 +81,7 @@ class DatasetSettings(Settings):
     codes: Literal["error", "missing"] = "error"
     exclude: dict[str, Labels] = Field(default_factory=dict)
     site: Label | None = None
+    platforms: Platforms = "auto"
     subgroups: Labels = ()
     covariates: Labels = ()
     tumour_markers: Labels = ()
@@ -80,7 +96,29 @@ class DatasetSettings(Settings):
     def choices(self) -> dict[str, Any]:
         """What is set about the table's rows and columns, as plain JSON, without any path."""
         elsewhere = {"source", "data", "sheet", "clinical", "encoding", "laboratory", "confirm"}
+        elsewhere |= {"cohorts", "probe_map"}
         return self.model_dump(mode="json", exclude_defaults=True, exclude=elsewhere)
+
+    @property
+    def files(self) -> list[str]:
+        """The paths of all tables, but for a laboratory export's own."""
+        own = (path for one in self.cohorts for path in (one.data, one.clinical))
+        return list(filter(None, (self.data, self.clinical, *own, self.probe_map)))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _several_files(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        data, clinical = (
+            list(one) if isinstance(one, list | tuple) else [one]
+            for one in (given.get("data"), given.get("clinical"))
+        )
+        if len(data) < 2 and len(clinical) < 2:
+            return given | {"data": next(iter(data), None), "clinical": next(iter(clinical), None)}
+        pairs = zip(data, matching_tables(clinical, len(data)), strict=True)
+        cohorts = [{"data": one, "clinical": its or None} for one, its in pairs]
+        return given | {"data": None, "clinical": None, "cohorts": cohorts}
 
     @field_validator("horizon", mode="before")
     @classmethod
@@ -103,6 +141,8 @@ class DatasetSettings(Settings):
             self.data or self.clinical or self.sheet or self.encoding
         ):
             raise ValueError(f"{self.source} brings its own data. For a file, use dataset=file.")
+        if self.cohorts and self.source != "file":
+            raise ValueError("several --data are tables or prepared cohorts. Use dataset=file.")
         if self.laboratory is not None and self.source != "laboratory":
             raise ValueError(
                 "the laboratory keys need dataset=laboratory, or a config built on it."
@@ -110,3 +150,15 @@ class DatasetSettings(Settings):
         if self.clinical and self.source == "laboratory":
             raise ValueError("a laboratory export has no --clinical. Use laboratory.patients.")
         return self
+
+
+def matching_tables(clinical: Sequence[Any], n_cohorts: int) -> Sequence[Any]:
+    """A samples' table for each cohort."""
+    if all(one is None for one in clinical):
+        return [None] * n_cohorts
+    if len(clinical) != n_cohorts:
+        raise ConfigError(
+            f"There are {n_cohorts} --data and {len(clinical)} --clinical. Give one for each, in "
+            "the same order, and --clinical '' for a table that holds its own outcome."
+        )
+    return clinical

@@ -31,14 +31,7 @@ def timed_outcome(
     if unit and not settings.time_unit:
         reason = f"timed in {unit}, by the name {listing(followed.columns)}"
         notes.append(Note("rows read", len(time), reason))
-    names = settings.horizons
-    if not names:
-        names = (spelled(chosen := round_horizon(time, cause == 1, unit)),)
-        reason = (
-            f"followed to the horizon of {duration(chosen, unit)}, which was chosen from the "
-            "follow-up; --horizon gives others"
-        )
-        notes.append(Note("rows read", int((time >= chosen).sum()), reason))
+    names, chosen = horizon_names(time, cause, unit, settings)
     outcome = TimeToEvent(time, cause, tuple(map(float, names)), unit, horizon_names=names)
     unreached = [one for one in outcome.horizons if one > time.max(initial=0)]
     if not outcome.y.any() or unreached or not (outcome.known & (outcome.y == 0)).any():
@@ -49,7 +42,21 @@ def timed_outcome(
             f"--horizon within the follow-up, in the units of {listing(followed.columns)}, which "
             f"ends at {time.max(initial=0):,.1f}."
         )
-    return outcome, notes
+    return outcome, [*notes, *chosen]
+
+
+def horizon_names(
+    time: np.ndarray, cause: np.ndarray, unit: Unit | None, settings: DatasetSettings
+) -> tuple[tuple[str, ...], list[Note]]:
+    """The user's horizons, or else a round one and a note of that choice."""
+    if settings.horizons:
+        return settings.horizons, []
+    chosen = round_horizon(time, cause == 1, unit)
+    reason = (
+        f"followed to the horizon of {duration(chosen, unit)}, which was chosen from the "
+        "follow-up; --horizon gives others"
+    )
+    return (spelled(chosen),), [Note("rows read", int((time >= chosen).sum()), reason, "horizon")]
 
 
 def unit_in_name(column: str) -> Unit | None:

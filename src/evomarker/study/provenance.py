@@ -23,6 +23,8 @@ def provenance(plan: Plan) -> dict[str, str]:
     }
     if (data := plan.settings.dataset.data) and Path(data).is_file():
         facts["dvc_md5"] = dvc_hash(data)
+    elif cohorts := plan.settings.dataset.cohorts:
+        facts["dvc_md5"] = ", ".join(dvc_hash(Path(one.data).expanduser()) for one in cohorts)
     return facts
 
 

@@ -12,6 +12,7 @@ from evomarker.data.checks.ids import confirmed_columns
 from evomarker.data.checks.leak import Leak
 from evomarker.data.checks.leaks import find_leaks
 from evomarker.data.cohort import Cohort, Note
+from evomarker.data.platforms import refuse_other_units
 from evomarker.data.privacy import LEAST_PATIENTS, OTHER, count_patients
 from evomarker.data.problems import Problems
 from evomarker.errors import listing
@@ -21,6 +22,7 @@ from evomarker.settings import Settings
 
 _LEAKS_SHOWN = 10
 _STOPS_SHOWN = 50
+_SITES_SHOWN = 12
 
 
 class ClassCount(Settings):
@@ -32,6 +34,14 @@ class ClassCount(Settings):
     missing: float
 
 
+class SiteCount(Settings):
+    """One of several cohorts. `cases` are of the last class or, over time, all events."""
+
+    name: str
+    rows: int
+    cases: int
+
+
 class CohortCheck(Settings):
     """What a cohort holds, and what in it could mislead a study.
 
@@ -41,6 +51,8 @@ class CohortCheck(Settings):
         censored: The rows censored before the horizon, which are in no class.
         duplicate_columns: Groups of inputs with the same values.
         duplicate_rows: How many rows repeat the inputs of an earlier row.
+        sites: The cohorts that it is made of, but for any that is too small to name.
+        relative: How many markers are standardised within each of those.
     """
 
     version: Literal[1, 2] = 2
@@ -61,6 +73,8 @@ class CohortCheck(Settings):
     duplicate_rows: int
     leaks: tuple[Leak, ...]
     notes: tuple[Note, ...]
+    sites: tuple[SiteCount, ...] = ()
+    relative: int = 0
 
     @property
     def positive(self) -> str | None:
@@ -89,6 +103,7 @@ class CohortCheck(Settings):
             lines.append(
                 f"  censored before the horizon: {self.censored:,} rows, in neither class"
             )
+        lines += self._site_lines()
         if self.categorical:
             lines.append(f"Categories: {listing(self.categorical)}")
         if self.constant_columns:
@@ -103,6 +118,20 @@ class CohortCheck(Settings):
         if len(self.leaks) > _LEAKS_SHOWN:
             lines.append(f"{len(self.leaks) - _LEAKS_SHOWN:,} more possible leaks are on record")
         return lines
+
+    def _site_lines(self) -> list[str]:
+        if not self.sites:
+            return []
+        cases = "events" if self.events is not None else repr(self.classes[-1].label)
+        counts = (f"{one.name} {one.rows:,} ({one.cases:,})" for one in self.sites[:_SITES_SHOWN])
+        more = ", and more" if len(self.sites) > _SITES_SHOWN else ""
+        scale = "They measure on one scale, so the markers keep their units."
+        if self.relative:
+            scale = (
+                f"Their platforms differ, so {self.relative:,} of the {self.inputs:,} inputs are "
+                "standardised within each cohort."
+            )
+        return [f"Cohorts, with rows ({cases}): {', '.join(counts)}{more}", scale]
 
     def refuse_leaks(self) -> None:
         """Stop at every input that is evidently an id or the outcome, and at any rare class."""
@@ -169,6 +198,25 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
         ),
         leaks=find_leaks(cohort, inputs, confirmed_columns(cohort, confirm)),
         notes=(*cohort.notes, *_rare_categories(inputs, groups)),
+        sites=_site_counts(cohort),
+        relative=len(cohort.relative),
+    )
+
+
+def _site_counts(cohort: Cohort) -> tuple[SiteCount, ...]:
+    sites, outcome = cohort.sites, cohort.outcome
+    if cohort.annotations is None or not sites.any():
+        return ()
+    if cohort.platforms != "same":
+        refuse_other_units(cohort.X, sites, cohort.relative)
+    names = cohort.annotations[cohort.site].groupby(sites).first()
+    cases = outcome.event if isinstance(outcome, TimeToEvent) else cohort.y == cohort.y.max()
+    rows, events = np.bincount(sites), np.bincount(sites, cases)
+    nameable = count_patients(sites, cohort.groups, len(rows)) >= LEAST_PATIENTS
+    return tuple(
+        SiteCount(name=str(name), rows=int(rows[at]), cases=int(events[at]))
+        for at, name in names.dropna().items()
+        if nameable[at]
     )
 
 
