@@ -6,9 +6,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from evomarker.evaluation.external import (
-    compare_auc,
     delong,
-    delong_applies,
     fisher_p,
     metric_intervals,
     recalibrate,
@@ -81,15 +79,6 @@ def test_delong_matches_a_worked_example_and_mlstatkit():
     assert (tied.statistic, tied.p) == approx((1.30415713, 0.19218001))
     assert delong(Y, SCORE, 2 * SCORE).p == 1
     assert np.isnan(delong(PATIENT == 0, SCORE, OTHER_SCORE).p)
-
-
-def test_the_bootstrap_stands_in_where_delong_does_not_apply(rng):
-    models = [predictions_of(Y, scores) for scores in (OTHER_SCORE, SCORE)]
-    assert compare_auc(*models, rng) == delong(Y, OTHER_SCORE, SCORE)
-    twice = [model.take(np.tile(PATIENT, 2)) for model in models]
-    assert not delong_applies(twice[0])
-    assert not delong_applies(predictions_of(Y, SCORE, survival=TIED))
-    assert compare_auc(*twice, rng).statistic == approx(1.304, abs=0.1)
 
 
 def from_table(table):

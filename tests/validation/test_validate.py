@@ -54,6 +54,17 @@ def validate(models, rows, *flags, status=0):
     return pd.read_csv("out/results.csv") if status == 0 else None
 
 
+def test_a_reference_is_judged_on_the_same_patients(study, capsys):
+    rows = NEW[::2].assign(old=lambda rows: rows["LYM%"].mask(rows.index < 20))
+    validate(study.path, rows, "--reference", "OLD,CA 15-3", "tracking=none")
+    both, found = rows.dropna(), table(Path("out"), "questions")
+    ill, scores = both.diagnosis == "cancer", study.model("linear").predictions(both).score
+    gap = roc_auc_score(ill, scores) - roc_auc_score(ill, -both.old)
+    assert (found.difference[0], *found.patients) == pytest.approx((gap, 40, 50))
+    assert "Does linear beat CA 15-3?" in capsys.readouterr().out
+    assert "Lower values of old" in Page(Path("out")).text
+
+
 def finals(results):
     return results[results.model == "final"].set_index("method")
 

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from evomarker.evaluation.comparison import Difference
 from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.metrics import COUNTS
-from evomarker.evaluation.metrics.classes import confusion_matrix, overall_auc
+from evomarker.evaluation.metrics.classes import confusion_matrix
 from evomarker.evaluation.predictions import Predictions
 from evomarker.evaluation.resampling import part_to_draw, resample_patients
 from evomarker.learners.calibration import fit_link
@@ -75,32 +75,6 @@ def share_intervals(predictions: Predictions, splits: np.ndarray) -> dict[str, E
             right, weights / np.where(totals, totals, 1), predictions.patients
         )
     return found
-
-
-def delong_applies(predictions: Predictions) -> bool:
-    """It takes two classes, equal weights and a row a patient."""
-    known = predictions.take(predictions.weights > 0)
-    independent = len(np.unique(known.patients)) == len(known)
-    return known.outcome.binary and len(np.unique(known.weights)) == 1 and independent
-
-
-def compare_auc(first: Predictions, second: Predictions, rng: np.random.Generator) -> Difference:
-    """Two models' AUCs on the same rows: by DeLong where it applies, else by paired bootstrap."""
-    if delong_applies(first):
-        known = first.weights > 0
-        return delong(first.y[known], first.scores[known], second.scores[known])
-
-    def difference(rows: np.ndarray | slice) -> float:
-        y, weights = first.y[rows], first.weights[rows]
-        one, other = (
-            overall_auc(first.outcome.binary, y, p.scores[rows], p.risks[rows], weights)
-            for p in (first, second)
-        )
-        return one - other
-
-    part = part_to_draw(first, first.y)
-    resampled = pd.Series(map(difference, resample_patients(first.patients, rng, part)))
-    return _z_test(difference(slice(None)), sqrt(part) * float(resampled.std()))
 
 
 def delong(y: np.ndarray, first: np.ndarray, second: np.ndarray) -> Difference:

@@ -70,7 +70,7 @@ def paired_difference(
     patients = len(np.unique(one.patients))
     if not patients:
         return PairedDifference(nan, nan, nan, nan, nan, nan, "not tested", 0)
-    value, against = _mean(one, splits, metric), _mean(other, splits, metric)
+    value, against = mean_over_splits(one, splits, metric), mean_over_splits(other, splits, metric)
     difference, error, df = value - against, nan, inf
     if isfinite(difference) and _enough_patients(one):
         variance = _variance(one, other, splits, metric) * (2 if np.ptp(splits) else 1)
@@ -120,8 +120,8 @@ def _by_split(predictions: Predictions, splits: np.ndarray, metric: str) -> list
     return [predictions.take(rows).metric(metric) for rows in rows_of_each(splits)]
 
 
-def _mean(predictions: Predictions, splits: np.ndarray, metric: str) -> float:
-    """As the study's summary has it."""
+def mean_over_splits(predictions: Predictions, splits: np.ndarray, metric: str) -> float:
+    """As a study's summary has it."""
     if not METRICS[metric].of_ranks:
         return mean_metrics(predictions, splits)[metric]
     defined = list(filter(isfinite, _by_split(predictions, splits, metric)))
@@ -135,7 +135,9 @@ def _variance(one: Predictions, other: Predictions, splits: np.ndarray, metric: 
     for rows in islice(
         resample_patients(one.patients, np.random.default_rng(0), part), _RESAMPLES
     ):
-        ours, theirs = (_mean(each.take(rows), splits[rows], metric) for each in (one, other))
+        ours, theirs = (
+            mean_over_splits(each.take(rows), splits[rows], metric) for each in (one, other)
+        )
         gaps.append(ours - theirs)
     return part * float(pd.Series(gaps).var())
 

@@ -23,19 +23,19 @@ class Reference:
     scores: np.ndarray
     falls: bool
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        return len(np.unique(self.scores[~np.isnan(self.scores)])) == 2
+
     def beside(self, held: HeldOut) -> HeldOut:
         """The reference in a method's place, on those of its rows that have a value.
 
-        It has no risks and makes no calls, so only the metrics of ranks mean anything.
+        It has no risks, and its calls mean something only if it `is_yes_or_no`.
         """
         held = held.take(~np.isnan(self.scores[held.rows]))
-        own = held.predictions
-        ranks = replace(
-            own,
-            scores=self.scores[held.rows],
-            risks=np.nan * own.risks,
-            predicted=0 * own.predicted,
-        )
+        own, scores = held.predictions, self.scores[held.rows]
+        calls = (scores > np.nanmin(self.scores)).astype(int)
+        ranks = replace(own, scores=scores, risks=np.nan * own.risks, predicted=calls)
         return replace(held, name=self.name, predictions=ranks)
 
 

@@ -13,6 +13,7 @@ from evomarker.expression.printing import number
 from evomarker.expression.rounding import significant
 
 MAX_SUBGROUPS = 30
+MISSING = "missing"
 # A column with no more numbers than this holds codes or grades.
 _MOST_CODES = 5
 
@@ -34,7 +35,7 @@ def subgroups_of(column: pd.Series) -> np.ndarray:
         sizes = labels[column.notna()].value_counts()
         if len(sizes) > MAX_SUBGROUPS:
             labels = labels.where(labels.isin(sizes.index[:MAX_SUBGROUPS]), OTHER)
-    return np.where(column.isna(), "missing", labels.to_numpy(object))
+    return np.where(column.isna(), MISSING, labels.to_numpy(object))
 
 
 def subgroup_metrics(

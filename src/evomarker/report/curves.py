@@ -1,16 +1,19 @@
 """Curves and tables of predictions for unseen patients. A study and a validation share them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
+from evomarker.data.cohort import Cohort
 from evomarker.evaluation import curves
 from evomarker.evaluation.decision import weights_at
 from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.evaluation.predictions import HeldOut
+from evomarker.evaluation.reference import reference_of
 from evomarker.outcomes import TimeToEvent
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
@@ -32,13 +35,20 @@ MOST_CURVES = 4
 _MOST_NAMED_COLUMNS = 4
 
 
-def curve_blocks(methods: Sequence[HeldOut], time_name: str | None) -> list[Block | None]:
+def curve_blocks(methods: Sequence[HeldOut], cohort: Cohort) -> list[Block | None]:
     """Everything that suits the outcome. The first method gets the bands and the tables."""
     first, methods = methods[0], methods[:MOST_CURVES]
     if not first.predictions.outcome.binary:
         return [*_class_tables(first), _roc_by_class(first), _calibration_by_class(first)]
-    figures = [_roc(methods), _calibration(first), _decision(methods)]
-    return [*figures, _survival(first, time_name), _class_tables(first)[0]]
+    references = [reference_of(cohort, name).beside(first) for name in cohort.reference]
+    references = [
+        one if len(one.rows) == len(first.rows) else replace(one, name=f"{one.name}, where known")
+        for one in references
+        if len(np.unique(one.predictions.y)) > 1
+    ]
+    ranked = [*methods[: max(MOST_CURVES - len(references), 1)], *references][:MOST_CURVES]
+    figures = [_roc(ranked), _calibration(first), _decision(methods)]
+    return [*figures, _survival(first, cohort.time_column), _class_tables(first)[0]]
 
 
 def _roc_points(held: HeldOut, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:

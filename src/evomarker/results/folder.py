@@ -173,15 +173,8 @@ class StudyFolder:
         asked = self.record.questions
         if asked is None:
             asked = name_questions(self.record.methods, (), self.primary_metric)
-        return answer_questions(
-            asked if self.fits else (),
-            self.held_out,
-            lambda name, metric: (
-                self.performance.get(name, {}).get(metric, {}).get("mean", np.nan)
-            ),
-            self.cohort,
-            self.holds_out_sites,
-        )
+        asked = asked if self.fits else ()
+        return answer_questions(asked, self.held_out, self.cohort, self.holds_out_sites)
 
     @property
     def holds_out_sites(self) -> bool:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 
+import numpy as np
 import pandas as pd
 
 from evomarker.data.cohort import Cohort
 from evomarker.evaluation.metrics import METRICS
-from evomarker.evaluation.paired import PairedDifference, paired_difference
+from evomarker.evaluation.paired import PairedDifference, mean_over_splits, paired_difference
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.reference import reference_of
 from evomarker.results.records import MethodRecord, Question, QuestionKind
@@ -74,22 +75,27 @@ def _place(method: MethodRecord) -> tuple[bool, ...]:
 def answer_questions(
     questions: Sequence[Question],
     held_out: Callable[[str], HeldOut],
-    means: Callable[[str, str], float],
     cohort: Cohort,
     sites: bool = False,
 ) -> pd.DataFrame:
-    """A row a question, with `COLUMNS`. `means` gives a method's mean of a metric."""
+    """A row a question, with `COLUMNS`."""
     rows = []
     for question in questions:
-        own, metric, against = held_out(question.method), question.metric, question.against[0]
+        own, metric = held_out(question.method), question.metric
         if question.kind == "reference":
-            rival = reference_of(cohort, against).beside(own)
+            rival = reference_of(cohort, question.against[0]).beside(own)
         else:
-            sign = 1 if METRICS[metric].higher_is_better else -1
-            known = pd.Series({name: sign * means(name, metric) for name in question.against})
-            against = known.idxmax() if known.notna().any() else against
-            rival = held_out(against)
+            rival = _best([held_out(name) for name in question.against], metric)
         found = paired_difference(own, rival, metric, len(question.against), sites)
-        asked = (question.kind, question.method, against, metric)
+        asked = (question.kind, question.method, rival.name, metric)
         rows.append((*asked, *asdict(found).values(), len(question.against)))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _best(rivals: Sequence[HeldOut], metric: str) -> HeldOut:
+    fitted = [one for one in rivals if len(one.rows)]
+    if len(fitted) < 2:
+        return (fitted or rivals)[0]
+    sign = 1 if METRICS[metric].higher_is_better else -1
+    means = [sign * mean_over_splits(one.predictions, one.splits, metric) for one in fitted]
+    return fitted[np.nan_to_num(means, nan=-np.inf).argmax()]

@@ -14,12 +14,14 @@ from evomarker.data.marker_names import MarkerMatch
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.describe import marker_shift
-from evomarker.evaluation.external import compare_auc, recalibrate
-from evomarker.evaluation.predictions import Predictions
+from evomarker.evaluation.external import recalibrate
+from evomarker.evaluation.paired import paired_difference
+from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.outcomes import OutcomeDefinition
 from evomarker.results.folder import StudyFolder
+from evomarker.results.questions import answer_questions, ask_of_reference
 from evomarker.stats.intervals import Estimate
 
 
@@ -174,15 +176,26 @@ class Validation:
         """Of the markers as they were read, before any standardising."""
         return marker_shift(list(self.inputs.values()), self.new.cohort.X, self.source.training)
 
+    def held_out(self, method: str) -> HeldOut:
+        final = self.finals[method]
+        return HeldOut(self.source.label(method), final.predictions, final.rows, 0 * final.rows)
+
+    @cached_property
+    def questions(self) -> pd.DataFrame:
+        """The `lead` against each test in use, with the columns of `StudyFolder.questions`."""
+        study, cohort, lead = self.source.study, self.new.cohort, self.lead
+        metric = study.primary_metric if study and study.primary_metric in self.results else "auc"
+        asked = [ask_of_reference(lead, name, metric) for name in cohort.reference] if lead else []
+        return answer_questions(asked, self.held_out, cohort)
+
     def auc_tests(self) -> pd.DataFrame:
         """The `lead` against each other final model, on the rows that both scored."""
         lead, fair = self.lead, [name for name in self.finals if name not in self.source.leaky]
         pairs = [(lead, other) for other in fair if lead in fair and other != lead]
-        tests = []
-        for first, second in ((self.finals[str(one)], self.finals[other]) for one, other in pairs):
-            ours = first.predictions.take(np.isin(first.rows, second.rows))
-            theirs = second.predictions.take(np.isin(second.rows, first.rows))
-            tests.append(asdict(compare_auc(ours, theirs, fresh_rng())))
+        tests = [
+            asdict(paired_difference(self.held_out(str(one)), self.held_out(other), "auc"))
+            for one, other in pairs
+        ]
         table = pd.DataFrame(pairs, columns=["first", "second"]).join(pd.DataFrame(tests))
         return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
-from evomarker.tracking.contents import Entries
+from evomarker.tracking.contents import Entries, question_entries
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.tracking.store import (
     chosen_experiment,
@@ -23,6 +23,7 @@ from evomarker.tracking.store import (
 def log_validation(
     out_dir: Path,
     results: pd.DataFrame,
+    questions: pd.DataFrame,
     source_study_id: str | None,
     params: Mapping[str, Any],
     settings: TrackingSettings,
@@ -49,6 +50,8 @@ def log_validation(
                     "mlflow.note.content": f"[Source run]({link})",
                 }
             measured = [(str(name), float(value), 0) for name, value in metrics.items()]
+            answers = question_entries(questions[questions["method"] == method])
+            tags, measured = {**tags, **answers.tags}, measured + answers.metrics
             with ctrl_c_deferred():  # Or else the run would stay running for ever.
                 run = client.create_run(experiment, run_name=f"{method} validated").info.run_id
                 Entries(params, tags, measured).log(client, run, int(time.time() * 1000))

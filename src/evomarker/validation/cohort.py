@@ -15,6 +15,7 @@ from evomarker.data.privacy import OTHER, pool_rare
 from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
+from evomarker.evaluation.reference import check_references
 from evomarker.model.inputs import level_codes
 from evomarker.results.validation import FrozenModels, NewCohort
 from evomarker.validation.markers import standardised
@@ -45,6 +46,7 @@ def read_new_cohort(
     if all(not missing.keys().isdisjoint(one.markers) for one in source.models if one.markers):
         raise lacking(raw.source, missing, advice)
     cohort = _read_columns(raw, settings, source, columns)
+    check_references(cohort)
     matches = {
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
         for marker, one in matches.items()

@@ -62,4 +62,5 @@ def track(validation: Validation, out: Path, settings: TrackingSettings | None) 
     )
     by_method = pd.concat([finals, validation.split_summary], axis=1).rename_axis("method")
     params = tested_facts(validation) | {"standardised": bool(len(validation.new.standardised))}
-    return log_validation(out, by_method.reset_index(), source.study_id, params, settings)
+    results = by_method.reset_index()
+    return log_validation(out, results, validation.questions, source.study_id, params, settings)

@@ -4,7 +4,7 @@ from collections import Counter
 from math import isfinite
 
 from evomarker.data.checks.cohort_check import CohortCheck
-from evomarker.evaluation.metrics import COUNTS
+from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.expression.describe import class_words
 from evomarker.report.listing import model_listing
@@ -141,6 +141,22 @@ def _gaps_caution(findings: Findings) -> list[str]:
     ][:1]
 
 
+def _target_caution(findings: Findings) -> list[str]:
+    """A cut above the highest of n controls clears about n / (n + 1) of new ones, and no more."""
+    decision, held = findings.folder.decision, findings.held_out(findings.featured)
+    if findings.standings.metric not in AT_A_TARGET or decision.value is None:
+        return []
+    of_cases = decision.rule == "sensitivity"
+    counted = (held.predictions.y == of_cases) & (held.predictions.weights > 0)
+    size = counted.sum() / len(set(held.splits.tolist()))
+    words = (
+        f"A test set has about {size:,.0f} {'cases' if of_cases else 'controls'}, too few to fix "
+        f"a {decision.rule} of {decision.value:g}, so figures at that target are too good. Use "
+        "fewer folds, or a lower target."
+    )
+    return [words] if size / (size + 1) < decision.value else []
+
+
 def cautions(findings: Findings) -> Points:
     folder, standings = findings.folder, findings.standings
     items = [*censoring_caution(folder.check), *size_caution(folder.check)]
@@ -154,6 +170,7 @@ def cautions(findings: Findings) -> Points:
             f"With only {findings.n_splits} splits, the methods' intervals are wide. "
             "split.repeats adds splits."
         )
+    items += _target_caution(findings)
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]
     items += [] if leaks else _gaps_caution(findings)

@@ -9,6 +9,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
 from evomarker.model.card import PREVALENCE_NOTE
 from evomarker.report.curves import MOST_CURVES, curve_blocks
+from evomarker.report.found import found_table, missed_words
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, Section, Table, section
 from evomarker.report.render.document import write_document
@@ -46,7 +47,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         section("Patients", *patient_blocks(folder.cohort, check, first_markers)),
         section(
             "Comparison",
-            questions_table(folder.questions),
+            questions_table(folder.questions, folder.cohort),
             comparison_table([standings]),
             ranking_figure(standings, findings.featured),
             pairs_table(standings, findings.featured),
@@ -58,6 +59,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             "Performance",
             *_curves(findings),
             _performance(findings),
+            found_table(folder.cohort, findings.held_out(findings.featured)),
             subgroup_table(folder.cohort, findings.held_out(findings.featured)),
         ),
         section("Smaller panels", *front_blocks(findings)),
@@ -95,6 +97,7 @@ def _answer(findings: Findings) -> Section:
         answer.highlights(findings),
         answer.leader_words(findings.standings),
         answer.featured_words(findings),
+        missed_words(findings.held_out(findings.featured)),
         question_points(findings.folder.questions, findings.patients_held_out),
         answer.cautions(findings),
         *answer.model_blocks(findings),
@@ -120,7 +123,7 @@ def _curves(findings: Findings) -> list[Block | None]:
         name for name in findings.standings.ranks if findings.methods[name].about.role != "null"
     )
     names = list(dict.fromkeys([findings.featured, *rivals]))[:MOST_CURVES]
-    return curve_blocks(list(map(findings.held_out, names)), findings.folder.cohort.time_column)
+    return curve_blocks(list(map(findings.held_out, names)), findings.folder.cohort)
 
 
 def _performance(findings: Findings) -> Table:

@@ -9,16 +9,15 @@ import pandas as pd
 
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.data.cohort import Cohort
-from evomarker.data.privacy import pool_rare
 from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
 from evomarker.evaluation.predictions import HeldOut
-from evomarker.evaluation.subgroups import subgroup_metrics, subgroups_of
+from evomarker.evaluation.subgroups import subgroup_metrics
 from evomarker.expression.describe import class_words
 from evomarker.outcomes import TimeToEvent
+from evomarker.report.found import count_and_share, stage_columns, subgroups_in
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, Table
-from evomarker.stats.intervals import Estimate
 from evomarker.stats.kaplan_meier import median_follow_up
 
 _MARKERS_SHOWN = 15
@@ -149,12 +148,14 @@ def _shares(rows: list[Any]) -> list[str]:
 def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
     """By each of the cohort's subgroups and its site. A row counts once, in its first split."""
     columns = dict.fromkeys([*cohort.subgroups, *filter(None, [cohort.site])])
-    if not columns or cohort.annotations is None:
+    for column in stage_columns(cohort):
+        del columns[column]
+    if not columns:
         return None
     first = first_of_each(held.rows)
     once, tables = held.predictions.take(first), {}
     for column in columns:
-        subgroups = subgroups_of(pool_rare(cohort.annotations[column], cohort.groups))
+        subgroups = subgroups_in(cohort, column)
         tables[column] = subgroup_metrics(once, subgroups[held.rows[first]], held.splits[first])
     data = pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
     auc = data[data["metric"] == "auc"]
@@ -167,7 +168,7 @@ def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
     if cohort.outcome.binary:
         shares = {"sensitivity": "Cases found", "specificity": "Others cleared"}
     for metric, heading in shares.items():
-        cells[heading] = list(map(_count_and_share, data[data["metric"] == metric].itertuples()))
+        cells[heading] = list(map(count_and_share, data[data["metric"] == metric].itertuples()))
     note = (
         "In brackets are 95% intervals. Small subgroups differ widely by chance, and no "
         "difference between them was tested."
@@ -180,11 +181,3 @@ def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
         note += " Counts leave out the censored, and the percentages are weighted for them."
     title = f"{held.name} within subgroups"
     return Table("subgroups", title, data, cells, note, words=tuple(shares.values()))
-
-
-def _count_and_share(row: Any) -> str:
-    if not row.among:
-        return wording.UNDEFINED
-    return (
-        f"{row.right:,} of {row.among:,}: {wording.share(Estimate(row.value, row.low, row.high))}"
-    )

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from evomarker.data.cohort import Cohort
+from evomarker.evaluation.reference import reference_of
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points, Table
 
@@ -67,7 +69,7 @@ def question_points(questions: pd.DataFrame, patients: int) -> Points | str:
     return Points("The questions", lines)
 
 
-def questions_table(questions: pd.DataFrame) -> Table:
+def questions_table(questions: pd.DataFrame, cohort: Cohort) -> Table:
     rows = list(questions.itertuples())
     places = [wording.places_of(row.metric) for row in rows]
     cells = {
@@ -79,11 +81,14 @@ def questions_table(questions: pd.DataFrame) -> Table:
         "Answer": list(map(answer_words, rows)),
     }
     note = (
-        "These were named before any fit. Each difference is the model's figure minus its "
+        "These were named beforehand. Each difference is the model's figure minus its "
         "rival's, on the same held-out patients. What is not shown may still be so: the interval "
         "says how large the difference could be."
     )
     if (questions["candidates"] > 1).any():
         note += " The best black box was picked after looking, so its interval is wider."
+    for reference in (reference_of(cohort, name) for name in cohort.reference):
+        if reference.falls and not reference.is_yes_or_no:
+            note += f" Lower values of {reference.name} were read as the higher risk."
     title, words = "The questions and their answers", ("Measure", "Answer")
     return Table("questions", title, questions, cells, note, words, spare="p")

@@ -2,6 +2,7 @@
 
 from rich.console import Console
 
+from evomarker.report.found import missed_words
 from evomarker.report.render.blocks import Points
 from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
@@ -24,6 +25,7 @@ def print_study(folder: StudyFolder, console: Console) -> None:
         permutation_table(findings),
         answer.leader_words(findings.standings) if several else None,
         question_points(folder.questions, findings.patients_held_out) if asked else None,
+        missed_words(findings.held_out(findings.featured)),
         Points("", answer.censoring_caution(folder.check), caution=True),
         *answer.model_blocks(findings),
         answer.performance_words(findings),

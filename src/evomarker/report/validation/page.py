@@ -6,14 +6,15 @@ from pathlib import Path
 from rich.console import Console
 
 from evomarker.data.prepared import cohort_hash
-from evomarker.evaluation.predictions import HeldOut
 from evomarker.report.curves import curve_blocks
+from evomarker.report.found import found_table, missed_words
 from evomarker.report.listing import model_listing
 from evomarker.report.render import wording
-from evomarker.report.render.blocks import Block, Points, facts_table, section
+from evomarker.report.render.blocks import Block, Points, facts_table, present, section
 from evomarker.report.render.document import write_document
 from evomarker.report.render.printing import print_blocks
 from evomarker.report.study.patients import patient_blocks, subgroup_table
+from evomarker.report.study.questions import question_points, questions_table
 from evomarker.report.validation import answer, tables
 from evomarker.report.validation.cautions import cautions
 from evomarker.results.validation import Validation
@@ -32,9 +33,18 @@ def print_validation(validation: Validation, console: Console) -> None:
         tables.finals_table(validation),
         tables.splits_table(validation),
         *answer.answer_words(validation),
+        *_questions_and_misses(validation),
         cautions(validation),
     ]
     print_blocks(blocks, console)
+
+
+def _questions_and_misses(validation: Validation) -> list[Block]:
+    if validation.lead is None:
+        return []
+    questions, patients = validation.questions, validation.new.cohort.groups.max() + 1
+    asked = None if questions.empty else question_points(questions, patients)
+    return present([asked, missed_words(validation.held_out(validation.lead))])
 
 
 def tested_facts(validation: Validation) -> dict[str, str]:
@@ -68,6 +78,7 @@ def write_page(validation: Validation, out: Path) -> Path:
             "The answer",
             answer.highlights(validation),
             *answer.answer_words(validation),
+            *_questions_and_misses(validation),
             cautions(validation),
             *listing,
         ),
@@ -78,6 +89,7 @@ def write_page(validation: Validation, out: Path) -> Path:
         ),
         section(
             "Frozen models",
+            questions_table(validation.questions, cohort),
             tables.finals_table(validation),
             tables.tests_table(validation),
             tables.splits_table(validation),
@@ -102,14 +114,13 @@ def write_page(validation: Validation, out: Path) -> Path:
 def _performance(validation: Validation) -> list[Block | None]:
     cohort, lead = validation.new.cohort, validation.lead
     held = [
-        HeldOut(validation.source.label(name), final.predictions, final.rows, 0 * final.rows)
-        for name, final in validation.finals.items()
-        if final.model.inputs
+        validation.held_out(name) for name, one in validation.finals.items() if one.model.inputs
     ]
     if not held:
         return []
     return [
-        *curve_blocks(held, cohort.time_column),
+        *curve_blocks(held, cohort),
         tables.measures_table(validation, lead) if lead else None,
+        found_table(cohort, held[0], frozen=True),
         subgroup_table(cohort, held[0]),
     ]

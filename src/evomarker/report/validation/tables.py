@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import pandas as pd
 
-from evomarker.evaluation.external import LEAST_TO_RECALIBRATE, delong_applies
+from evomarker.evaluation.external import LEAST_TO_RECALIBRATE
 from evomarker.evaluation.metrics import METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table
@@ -83,12 +83,7 @@ def tests_table(validation: Validation) -> Table | None:
         "p": list(map(wording.p_value, data["p"])),
         "With Holm": list(map(wording.p_value, data["p_holm"])),
     }
-    note = (
-        "DeLong's test on the same patients."
-        if delong_applies(validation.finals[first].predictions)
-        else "A paired bootstrap of the patients. DeLong's test does not hold with censoring "
-        "weights, several rows a patient or more than two classes."
-    )
+    note = "DeLong's test on the same patients, with any weights and repeated rows allowed for."
     return Table("auc_tests", f"{first} against the other final models", data, cells, note)
 
 
