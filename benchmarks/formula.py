@@ -1,4 +1,4 @@
-"""The formula's held-out quality beside its peers', and the CPU time of a fit.
+"""The formula's held-out quality and stability beside its peers', and the CPU time of a fit.
 
 python benchmarks/formula.py quality    the ten public tasks, against the recorded peers
 python benchmarks/formula.py further    eleven more; runs the peers (needs lightgbm and abess)
@@ -11,6 +11,7 @@ import argparse
 import resource
 import warnings
 from importlib import import_module
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,21 @@ def held_out(X, y, max_markers, seed):
     }
 
 
+def overlap(X, y, seed):
+    """The mean Jaccard index of the panels from five seeds, each with the rows in a new order."""
+    panels = []
+    for repeat in range(5):
+        rows = np.random.default_rng([repeat, seed]).permutation(len(y))
+        learner = FormulaClassifier(random_state=[repeat, seed]).fit(X.iloc[rows], y[rows])
+        panels.append(set(learner.markers_))
+    return {"overlap": np.mean([len(a & b) / len(a | b) for a, b in combinations(panels, 2)])}
+
+
 def compare(tasks, peer_results, seed):
     rows = {}
     for name, load in tasks.items():
         X, y = load()
-        rows[name] = held_out(X, y, 5, seed) | held_out(X, y, 10, seed)
+        rows[name] = held_out(X, y, 5, seed) | held_out(X, y, 10, seed) | overlap(X, y, seed)
     peers = peer_results.pivot_table(index="task", columns="peer", values="auc")[PEERS]
     table = pd.DataFrame.from_dict(rows, orient="index").join(peers)
     table["lead"] = table.auc5 - table[["lasso5", "abess5"]].max(axis=1)

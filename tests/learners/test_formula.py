@@ -14,6 +14,7 @@ from evomarker.expression.nodes import features_of, walk
 from evomarker.learners.formula.fronts import budget_ladder
 from evomarker.learners.formula.likelihood import ClassLikelihood, Distilled
 from evomarker.learners.formula.selection import Selection
+from evomarker.learners.formula.teacher import Teacher
 from evomarker.learners.formula.terms import Term
 from evomarker.stats.losses import class_loss
 from evomarker.stats.newton import minimise
@@ -259,7 +260,7 @@ def test_markers_have_their_recurrence_and_their_stand_ins():
     assert tables["recurrence"]["marker"] == ["m0", "m1"]
     assert min(tables["recurrence"]["share"]) > 0.9
     assert (tables["stand_ins"]["marker"], tables["stand_ins"]["stand_in"]) == (["m0"], ["twin"])
-    assert 0.7 < tables["stand_ins"]["recovers"][0] < 1
+    assert 0.8 <= tables["stand_ins"]["recovers"][0] < 1
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -281,6 +282,25 @@ def test_gaps_that_tell_the_outcome_leave_a_real_markers_slope_alone():
     low, high = fitted.scores(pd.DataFrame({"m0": 20 * np.exp([-1.0, 1.0])}))
     assert (high - low) / 2 == pytest.approx(1, abs=0.15)
     assert fitted.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    scores, gaps = fitted.scores(X), X.m0.isna()
+    assert scores[gaps].mean() == pytest.approx(scores[~gaps].mean(), abs=0.02)
+
+
+def test_markers_that_rise_together_and_act_in_opposite_ways_form_a_ratio():
+    X, y, _ = simulate(lambda z: 1.5 * (z[0] - z[1]), 3000, 3)
+    assert "ln(m0 / m1)" in fit(X[["m0", "m1"]].mul(X.m2, axis=0), y).formula_
+
+
+def test_markers_that_strengthen_each_other_form_a_product():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0.1, 2, (3000, 2)), columns=["packs", "years"])
+    fitted = fit(X, rng.random(3000) < expit(1.5 * X.packs * X.years - 2))
+    assert [term.operator for term in terms_of(fitted.model_)] == ["mul"]
+
+
+def test_a_marker_in_two_units_is_read_once():
+    X, y, _ = simulate(lambda z: 2 * z[0] + z[1] / 2, 100, 4)
+    assert len({"m0", "copy"} & set(fit(X.assign(copy=18 * X.m0), y).markers_)) == 1
 
 
 def test_ordered_categories_share_one_term():
@@ -312,6 +332,7 @@ def test_selection_comes_close_to_an_exhaustive_search(seed):
     teacher = rng.normal(size=(1, 9)) / 2 @ columns
     likelihood = ClassLikelihood(class_loss(rng.binomial(1, expit(teacher)), np.ones(200)))
     terms = [Term(None, (at,), (1,), 0, one.astype("f"), 0, 1) for at, one in enumerate(columns)]
+    teacher = Teacher(teacher, np.zeros(9), columns, np.arange(9))
     selection = Selection(terms, likelihood, teacher, np.zeros(0, int), np.zeros(9), np.ones(9))
     best = max(selection.gain(selection.fit(three, None)) for three in combinations(terms, 3))
     assert selection.gain(selection.best(selection.start, 3)) > 0.95 * best

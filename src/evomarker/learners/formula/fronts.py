@@ -7,7 +7,7 @@ figures can be averaged.
 import numpy as np
 
 from evomarker.learners.formula.selection import Fit, Selection
-from evomarker.learners.formula.stability import pruned
+from evomarker.learners.formula.stability import Stability
 
 _BUDGETS = 10
 
@@ -24,7 +24,7 @@ def size_front(selection: Selection, most_markers: int) -> list[Fit]:
 
 
 def cost_front(
-    selection: Selection, by_size: list[Fit], recurs: np.ndarray, most_markers: int
+    selection: Selection, stability: Stability, by_size: list[Fit], most_markers: int
 ) -> list[Fit]:
     """A formula for each budget, until a larger one buys nothing better."""
     front: list[Fit] = []
@@ -33,7 +33,7 @@ def cost_front(
         known = [fit for fit in (*front, *by_size) if selection.cost(fit) <= allowed]
         starts = [selection.start, *sorted(known, key=lambda fit: fit.loss)[:1]]
         fits = (selection.best(start, most_markers, allowed) for start in starts)
-        front.append(pruned(selection, min(fits, key=lambda fit: fit.loss), recurs))
+        front.append(stability.pruned(min(fits, key=lambda fit: fit.loss)))
     while len(front) > 1 and set(front[-1].markers) == set(front[-2].markers):
         front.pop()
     return front

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
+from evomarker.model.scorer import evaluate
+from evomarker.preprocessing.filling import rounded_fill
 from evomarker.preprocessing.logarithms import log_shifts, logged
 
-_TAIL = 0.02
-_KNOTS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
+# Each end is clipped at about this many patients, within these shares of them.
+_TAIL_PATIENTS, _TAILS = 5, (0.01, 0.05)
+_KNOTS = tuple(np.arange(1, 10) / 10)
 # A term with a floor or a ceiling must still vary over this share of the marker's range, and for
-# this share of the patients. With both, it must vary for more of them.
-_LEAST_RANGE, _LEAST_PATIENTS, _LEAST_PATIENTS_BETWEEN = 0.25, 0.15, 0.45
+# this share of the patients.
+_LEAST_RANGE, _LEAST_PATIENTS = 0.25, 0.15
+_GRID = 1001
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +42,18 @@ class Scale:
     def is_logged(self) -> bool:
         return not np.isnan(self.shift)
 
-    def between(self, floor: float, ceiling: float) -> Node:
-        """The marker on its scale, and flat outside these limits."""
-        node: Node = self.feature
-        if floor > self.bounds[0]:
-            node = apply("max", node, floor)
-        if ceiling < self.bounds[1]:
-            node = apply("min", node, ceiling)
+    def logged(self, node: Node) -> Node:
+        """An expression in the marker's units, on its scale."""
         return logged(node, self.shift)
 
-    def bends(self) -> Iterator[tuple[float, float]]:
-        """Floors and ceilings, alone and together, that leave more than a sliver between them.
-
-        Patients at a detection limit are not between them, so they cannot justify a ceiling.
-        """
+    def bends(self) -> Iterator[Node]:
+        """The marker with each floor or ceiling that leaves it more than a sliver to vary over."""
         low, high = self.bounds
-        for floor, ceiling in product((low, *self.knots), (*self.knots, high)):
-            if floor >= ceiling or (floor, ceiling) == self.bounds:
-                continue
-            both = low < floor and ceiling < high
-            inside = self.shares @ ((self.values > floor) & (self.values < ceiling))
-            wide = self._span(floor, ceiling) >= _LEAST_RANGE * self._span(low, high)
-            if wide and inside >= (_LEAST_PATIENTS_BETWEEN if both else _LEAST_PATIENTS):
-                yield floor, ceiling
+        for knot in self.knots:
+            if self._is_broad(knot, high, self.values >= high):
+                yield self.logged(apply("max", self.feature, knot))
+            if self._is_broad(low, knot, self.values <= low):
+                yield self.logged(apply("min", self.feature, knot))
 
     def u_shape(self, centre: float) -> Node:
         """The squared distance from `centre`, on the marker's scale."""
@@ -70,6 +62,21 @@ class Scale:
         shifted = apply("add", self.feature, self.shift) if self.shift else self.feature
         ratio = apply("div", shifted, significant(centre + self.shift, 3))
         return apply("square", apply("log", ratio))
+
+    def value_at(self, node: Node, target: float) -> float:
+        """A round value of the marker at which an expression of it comes closest to `target`."""
+        low, high = self.bounds
+        grid = np.linspace(low, high, _GRID)
+        if self.is_logged:
+            grid = np.geomspace(low + self.shift, high + self.shift, _GRID) - self.shift
+        nearest = float(grid[np.argmin(abs(evaluate(node, {self.feature: grid}) - target))])
+        return rounded_fill(nearest, high - low)
+
+    def _is_broad(self, low: float, high: float, at_limit: np.ndarray) -> bool:
+        """Where most patients lie at a detection limit, a term must not act just beside it."""
+        inside = self.shares @ ((self.values > low) & (self.values < high))
+        wide = self._span(low, high) >= _LEAST_RANGE * self._span(*self.bounds)
+        return bool(wide and inside >= max(_LEAST_PATIENTS, self.shares @ at_limit))
 
     def _span(self, low: float, high: float) -> float:
         return np.log((high + self.shift) / (low + self.shift)) if self.is_logged else high - low
@@ -84,8 +91,9 @@ def find_scale(feature: Feature, values: np.ndarray, shares: np.ndarray) -> Scal
     values, shares = values[measured], shares[measured]
     if not len(values) or values.min() == values.max():
         return None
+    tail = np.clip(_TAIL_PATIENTS / len(values), *_TAILS)
     quantiles = np.quantile(
-        values, (_TAIL, 1 - _TAIL, *_KNOTS), weights=shares, method="inverted_cdf"
+        values, (tail, 1 - tail, *_KNOTS), weights=shares, method="inverted_cdf"
     ).tolist()
     if quantiles[0] == quantiles[1]:
         quantiles[:2] = values.min(), values.max()

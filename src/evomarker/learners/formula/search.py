@@ -7,12 +7,11 @@ from typing import Literal
 import numpy as np
 
 from evomarker.errors import ConfigError
-from evomarker.expression.rounding import significant
 from evomarker.learners.base import SearchTable
 from evomarker.learners.formula.fronts import cost_front, size_front
 from evomarker.learners.formula.likelihood import Likelihood
 from evomarker.learners.formula.selection import Fit, Selection
-from evomarker.learners.formula.stability import pruned, recurrence, stand_ins
+from evomarker.learners.formula.stability import Stability
 from evomarker.learners.formula.teacher import teach
 from evomarker.learners.formula.terms import Dictionary, Term
 from evomarker.learners.meta.relevance import strongest
@@ -21,8 +20,9 @@ from evomarker.learners.training import Training
 Direction = Literal["up", "down"]
 
 _MOST_ROWS = 12_000
-# The teacher's strongest markers get terms: this many beside those that the formula may read.
-_SPARE_CANDIDATES = 30
+# Terms are made for the teacher's most important markers, this many beside those that the formula
+# may read, and for a few representatives for each place in it.
+_SPARE_CANDIDATES, _REPRESENTATIVES = 20, 8
 
 
 @dataclass(frozen=True)
@@ -43,28 +43,30 @@ class Found:
     Attributes:
         dictionary: Its `training` holds the rows that the search saw.
         front: A formula for each size, or with costs for each budget.
-        recurs: For each marker, the share of resamples in which it is chosen.
     """
 
     dictionary: Dictionary
     selection: Selection
+    stability: Stability
     formula: Fit
     front: list[Fit]
-    recurs: np.ndarray
 
     def tables(self) -> dict[str, SearchTable]:
         """How often each marker of the formula recurs, and its stand-ins."""
-        names, markers = self.dictionary.training.markers.names, self.formula.markers
-        others = stand_ins(self.selection, self.formula)
+        names = self.dictionary.training.markers.names
+        own = {
+            names[one]: self.stability.standing(self.formula, one) for one in self.formula.markers
+        }
+        pairs = [(name, *one) for name in own for one in own[name].stand_ins.items()]
         return {
             "recurrence": {
-                "marker": [names[one] for one in markers],
-                "share": self.recurs[markers].round(2).tolist(),
+                "marker": list(own),
+                "share": [round(one.recurrence, 2) for one in own.values()],
             },
             "stand_ins": {
-                "marker": [names[one.marker] for one in others],
-                "stand_in": [names[one.other] for one in others],
-                "recovers": [significant(one.recovers, 2) for one in others],
+                "marker": [name for name, _, _ in pairs],
+                "stand_in": [names[other] for _, other, _ in pairs],
+                "recovers": [round(float(share), 2) for _, _, share in pairs],
             },
         }
 
@@ -85,8 +87,9 @@ def find_formula(
 
     count = most + _SPARE_CANDIDATES
     worth = teacher.importance / (costs + 0.01 * costs.mean() + 1e-300)
+    leaders = [*strongest(teacher.importance, count), *strongest(worth, count)]
     candidates = np.unique(
-        [*forced, *strongest(teacher.importance, count), *strongest(worth, count)]
+        [*forced, *leaders, *teacher.representatives(most + 1, _REPRESENTATIVES)]
     )
     dictionary, terms = Dictionary(training, likelihood), list[Term]()
     for marker in candidates.tolist():
@@ -94,15 +97,15 @@ def find_formula(
         if limits.missing_terms or marker in forced or not dictionary.only_gaps_tell(marker, own):
             terms += [term for term in own if _follows(term, directions[marker])]
 
-    selection = Selection(terms, likelihood, teacher.scores, forced, directions, costs)
+    selection = Selection(terms, likelihood, teacher, forced, directions, costs)
     front = size_front(selection, most)
-    recurs = recurrence(selection, front[-1], training.groups, most, rng)
-    formula = pruned(selection, front[-1], recurs)
+    stability = Stability(selection, training.groups, rng)
+    formula = stability.pruned(front[-1])
     if limits.costs:
-        front = cost_front(selection, front, recurs, most)
+        front = cost_front(selection, stability, front, most)
     else:
         formula = next((fit for fit in front if len(fit.markers) == len(formula.markers)), formula)
-    return Found(dictionary, selection, formula, front, recurs)
+    return Found(dictionary, selection, stability, formula, front)
 
 
 def _follows(term: Term, direction: int) -> bool:

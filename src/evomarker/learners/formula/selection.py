@@ -10,6 +10,7 @@ from itertools import combinations, islice
 import numpy as np
 
 from evomarker.learners.formula.likelihood import TOLERANCE, Distilled, Likelihood
+from evomarker.learners.formula.teacher import Teacher
 from evomarker.learners.formula.terms import Dictionary, Term
 from evomarker.stats.newton import minimise
 
@@ -17,13 +18,17 @@ from evomarker.stats.newton import minimise
 _EVEN_AT = 1000
 # How many times its price a term must earn besides, where the outcomes have all the weight.
 _NOISE_PREMIUM = 3.0
-# On standardised slopes. It is light, since the teacher has done the shrinking.
-RIDGE = 0.2
-_SHRINKAGE = 0.0
+# A ridge penalty worth this many patients of a balanced cohort. It favours markers that are strong
+# by themselves and evens out their slopes, which carries over better to new patients. It is
+# lighter on a marker that the teacher finds important.
+_PRIOR_PATIENTS, _PRIOR_IMPORTANCE = 70, 0.15
+# That penalty would also pay for a near copy of a marker, so none is allowed.
+_MOST_CORRELATION = 0.95
 _EXACT_FITS, _MOST_TRIED = 2, 12
 _EXCHANGE_ROUNDS = 3
-# Two terms become a ratio where that loses less than this share of the formula's gain.
-_RATIO_ALLOWANCE = 0.002
+# Two terms become a ratio where they rise together this closely, so that one corrects the other,
+# and where that loses less than this share of the formula's gain.
+_RATIO_CORRELATION, _RATIO_ALLOWANCE = 0.3, 0.002
 _PAIRED_TERMS = 6
 
 
@@ -48,7 +53,7 @@ class Selection:
     """Formulas fitted to a blend of the outcomes and a teacher's scores.
 
     Args:
-        terms: The candidates, each of one marker.
+        terms: The candidates, each of one marker, and a marker's plainest first.
         forced: The markers that are in every formula.
         directions: For each marker, 1 where the score may only rise with it, -1 where it may only
             fall, and else 0.
@@ -56,7 +61,7 @@ class Selection:
     Attributes:
         loss: What the formulas are fitted to. The more patients, the more their outcomes count.
         null, start: The formula of no markers, and that of the forced ones.
-        columns, marker_of, prices: Those of `terms`, as arrays.
+        marker_of: The marker of each of `terms`.
         n_evaluations: The exact fits so far.
     """
 
@@ -64,29 +69,36 @@ class Selection:
         self,
         terms: Sequence[Term],
         likelihood: Likelihood,
-        teacher_scores: np.ndarray,
+        teacher: Teacher,
         forced: np.ndarray,
         directions: np.ndarray,
         costs: np.ndarray,
     ) -> None:
         self.terms, self.likelihood, self.costs = terms, likelihood, costs
         self.forced, self.directions, self.n_evaluations = forced, directions, 0
-        n_scores, n_rows = teacher_scores.shape
-        self.columns = np.array([one.column for one in terms], np.float32).reshape(-1, n_rows)
+        n_scores, n_rows = teacher.scores.shape
+        self._columns = np.array([one.column for one in terms], np.float32).reshape(-1, n_rows)
         self.marker_of = np.array([one.markers[0] for one in terms], int)
-        self._squares = self.columns**2
+        _, first, self._plain = np.unique(self.marker_of, return_index=True, return_inverse=True)
+        plain = self._columns[first]
+        self._copies = abs(plain @ plain.T) / n_rows > _MOST_CORRELATION
+        self._squares = self._columns**2
         self._reads_gaps = np.array([one.reads_gaps for one in terms], bool)
         self._trends = np.array([one.trends[0] for one in terms], int)
 
-        level = teacher_scores.mean(axis=1, keepdims=True) + np.zeros(n_rows)
+        level = teacher.scores.mean(axis=1, keepdims=True) + np.zeros(n_rows)
         size = 4 * float(likelihood.residuals(level)[1].sum()) / n_scores
         trust = size / (size + _EVEN_AT)
         outcome_share = trust * max(trust, 0.5)
-        residuals, curvature = likelihood.residuals(teacher_scores)
+        residuals, curvature = likelihood.residuals(teacher.scores)
         self.loss = Distilled(likelihood.loss, (1 - outcome_share) * residuals)
-        self._ridge = RIDGE + _SHRINKAGE * (1 - outcome_share) * curvature.sum() / n_scores
-        self._premium = max(n_scores - 1, 1) * (1 + _NOISE_PREMIUM * outcome_share**2)
-        self.prices = self._premium * np.array([one.price for one in terms])
+        least_variance = size * n_scores / (_PRIOR_PATIENTS * float(curvature.sum()))
+        self._prior_variances = least_variance + _PRIOR_IMPORTANCE * teacher.importance
+        self._ridges = 1 / self._prior_variances[self.marker_of]
+        # The more slopes, noise and markers there are, the more some bend gains by chance.
+        noise = 1 + _NOISE_PREMIUM * outcome_share**2
+        self._premium = max(n_scores - 1, 1) * noise * np.log(2 + len(costs)) / 3
+        self._prices = self._premium * np.array([one.price for one in terms])
 
         self.null = self.start = self.fit([], None)
         for marker in forced.tolist():
@@ -100,7 +112,7 @@ class Selection:
         if near:
             known = dict(zip((None, *near.terms), near.coefficients.T, strict=True))
             start = np.array([known.get(term, start[:, 0]) for term in (None, *terms)]).T
-        ridge = np.r_[1e-6, np.full(len(terms), self._ridge)]
+        ridge = self._ridge(terms)
         found = minimise(self.loss, design, ridge=ridge, start=start, tolerance=TOLERANCE)
         order = np.argsort(-(found.coefficients[:, 1:] ** 2).sum(axis=0), kind="stable")
         return Fit(
@@ -119,6 +131,12 @@ class Selection:
 
     def without(self, fit: Fit, marker: int) -> Fit:
         return self.fit([term for term in fit.terms if marker not in term.markers], fit)
+
+    def newcomers(self, fit: Fit, budget: float = np.inf) -> np.ndarray:
+        """True for the terms of markers that a formula can pay for, and has no copy of."""
+        affordable = self.costs[self.marker_of] <= budget - self.cost(fit)
+        present = self._plain[np.isin(self.marker_of, fit.markers)]
+        return affordable & ~self._copies[present].any(axis=0)[self._plain]
 
     def extended(self, fit: Fit, allowed: np.ndarray, around: Fit | None = None) -> Fit | None:
         """The best formula with one more term, out of the `allowed` ones.
@@ -161,16 +179,23 @@ class Selection:
                 continue
             rising, falling = sorted(pair, key=slopes.__getitem__, reverse=True)
             same = slopes[rising] * slopes[falling] > 0
+            if not same and np.mean(rising.column * falling.column) < _RATIO_CORRELATION:
+                continue
             for term in dictionary.pair(rising.markers[0], falling.markers[0], same):
                 other = self.fit([term, *(one for one in fit.terms if one not in pair)], fit)
                 if other.loss < fit.loss + allowance and self.keeps_directions(other):
                     fit = other
         return fit
 
+    def _ridge(self, terms: Sequence[Term]) -> np.ndarray:
+        """The penalty on the intercept, and on each term."""
+        variances = [min(self._prior_variances[one] for one in term.markers) for term in terms]
+        return 1 / np.array([1e6, *variances])
+
     def _exchanges(self, fit: Fit, marker: int, most_markers: int, budget: float) -> Iterator[Fit]:
         """Formulas in which a marker has another shape, or others have taken its place."""
         rest, own = self.without(fit, marker), self.marker_of == marker
-        places = [own if marker in self.forced else self._affordable(rest, budget)]
+        places = [own if marker in self.forced else self.newcomers(rest, budget)]
         if budget < np.inf and marker not in self.forced:
             # Several cheap markers may be worth more than a dear one that beats each of them.
             places.append(places[0] & ~own)
@@ -178,15 +203,9 @@ class Selection:
             if other := self.extended(rest, allowed, around=fit):
                 yield self._grown(other, most_markers, budget)
 
-    def _affordable(self, fit: Fit, budget: float) -> np.ndarray:
-        """True for the terms of markers that the formula lacks and can pay for."""
-        allowed = self.costs <= budget - self.cost(fit)
-        allowed[fit.markers] = False
-        return allowed[self.marker_of]
-
     def _grown(self, fit: Fit, most_markers: int, budget: float) -> Fit:
         while len(fit.markers) < most_markers:
-            if not (larger := self.extended(fit, self._affordable(fit, budget))):
+            if not (larger := self.extended(fit, self.newcomers(fit, budget))):
                 break
             fit = larger
         # On request, that a marker was not measured is a term beside that of its values.
@@ -201,19 +220,19 @@ class Selection:
         """Terms by what they would add to a formula, on a quadratic model `around` some scores."""
         if not allowed.any():
             return
-        design, gains = _design(fit.terms, around.shape[1]), -self.prices
-        ridge = self._ridge * np.diag(np.arange(len(design)) > 0)
+        design, gains = _design(fit.terms, around.shape[1]), -self._prices
+        ridge = np.diag(self._ridge(fit.terms))
         residuals, curvatures = self.likelihood.residuals(around)
         working = residuals - self.loss.noise + curvatures * around
         for outcome, curvature in zip(working, curvatures, strict=True):
             weighted = design * curvature
             inverse = np.linalg.inv(weighted @ design.T + ridge)
             left = outcome - inverse @ (design @ outcome) @ weighted
-            products = self.columns @ np.vstack([left, weighted]).astype(np.float32).T
+            products = self._columns @ np.vstack([left, weighted]).astype(np.float32).T
             trend, overlap = products[:, 0], products[:, 1:]
             squares = self._squares @ curvature.astype(np.float32)
             unexplained = np.maximum(squares - (overlap @ inverse * overlap).sum(axis=1), 0)
-            gains = gains + trend**2 / (unexplained + self._ridge) / 2
+            gains = gains + trend**2 / (unexplained + self._ridges) / 2
         allowed = allowed & (trend * self._trends * self.directions[self.marker_of] >= 0)
         order = np.argsort(-gains, kind="stable")
         yield from (self.terms[at] for at in order[allowed[order]][:_MOST_TRIED])

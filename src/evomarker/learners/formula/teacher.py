@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from evomarker.learners.formula.likelihood import Likelihood, fit_intercepts
-from evomarker.learners.meta.relevance import mean_ranks
+from evomarker.learners.meta.relevance import mean_ranks, strongest
 from evomarker.learners.training import Training
 from evomarker.preprocessing.clipping import column_blocks
 
@@ -35,10 +35,32 @@ _KNEE = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """Calibrated scores for the training rows, and how far each marker moves them."""
+    """Calibrated scores for the training rows.
+
+    Attributes:
+        importance: For each marker, the variance of what it adds to a score.
+        ranks, marker_of: A standardised row for each feature that was read, and its marker.
+    """
 
     scores: np.ndarray
     importance: np.ndarray
+    ranks: np.ndarray
+    marker_of: np.ndarray
+
+    def representatives(self, n_rounds: int, n_a_round: int) -> list[int]:
+        """The markers that best follow the scores, then those that follow what is left, and so on.
+
+        The most important markers alone may all be of one correlated cluster.
+        """
+        left, found = self.ranks.copy(), list[int]()
+        scores = self.scores.astype(np.float32)
+        for _ in range(n_rounds):
+            squares = np.einsum("fr,fr->f", left, left) + 0.05 * left.shape[1]
+            best = strongest(((scores @ left.T) ** 2).sum(axis=0) / squares, n_a_round)
+            found += self.marker_of[best].tolist()
+            chosen = left[best[0]] / (np.linalg.norm(left[best[0]]) + 1e-9)
+            left -= np.outer(left @ chosen, chosen)
+        return found
 
 
 def teach(
@@ -66,10 +88,12 @@ def teach(
     shares = softmax(-np.array(losses) / _TEMPERATURE)
     slopes, held_out = (np.tensordot(shares, part, 1) for part in zip(*path, strict=True))
 
+    slopes *= _calibration_slope(slopes @ flat, held_out, likelihood)
     importance = np.zeros(len(training.markers.names))
     for own in slopes.reshape(len(null), len(basis), -1).astype(np.float32):
         np.add.at(importance, marker_of[kept], np.einsum("bf,bfr->fr", own, basis).var(axis=1))
-    return Teacher(_calibrated(slopes @ flat, held_out, likelihood), importance)
+    scores = fit_intercepts(likelihood.loss, slopes @ flat).scores
+    return Teacher(scores, importance / len(null), basis[0], marker_of[kept])
 
 
 def _normal_scores(training: Training, read_gaps: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -171,10 +195,9 @@ def _times(stacked: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return (stacked.reshape(-1, stacked.shape[-1]) @ matrix).reshape(*stacked.shape[:-1], -1)
 
 
-def _calibrated(scores: np.ndarray, held_out: np.ndarray, likelihood: Likelihood) -> np.ndarray:
+def _calibration_slope(scores: np.ndarray, held_out: np.ndarray, likelihood: Likelihood) -> float:
     losses = [fit_intercepts(likelihood.loss, slope * held_out).value for slope in _SLOPES]
     slope = softmax(-np.array(losses)) @ _SLOPES
     # Rows that the teacher has seen get more extreme scores than new patients would.
     fresh, seen = held_out.std(), scores.std()
-    slope *= fresh / seen if seen > fresh else 1
-    return fit_intercepts(likelihood.loss, slope * scores).scores
+    return float(slope * (fresh / seen if seen > fresh else 1))

@@ -103,6 +103,16 @@ class Dictionary:
         scales = (self.scales[marker] for marker in markers if marker in self.scales)
         return {scale.feature.marker: scale.bounds for scale in scales}
 
+    def fills(self, terms: Iterable[Term]) -> dict[str, float]:
+        """For each number with gaps, the value at which its term takes its measured mean."""
+        fills = {}
+        for term in terms:
+            scale = self.scales.get(term.markers[0])
+            alone = len(term.markers) == 1 and not term.reads_gaps
+            if scale and alone and len(scale.values) < len(self.training):
+                fills[scale.feature.marker] = scale.value_at(term.node, term.mean)
+        return fills
+
     def _made(
         self,
         priced: Iterable[tuple[Node, float]],
@@ -173,11 +183,10 @@ def measured_values(
 
 
 def _monotone(scale: Scale) -> Priced:
-    yield scale.between(*scale.bounds), 0.0
+    yield scale.logged(scale.feature), 0.0
     if scale.is_logged:
         yield scale.feature, _UNLOGGED
-    for floor, ceiling in scale.bends():
-        yield scale.between(floor, ceiling), _BENT
+    yield from ((node, _BENT) for node in scale.bends())
 
 
 def _any_of(levels: list[Feature]) -> Node:

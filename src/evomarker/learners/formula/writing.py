@@ -1,35 +1,42 @@
 """From fitted terms to the model as it is printed. The rounded model is the model."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from evomarker.expression.rounding import significant
 from evomarker.learners.base import Learned
 from evomarker.learners.formula.likelihood import TOLERANCE, Likelihood, fit_intercepts
 from evomarker.learners.formula.search import Found
-from evomarker.learners.formula.selection import RIDGE, Fit
+from evomarker.learners.formula.selection import Fit
 from evomarker.learners.formula.terms import measured_values
 from evomarker.learners.linear_terms import linear_expressions
 from evomarker.learners.training import Training
 from evomarker.model.scorer import Expressions
+from evomarker.stats.losses import Loss
 from evomarker.stats.newton import minimise
 
 # A slope keeps two figures, or more where it moves the score by over 0.4 a standard deviation.
 _FINE_ABOVE = 0.4
+_MOST_STRETCH = 6.0
 
 
 def write_formula(found: Found, fit: Fit, training: Training, likelihood: Likelihood) -> Learned:
-    """A scorer with its clips, but no link. `likelihood` is that of all of `training`.
+    """A scorer with its clips and fills, but no link. `likelihood` is that of all of `training`.
 
     The intercepts are fitted last, on the rounded slopes and with gaps filled as they will be for
     new patients, so the mean risk is right.
     """
     fit = found.selection.paired(fit, found.dictionary)
     nodes, clips = tuple(term.node for term in fit.terms), found.dictionary.clips(fit.markers)
+    fills = found.dictionary.fills(fit.terms)
     means = np.array([term.mean for term in fit.terms])
     scales = np.array([term.scale for term in fit.terms])
-    slopes, centred = fit.coefficients[:, 1:], np.zeros((0, len(training)))
+    slopes, centred = (
+        _stretch(fit, found.selection.loss) * fit.coefficients[:, 1:],
+        np.zeros((0, len(training))),
+    )
     if nodes:
-        filled = Learned(Expressions(nodes), clips=clips).score(training)
+        filled = Learned(Expressions(nodes), clips=clips, fills=fills).score(training)
         centred = (filled.reshape(len(training), -1) - means).T
     if nodes and len(training) > len(found.dictionary.training):
         values = measured_values(nodes, training, clips, likelihood.weights)
@@ -43,12 +50,24 @@ def write_formula(found: Found, fit: Fit, training: Training, likelihood: Likeli
     ).reshape(len(nodes), len(slopes))
     levels = fit_intercepts(likelihood.loss, rounded.T @ centred).coefficients[:, 0]
     intercepts = np.round(levels - means @ rounded, 2)
-    return Learned(linear_expressions(nodes, means[None], rounded, intercepts), clips=clips)
+    scorer = linear_expressions(nodes, means[None], rounded, intercepts)
+    return Learned(scorer, clips=clips, fills=fills)
+
+
+def _stretch(fit: Fit, loss: Loss) -> float:
+    """The common factor that undoes the ridge penalty's timidity, and keeps its proportions."""
+    scores = fit.scores - fit.coefficients[:, :1]
+    found = minimize_scalar(
+        lambda factor: fit_intercepts(loss, factor * scores).value,
+        bounds=(1, _MOST_STRETCH),
+        options={"xatol": 0.01},
+    )
+    return float(found.x)
 
 
 def _refitted(fit: Fit, columns: np.ndarray, likelihood: Likelihood) -> np.ndarray:
     """The slopes on all rows, where the search saw a sample. None may change its direction."""
     design = np.vstack([np.ones(columns.shape[1]), columns])
-    ridge, start = np.r_[1e-6, np.full(len(columns), RIDGE)], fit.coefficients
+    ridge, start = np.r_[1e-6, np.full(len(columns), 0.2)], fit.coefficients
     found = minimise(likelihood.loss, design, ridge=ridge, start=start, tolerance=TOLERANCE)
     return np.where(found.coefficients * start > 0, found.coefficients, start)[:, 1:]
