@@ -8,7 +8,7 @@ import pandas as pd
 
 from evomarker.data.cohort import Cohort
 from evomarker.data.privacy import pool_rare
-from evomarker.model.inputs import Input, numbers, raw_values
+from evomarker.model.inputs import Input, normalised, numbers, raw_values
 
 EVERYONE = "All patients"
 CENSORED = "Censored before the horizon"
@@ -123,7 +123,8 @@ def marker_shift(
     """
     names = [one.name for one in inputs]
     category = np.array([one.levels is not None for one in inputs], dtype=bool)
-    values, given = raw_values(table, inputs), table[names].notna().to_numpy(bool)
+    values = normalised(raw_values(table, inputs), inputs)
+    given = table[names].notna().to_numpy(bool)
     low, high = np.array([one.usual or (np.nan, np.nan) for one in inputs]).reshape(-1, 2).T
     outside = (values < low) | (values > high) | (given & np.isnan(values))
     judged = np.where(given.any(axis=0) & (category | ~np.isnan(low)), given.sum(axis=0), np.nan)
@@ -137,7 +138,7 @@ def marker_shift(
         "outside": outside.sum(axis=0) / judged,
     }
     if source is not None:
-        old = _summary(np.where(category, np.nan, raw_values(source, inputs)))
+        old = _summary(np.where(category, np.nan, normalised(raw_values(source, inputs), inputs)))
         pooled = np.hypot(new["sd"], old["sd"]) / np.sqrt(2)
         shift |= {
             "source_median": old["median"],

@@ -25,6 +25,13 @@ class Scale(Protocol):
     def shift(self) -> float | None: ...
 
 
+class Counts(Protocol):
+    @property
+    def reference(self) -> tuple[str, ...]: ...
+    @property
+    def floor(self) -> float: ...
+
+
 class Marker(Protocol):
     """How a marker is read. `model.inputs.Input` says what each part means."""
 
@@ -48,6 +55,8 @@ class Marker(Protocol):
     def scale(self) -> Scale | None: ...
     @property
     def relative(self) -> bool: ...
+    @property
+    def counts(self) -> Counts | None: ...
 
 
 class Readable(Protocol):
@@ -163,7 +172,18 @@ def notes(model: Readable) -> list[str]:
         f"If a step is undefined ({_ways_undefined(used)}), {scores} is "
         f"{number(model.fallback)}.": used - _TESTS,
     }
-    return [sentence for sentence, applies in wanted.items() if applies]
+    return [*_count_notes(inputs), *(sentence for sentence, applies in wanted.items() if applies)]
+
+
+def _count_notes(inputs: Sequence[Marker]) -> list[str]:
+    step = next((one.counts for one in inputs if one.counts), None)
+    if step is None:
+        return []
+    return [
+        f"A gene stands for ln(max(raw count / reference, {number(step.floor)})), where the "
+        "reference is the sum of the same sample's reference counts. Its clip, cut and usual "
+        "values are on that scale."
+    ]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -213,7 +233,7 @@ def _marker_row(one: Marker) -> tuple[str, ...]:
     if one.levels:
         fill, usual = str(one.fill), ", ".join(map(repr, one.levels))
     else:
-        fill, usual = number(float(one.fill)), span(one.usual)
+        fill, usual = "no risk" if one.counts else number(float(one.fill)), span(one.usual)
     cut = "" if one.cut is None else number(one.cut)
     unit, steps = "SD" if one.relative else one.unit, (span(one.clip), cut, _standardising(one))
     return tuple(map(printable, (one.name, unit or "", fill, *steps, usual, span(one.plausible))))

@@ -63,7 +63,8 @@ def far_from_training(inputs: Sequence[Input], medians: pd.Series) -> np.ndarray
     `medians` is indexed by marker, and training's median is the value that fills a gap.
     """
     typical = np.array(
-        [one.fill if one.usual and one.usual[0] >= 0 else 0 for one in inputs], float
+        [one.fill if one.usual and one.usual[0] >= 0 and not one.counts else 0 for one in inputs],
+        float,
     )
     median = medians.reindex([one.name for one in inputs]).to_numpy(float)
     lower, higher = np.minimum(typical, median), np.maximum(typical, median)

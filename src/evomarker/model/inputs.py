@@ -13,6 +13,7 @@ from evomarker.data.privacy import OTHER
 from evomarker.errors import DataError, listing
 from evomarker.expression.nodes import Feature, Node
 from evomarker.expression.rounding import significant
+from evomarker.model.counts import Normalise
 from evomarker.model.steps import Clip, Cut, Standardise, Step
 
 
@@ -35,6 +36,8 @@ class Input:
             clinical value has none, as it means the same in any laboratory.
         relative: Whether training saw it standardised within each cohort, and no laboratory's
             `scale` has been set since. All else here is then in standard deviations.
+        counts: For a raw count, the step that comes before all others. Only `plausible` is then
+            in reads. A count that is missing gives no risk.
     """
 
     name: str
@@ -49,6 +52,12 @@ class Input:
     scale: Standardise | None = None
     moments: tuple[float, float] | None = None
     relative: bool = False
+    counts: Normalise | None = None
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is a gene that is read only to normalise the others."""
+        return self.counts is not None and self.name in self.counts.reference
 
     @property
     def steps(self) -> list[Step]:
@@ -76,7 +85,7 @@ class Input:
             clip=moved(self.clip, 4),
             cut=moved(self.cut, 4),
             usual=moved(self.usual, 2),
-            plausible=moved(self.plausible, 2),
+            plausible=self.plausible if self.counts else moved(self.plausible, 2),
             scale=scale,
             relative=False,
         )
@@ -94,6 +103,8 @@ class Input:
 
     def prepared(self, value: Node) -> Node:
         """The steps as an expression over the filled value."""
+        if self.counts and not self.is_reference:
+            value = self.counts.node(value)
         for step in self.steps:
             value = step.node(value)
         return value
@@ -165,12 +176,28 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
     return values
 
 
+def normalised(raw: np.ndarray, inputs: Sequence[Input]) -> np.ndarray:
+    """The result of `raw_values`, with expression in place of each gene's count."""
+    genes: dict[Normalise, list[int]] = {}
+    for at, one in enumerate(inputs):
+        if one.counts and not one.is_reference:
+            genes.setdefault(one.counts, []).append(at)
+    if not genes:
+        return raw
+    values, position = raw.copy(order="K"), {one.name: at for at, one in enumerate(inputs)}
+    for step, own in genes.items():
+        reference = [position[name] for name in step.reference]
+        values[:, own] = step.apply(raw[:, own], raw[:, reference])
+    return values
+
+
 def feature_matrix(
     raw: np.ndarray, inputs: Sequence[Input], features: Sequence[Feature]
 ) -> np.ndarray:
     """A column for each feature, from the result of `raw_values`."""
     position = {one.name: index for index, one in enumerate(inputs)}
     fills = [one.levels.index(str(one.fill)) if one.levels else one.fill for one in inputs]
+    raw = normalised(raw, inputs)
     missing = np.isnan(raw)
     values = np.where(missing, np.array(fills, dtype=float), raw)
     matrix = np.empty((len(raw), len(features)), order="F")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.expression.rounding import significant
-from evomarker.model.inputs import Input, numbers, raw_values
+from evomarker.model.inputs import Input, normalised, numbers, raw_values
 from evomarker.model.steps import Standardise
 from evomarker.preprocessing.plausibility import has_three_decimals
 from evomarker.preprocessing.standard_scores import Scales
@@ -29,6 +29,10 @@ def on_own_scale(
     noise. Clinical values and the markers in `kept` stay as they are.
     """
     movable = [one for one in inputs if one.moments and one.name not in kept]
+    if counted := [one for one in inputs if one.counts]:
+        values = normalised(raw_values(reference, counted), counted)
+        genes = pd.DataFrame(values, reference.index, [one.name for one in counted])
+        reference = pd.concat([reference.drop(columns=genes.columns), genes], axis=1)
     moved = {}
     if standard := [one for one in movable if one.relative or one.scale]:
         values = raw_values(reference, standard)
@@ -40,7 +44,11 @@ def on_own_scale(
         moved |= _where_different(plain, raw_values(reference, plain))
     fine = dict(zip(moved, has_three_decimals(numbers(reference[list(moved)])), strict=True))
     return tuple(
-        replace(one.on_scale(moved[one.name]), unit=None, three_decimals=bool(fine[one.name]))
+        replace(
+            one.on_scale(moved[one.name]),
+            unit=one.unit if one.counts else None,
+            three_decimals=bool(fine[one.name]),
+        )
         if one.name in moved
         else one
         for one in inputs

@@ -69,6 +69,15 @@ class Model:
         return [one.name for one in self.inputs]
 
     @property
+    def reference_genes(self) -> tuple[str, ...]:
+        """Those of `markers_` that are read only to normalise raw counts."""
+        return tuple(one.name for one in self.inputs if one.is_reference)
+
+    @property
+    def scored_markers(self) -> tuple[str, ...]:
+        return tuple(one.name for one in self.inputs if not one.is_reference)
+
+    @property
     def classes_(self) -> np.ndarray:
         return np.array(self.classes)
 

@@ -109,6 +109,7 @@ class FitRecord(Record):
     Attributes:
         n_train: Training rows whose outcome is known.
         metrics: On the held-out rows. A refit on all patients has none.
+        reference_genes: Read beside `markers`, only to normalise raw counts.
         holds_rows: Whether the model file contains training patients' values.
         curves: The search's own measures by generation or trial. They are not performance.
     """
@@ -120,6 +121,7 @@ class FitRecord(Record):
     n_train: int
     metrics: dict[str, float]
     markers: tuple[str, ...]
+    reference_genes: tuple[str, ...] = ()
     formula: str | None
     holds_rows: bool
     n_evaluations: int

@@ -27,6 +27,7 @@ from evomarker.model.model import Model
 from evomarker.model.storage import can_save, pack_model
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
+from evomarker.study.counts import normalised_counts
 from evomarker.study.plan import Plan
 
 Files = dict[str, bytes]
@@ -103,7 +104,7 @@ def _fit_files(plan: Plan, task: Task) -> Files:
         files[layout.PREDICTIONS] = predictions.to_csv(index=False).encode()
     front = tuple(
         FrontPoint(
-            markers=tuple(one.markers_),
+            markers=one.scored_markers,
             formula=one.formula_,
             chosen=dict(source.chosen),
             metrics=_held_out(plan, task, one)[0],
@@ -117,7 +118,8 @@ def _fit_files(plan: Plan, task: Task) -> Files:
         seconds=round(fitted.seconds, 4),
         n_train=fitted.n_train,
         metrics=metrics,
-        markers=tuple(model.markers_),
+        markers=model.scored_markers,
+        reference_genes=model.reference_genes,
         formula=model.formula_ if model.readable else None,
         holds_rows=not can_save(model) or getattr(model.scorer, "holds_rows", False),
         n_evaluations=int(learned.n_evaluations),
@@ -166,6 +168,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
         learner = BinarisedClassifier(learner, "zero" if method.binarise == "zero" else "median")
     learner.set_params(random_state=seed)
     began = time.process_time()
+    if counts := normalised_counts(plan, raw, rows, seed):
+        raw = counts.table(raw)
     learner.fit(raw, y, weights, cohort.groups[rows])
     seconds = time.process_time() - began
 
@@ -182,9 +186,9 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
             threshold = choose_threshold(
                 settings.decision, threshold, model.link, scores, y, weights
             )
-        inputs = model.inputs
         if cohort.units or cohort.ranges:
-            inputs = tuple(_as_in_cohort(one, cohort) for one in inputs)
+            model = replace(model, inputs=tuple(_as_in_cohort(x, cohort) for x in model.inputs))
+        model = counts.model(model) if counts else model
         card = {
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
@@ -192,11 +196,10 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
         if settings.decision.rule != "own":
             card["decision"] = settings.decision.model_dump(exclude={"prevalence"})
         if task.split is None and model.inputs:
-            card["values_hash"] = values_hash(model, raw)
+            card["values_hash"] = values_hash(model, plan.table(method, model.markers_).iloc[rows])
             card["fingerprint"] = fingerprint(cohort.X, cohort.groups, model.markers_)
         return replace(
             model,
-            inputs=inputs,
             classes=cohort.classes,
             outcome=cohort.definition,
             threshold=threshold,

@@ -15,6 +15,7 @@ import pandas as pd
 from evomarker.config.methods import bare_learner, build_learner
 from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
+from evomarker.data.counts import count_table
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evaluation.metrics import COUNTS
@@ -50,10 +51,21 @@ class Plan:
         """The method's inputs, or just `markers`. A published score has its own column."""
         if (score := self._published_score(method)) is not None:
             return score
-        X = self.cohort.X
         if markers is None and method.inputs == "all":
-            return X
-        return X[self.columns(method) if markers is None else list(markers)]
+            return self.cohort.X
+        return self.cohort_columns(self.columns(method) if markers is None else markers)
+
+    def cohort_columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """Inputs or, as reference genes may be, annotations."""
+        X, annotations = self.cohort.X, self.cohort.annotations
+        if annotations is not None and (aside := [name for name in names if name not in X]):
+            X = pd.concat([X, annotations[aside]], axis=1)
+        return X[list(names)]
+
+    @cached_property
+    def counts(self) -> list[str]:
+        """The columns of raw counts."""
+        return count_table(self.cohort).columns.tolist()
 
     def seed(self, method: Method, split: int | None) -> int:
         """From the split's number, so neither the order of fits nor the workers matter."""

@@ -74,7 +74,7 @@ def _study(folder: StudyFolder, wanted: Sequence[str]) -> FrozenModels:
             "mlflow.sklearn.load_model in Python."
         )
     models = [
-        ModelFile(method, fit.split, path, fit.markers)
+        ModelFile(method, fit.split, path, (*fit.markers, *fit.reference_genes))
         for method in methods
         for fit in (folder.fit(method, None), *findings.fits[method])
         if fit and (path := folder.model_file(method, fit.split))

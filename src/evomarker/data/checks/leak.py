@@ -8,7 +8,7 @@ from evomarker.settings import Settings
 class Leak(Settings):
     """A finding. An `evident` one stops a study until its column is ignored or confirmed."""
 
-    kind: Literal["id", "date", "outcome", "missingness", "repeated patients"]
+    kind: Literal["id", "date", "outcome", "missingness", "repeated patients", "technical"]
     column: str | None
     reason: str
     evident: bool = False

@@ -17,6 +17,7 @@ from evomarker.data.checks.outcome_copies import (
     find_recodings,
     find_separators,
 )
+from evomarker.data.checks.technical import find_technical_predictors
 from evomarker.data.cohort import Cohort
 from evomarker.outcomes import TimeToEvent
 
@@ -34,6 +35,7 @@ def find_leaks(cohort: Cohort, inputs: Columns, confirmed: Collection[str]) -> t
             found += [one for one in screened if one.evident]
         found += find_follow_up_copies(inputs, outcome, cohort.groups)
     found += find_dates(inputs)
+    found += find_technical_predictors(cohort)
     found += find_unused_ids(cohort, confirmed)
     gravest: dict[str, Leak] = {}
     for leak in sorted(found, key=lambda leak: (not leak.evident, leak.column is not None)):

@@ -113,6 +113,8 @@ def _finding(one: Checks, given: str, raw: str) -> str:
         Finding.FILLED: f"{raw} IS NULL AND COALESCE({_as_text(given)}, '') IN ('', 'na')",
         Finding.UNKNOWN if one.spellings else Finding.UNREADABLE: f"{raw} IS NULL",
     }
+    if Finding.FILLED not in one.notes:
+        del tests[Finding.FILLED]
     if one.codes:
         tests[Finding.CODE] = f"{raw} IN ({', '.join(map(_number, one.codes))})"
     for finding, (low, high) in one.ranges.items():

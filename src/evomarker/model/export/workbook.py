@@ -104,6 +104,8 @@ class _Columns:
         cell = self._typed[one.input.name]
         other = Finding.UNKNOWN if one.spellings else Finding.UNREADABLE
         gap = f'IF(OR(TRIM({cell})="",TRIM({cell})="NA"),{Finding.FILLED:d},{other:d})'
+        if Finding.FILLED not in one.notes:
+            gap = f"{other:d}"
         if one.spellings:
             return f"IF({self._codes[one.input.name]}>0,0,{gap})"
         found = "0"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 from pydantic_core import to_json
 
 from evomarker.errors import ModelFileError
+from evomarker.model.counts import Normalise
 from evomarker.model.file import Document, damaged, version_1
 from evomarker.model.file.check_cases import check_cases, passes_checks
 from evomarker.model.inputs import Input
@@ -57,6 +58,12 @@ class _Input(_Part):
     scale: _Scale | None = None
     moments: tuple[FiniteFloat, _Positive] | None = None
     relative: bool = False
+    counts: bool = False
+
+
+class _Normalise(_Part):
+    reference: Annotated[tuple[str, ...], Field(min_length=1)]
+    floor: _Positive
 
 
 class _Link(_Part):
@@ -75,6 +82,7 @@ class _Document(_Part):
     stated_prevalence: tuple[FiniteFloat, ...] | None = None
     link: _Link
     threshold: FiniteFloat
+    counts: _Normalise | None = None
     inputs: list[_Input]
     scorer: dict[str, Any]
     checks: list[dict[str, Any]]
@@ -99,6 +107,7 @@ def model_json(model: Model, scorer: Document) -> bytes:
             "intercepts": model.link.intercepts,
         },
         "threshold": min(max(model.threshold, -_LARGEST), _LARGEST),
+        **next(({"counts": vars(one.counts)} for one in model.inputs if one.counts), {}),
         "inputs": [_input_part(one) for one in model.inputs],
         "scorer": scorer,
         "checks": check_cases(model),
@@ -121,8 +130,9 @@ def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> 
         raise damaged(f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}") from None
     if parts.checksum != checksum(document):
         raise damaged("it was changed after it was saved")
+    counts = Normalise(**vars(parts.counts)) if parts.counts else None
     model = Model(
-        tuple(map(_input, parts.inputs)),
+        tuple(_input(one, counts) for one in parts.inputs),
         build_scorer(parts.scorer),
         Link(parts.link.slope, parts.link.intercepts),
         parts.classes,
@@ -155,15 +165,21 @@ def _input_part(one: Input) -> Document:
             part[key] = [bound if isfinite(bound) else None for bound in bounds]
     if one.scale:
         part["scale"] = {key: value for key, value in vars(one.scale).items() if value is not None}
-    return part | {key: True for key in ("three_decimals", "relative") if getattr(one, key)}
+    flags = ("three_decimals", "relative", "counts")
+    return part | {key: True for key in flags if getattr(one, key)}
 
 
-def _input(part: _Input) -> Input:
+def _input(part: _Input, counts: Normalise | None) -> Input:
+    if part.counts and (counts is None or part.levels):
+        raise damaged(f"it does not say how to normalise {part.name!r}")
     if isinstance(part.fill, str) if part.levels is None else part.fill not in part.levels:
         raise damaged(f"the fill of {part.name!r} does not suit it")
     bounds: Document = {"clip": _bounds(part.clip), "plausible": _bounds(part.plausible)}
-    scale: Document = {"scale": part.scale and Standardise(**vars(part.scale))}
-    return Input(**vars(part) | bounds | scale)
+    steps: Document = {
+        "scale": part.scale and Standardise(**vars(part.scale)),
+        "counts": counts if part.counts else None,
+    }
+    return Input(**vars(part) | bounds | steps)
 
 
 def _bounds(part: _Bounds | None) -> tuple[float, float] | None:
@@ -218,6 +234,9 @@ def _check_consistent(model: Model) -> None:
     levels = {one.name: one.levels for one in model.inputs}
     if len(levels) < len(model.inputs):
         raise damaged("an input is listed twice")
+    steps = {one.counts for one in model.inputs if one.counts}
+    if any(set(step.reference) != set(model.reference_genes) for step in steps):
+        raise damaged("a reference gene is not among its inputs")
     for feature in model.scorer.features:
         allowed = levels.get(feature.marker) or (None,)
         if feature.marker not in levels or not (feature.missing or feature.level in allowed):

@@ -43,10 +43,11 @@ class Patients:
     @cached_property
     def doubted(self) -> np.ndarray:
         """True for each patient with a reason to give no risk."""
-        n_implausible = (self.findings == Finding.IMPLAUSIBLE).sum(axis=1)
-        return (n_implausible > self.rules.tolerated) | (self.findings > Finding.IMPLAUSIBLE).any(
-            axis=1
-        )
+        implausible = self.findings == Finding.IMPLAUSIBLE
+        # Every other count is divided by the reference genes', so none of those weighs little.
+        reference = implausible[:, [one.is_reference for one in self.inputs]]
+        grave = (self.findings > Finding.IMPLAUSIBLE).any(axis=1) | reference.any(axis=1)
+        return grave | (implausible.sum(axis=1) > self.rules.tolerated)
 
     @cached_property
     def empty(self) -> np.ndarray:
@@ -123,7 +124,10 @@ def read_patients(
     findings[codes] = Finding.NONE if codes_are_missing else Finding.CODE
     if codes_are_missing:
         values[codes] = np.nan
-    findings[np.isnan(values) & (findings == Finding.NONE)] = Finding.FILLED
+    gaps = np.isnan(values) & (findings == Finding.NONE)
+    findings[gaps] = Finding.FILLED
+    if counted := [at for at, one in enumerate(inputs) if one.counts]:
+        findings[counted] = np.where(gaps[counted], Finding.UNREADABLE, findings[counted])
     n_dropped = int(is_code.sum()) if codes_are_missing else 0
     return Patients(inputs, values.T, findings.T, rules, int(bounds.sum()), n_dropped)
 

@@ -59,16 +59,21 @@ def notes_on(one: Input) -> dict[Finding, str]:
             Finding.UNREADABLE: "is not a number that can be read",
             Finding.AMBIGUOUS: "is ambiguous: its point or comma may mark decimals or thousands",
         }
+    if one.counts:
+        del notes[Finding.FILLED]
+        notes[Finding.UNREADABLE] = "needs its raw count"
+        notes[Finding.IMPLAUSIBLE] = (
+            f"is implausible (expected {span(one.plausible)}): the sample has too few reads, or "
+            "this is no raw count"
+        )
     return {finding: printable(f"{one.name} {note}") for finding, note in notes.items()}
 
 
 def ranges_of(one: Input) -> dict[Finding, tuple[float, float]]:
     """A number that is no code has the finding of the first of these that it lies outside."""
-    ranges = {
-        Finding.IMPLAUSIBLE: one.plausible,
-        Finding.CLIPPED: one.clip,
-        Finding.UNUSUAL: one.usual,
-    }
+    ranges = {Finding.IMPLAUSIBLE: one.plausible}
+    if not one.counts:
+        ranges |= {Finding.CLIPPED: one.clip, Finding.UNUSUAL: one.usual}
     return {finding: bounds for finding, bounds in ranges.items() if bounds}
 
 

@@ -1,10 +1,12 @@
 """What each marker does to the risk, so that nobody need work through the formula's terms."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evomarker.data.cohort import Cohort
 from evomarker.expression.describe import class_names
-from evomarker.model.inputs import Input, feature_matrix, raw_values
+from evomarker.model.inputs import Input, feature_matrix, normalised, raw_values
 from evomarker.model.model import Model
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Figure
@@ -20,12 +22,12 @@ _WIDE_RANGE = 30
 
 def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
     """Partial dependence. None for more than two classes, or too many markers to take in."""
+    if not cohort.outcome.binary or not 0 < len(model.scored_markers) <= _MOST_MARKERS:
+        return None
+    if any(one.name not in cohort.X for one in model.inputs):
+        return None
+    model, raw = _after_normalising(model, raw_values(cohort.X, model.inputs))
     inputs = model.inputs
-    if not cohort.outcome.binary or not 0 < len(inputs) <= _MOST_MARKERS:
-        return None
-    if any(one.name not in cohort.X for one in inputs):
-        return None
-    raw = raw_values(cohort.X, inputs)
     patients = raw[np.random.default_rng(0).permutation(len(raw))[:_PATIENTS]]
     grids = [_grid(one, raw[:, at]) for at, one in enumerate(inputs)]
     risks = [100 * mean_risks(model, patients, at, grid) for at, grid in enumerate(grids)]
@@ -56,6 +58,17 @@ def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
         "are on a logarithmic scale. This describes the model, and not cause and effect."
     )
     return draw_panels("effects", "What each marker does", note, "Risk (%)", len(inputs), paint)
+
+
+def _after_normalising(model: Model, raw: np.ndarray) -> tuple[Model, np.ndarray]:
+    """A count means nothing without its sample's depth, so a gene is varied as expression."""
+    scored = [not one.is_reference for one in model.inputs]
+    inputs = tuple(
+        replace(one, counts=None, unit="log ratio") if one.counts else one
+        for one in model.inputs
+        if not one.is_reference
+    )
+    return replace(model, inputs=inputs), normalised(raw, model.inputs)[:, scored]
 
 
 def mean_risks(model: Model, patients: np.ndarray, marker: int, grid: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ function settled(small, large, sign, input) {
 function readNumber(input, typed) {
   if (PATTERNS.superscript.test(typed)) return { finding: "unreadable" };
   const text = typed.normalize("NFKC").replaceAll("−", "-").replace(PATTERNS.flag, "$1").trim().toLowerCase();
-  if (MODEL.noValue.includes(text)) return { finding: "filled" };
+  if (MODEL.noValue.includes(text) && input.notes.filled) return { finding: "filled" };
   const bare = text.replace(PATTERNS.bound, "").replace(PATTERNS.percent, "$1");
   const digits = bare.replace(/[ '’]/g, ""), readings = {};
   if (PATTERNS.point.test(bare)) readings["."] = Number(digits.replaceAll(",", ""));

@@ -1,0 +1,108 @@
+"""Normalising raw counts before any learner sees them, and giving its model the same step."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from evomarker.errors import DataError
+from evomarker.expression.rounding import significant
+from evomarker.learners.markers import Markers
+from evomarker.model.counts import Normalise
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.preprocessing import normalising
+
+# A reference gene with this many times fewer reads than in a shallow sample is no raw count.
+_TOO_SHALLOW = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Normalised:
+    """Training rows' counts as expression.
+
+    Attributes:
+        counted: All columns of counts, of which `genes` are left to learn from.
+        values: A column for each of `genes`.
+        reference: How a model reads its reference genes.
+    """
+
+    step: Normalise
+    counted: frozenset[str]
+    genes: list[str]
+    values: np.ndarray
+    reference: tuple[Input, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        names: Sequence[str],
+        counts: np.ndarray,
+        classes: np.ndarray,
+        rng: np.random.Generator,
+        wanted: Collection[str] = (),
+    ) -> Self:
+        """Learn the step from training rows. Without `wanted` genes, all expressed ones stay."""
+        asked = pd.Index(names).isin(wanted)
+        chosen = normalising.reference_genes(counts, ~asked)
+        depth = np.maximum(counts[:, chosen].sum(axis=1), 1)
+        shares = normalising.shares_for_even_depth(depth, classes)
+        floor = significant(normalising.ratio_floor(depth * shares), 2)
+        step = Normalise(tuple(names[at] for at in chosen), floor)
+        if not asked.any():
+            asked = normalising.expressed(counts, floor * depth, classes)
+            asked[chosen] = False
+        if not asked.any():
+            raise DataError(
+                "No gene has enough reads to learn from. Leave out the shallowest samples or, if "
+                "these are no raw counts, set dataset.counts=false."
+            )
+        kept = counts[:, np.concatenate([chosen, np.flatnonzero(asked)])]
+        for row in np.flatnonzero(shares < 1):
+            kept[row] = rng.binomial(kept[row].round().astype(np.int64), shares[row])
+        reference, genes = np.hsplit(kept, [len(chosen)])
+        lows = np.quantile(counts[:, chosen], 0.02, axis=0).tolist()
+        inputs = tuple(
+            Input(
+                name,
+                0.0,
+                plausible=(_least_plausible(low), inf),
+                counts=step,
+                unit="reference count",
+            )
+            for name, low in zip(step.reference, lows, strict=True)
+        )
+        left = [names[at] for at in np.flatnonzero(asked).tolist()]
+        return cls(step, frozenset(names), left, step.apply(genes, reference), inputs)
+
+    def table(self, raw: pd.DataFrame) -> pd.DataFrame:
+        """The training rows, with the genes in place of all counts."""
+        genes = pd.DataFrame(self.values, raw.index, self.genes, copy=False)
+        others = raw.loc[:, ~raw.columns.isin(self.counted)]
+        return pd.concat([others, genes], axis=1) if others.shape[1] else genes
+
+    def markers(self, raw: Markers) -> Markers:
+        others = [at for at, name in enumerate(raw.names) if name not in self.counted]
+        names = (*(raw.names[at] for at in others), *self.genes)
+        return Markers(names, np.hstack([raw.values[:, others], self.values]), raw.levels)
+
+    def model(self, fitted: Model) -> Model:
+        """The model that reads raw counts, from one that was fitted to `values`."""
+        if self.counted.isdisjoint(fitted.markers_):
+            return fitted
+        inputs = (
+            replace(
+                one, counts=self.step, unit="raw count", plausible=(0.0, inf), three_decimals=False
+            )
+            if one.name in self.counted
+            else one
+            for one in fitted.inputs
+        )
+        return replace(fitted, inputs=(*inputs, *self.reference))
+
+
+def _least_plausible(low: float) -> float:
+    return max(significant(low // _TOO_SHALLOW, 1), 1.0) if low >= 10 else 0.0

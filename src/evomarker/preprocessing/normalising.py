@@ -1,0 +1,57 @@
+"""What is learned from raw counts in order to take the depth of sequencing out of them."""
+
+import numpy as np
+
+from evomarker.data.counts import log_depth, well_expressed
+
+_N_REFERENCE = 6
+# Below so many reads, a count says more about the depth than about the gene.
+_LEAST_READS = 5
+_LEAST_CLASS = 5
+_LEVEL = 0.05
+
+
+def reference_genes(counts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The positions of a few genes whose summed reads follow each sample's depth most closely."""
+    telling = well_expressed(counts, np.ones(counts.shape[1], bool))
+    depth = log_depth(counts[:, telling])[:, None]
+    candidates = well_expressed(counts, allowed)
+    chosen, total = [], np.zeros((len(counts), 1))
+    for _ in range(max(min(_N_REFERENCE, counts.shape[1] // 4, len(candidates)), 1)):
+        errors = (np.log(total + counts[:, candidates] + 0.5) - depth).var(axis=0)
+        chosen.append(best := candidates[errors.argmin()])
+        total += counts[:, [best]]
+        candidates = candidates[candidates != best]
+    return np.sort(chosen)
+
+
+def shares_for_even_depth(depth: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The share of each sample's reads to keep, so that depth says nothing of its class.
+
+    Normalising evens out the counts' means, but shallow samples stay noisier, and a flexible
+    learner would find that. Each sample is cut to the shallowest class's depth at its own rank.
+    Where the classes' depths do not differ (Kruskal and Wallis's test), all reads are kept.
+    """
+    from scipy.stats import kruskal, rankdata
+
+    shares = np.ones(len(depth))
+    members = [classes == one for one in np.unique(classes)]
+    large = [depth[rows] for rows in members if rows.sum() >= _LEAST_CLASS]
+    if len(large) < 2 or not np.ptp(np.concatenate(large)) or kruskal(*large).pvalue > _LEVEL:
+        return shares
+    for rows in members:
+        ranks = (rankdata(depth[rows]) - 0.5) / rows.sum()
+        least = np.min([np.quantile(one, ranks, method="hazen") for one in large], axis=0)
+        shares[rows] = np.minimum(least / depth[rows], 1)
+    return shares
+
+
+def ratio_floor(depth: np.ndarray) -> float:
+    """The lowest ratio to the reference genes that nine in ten samples can measure."""
+    return _LEAST_READS / float(np.quantile(depth, 0.1))
+
+
+def expressed(counts: np.ndarray, floors: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """True for genes well above the floor in at least half as many rows as any class has."""
+    smallest = np.unique(classes, return_counts=True)[1].min()
+    return (counts > 2 * floors[:, None]).sum(axis=0) >= max(smallest / 2, len(classes) / 20)
