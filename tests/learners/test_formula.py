@@ -328,7 +328,7 @@ def test_distilling_is_fitting_to_soft_labels(n_scores):
 @pytest.mark.parametrize("seed", range(5))
 def test_selection_comes_close_to_an_exhaustive_search(seed):
     rng = np.random.default_rng(seed)
-    columns = rng.normal(size=(9, 200)) + rng.normal(size=200)
+    columns = (rng.normal(size=(9, 200)) + rng.normal(size=200)) / np.sqrt(2)
     teacher = rng.normal(size=(1, 9)) / 2 @ columns
     likelihood = ClassLikelihood(class_loss(rng.binomial(1, expit(teacher)), np.ones(200)))
     terms = [Term(None, (at,), (1,), 0, one.astype("f"), 0, 1) for at, one in enumerate(columns)]
