@@ -100,10 +100,8 @@ def _described(settings: "DatasetSettings", given: Cohort | None) -> Cohort:
         return adjusted(given, settings)
     if settings.source == "laboratory" and not is_prepared(settings.data):
         return assemble(settings)
-    if settings.source == "nki70":
-        return built_in.nki70(settings)
-    if settings.source == "wdbc":
-        return built_in.wdbc(settings)
+    if settings.built_in:
+        return _read(built_in.table_of(settings), None, built_in.with_roles(settings))
     if files := settings.cohorts:
         clinical = [one.clinical for one in files]
         return _read_several([one.data for one in files], clinical, settings)

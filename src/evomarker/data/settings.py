@@ -56,7 +56,7 @@ class DatasetSettings(Settings):
     """
 
     name: str | None = None
-    source: Literal["file", "nki70", "wdbc", "laboratory"] = "file"
+    source: Literal["file", "laboratory", "nki70", "wdbc", "rotterdam", "gbsg"] = "file"
     data: PathText | None = None
     sheet: Label | None = None
     clinical: PathText | None = None
@@ -92,6 +92,11 @@ class DatasetSettings(Settings):
     def horizons(self) -> tuple[str, ...]:
         """Each as it was spelled."""
         return tuple(self.horizon.split(",")) if self.horizon else ()
+
+    @property
+    def built_in(self) -> bool:
+        """Whether an installed package brings the table."""
+        return self.source not in ("file", "laboratory")
 
     def choices(self) -> dict[str, Any]:
         """What is set about the table's rows and columns, as plain JSON, without any path."""
@@ -137,9 +142,7 @@ class DatasetSettings(Settings):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.source in ("nki70", "wdbc") and (
-            self.data or self.clinical or self.sheet or self.encoding
-        ):
+        if self.built_in and (self.data or self.clinical or self.sheet or self.encoding):
             raise ValueError(f"{self.source} brings its own data. For a file, use dataset=file.")
         if self.cohorts and self.source != "file":
             raise ValueError("several --data are tables or prepared cohorts. Use dataset=file.")
