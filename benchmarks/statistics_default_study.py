@@ -1,0 +1,151 @@
+"""The default study's questions and headline interval, on synthetic cohorts of known truth.
+
+    python benchmarks/statistics_default_study.py [--studies 100]
+
+Only the methods that a question names are fitted, on the study's own splits and seeds. The others
+cannot change an answer, which each scenario checks once against a whole study. A model's true AUC
+is that on 4,000 new patients, and the procedure's is the mean over all studies and splits.
+"""
+
+import argparse
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from threadpoolctl import threadpool_limits
+
+from evomarker import read_cohort, run_study
+from evomarker.config.compose import compose_study
+from evomarker.config.methods import build_learner
+from evomarker.evaluation.comparison import summarise
+from evomarker.evaluation.paired import paired_difference
+from evomarker.evaluation.predictions import HeldOut, Predictions
+from evomarker.evaluation.reference import Reference
+from evomarker.stats.discrimination import auc
+from evomarker.study.plan import make_plan
+
+RIVALS = {"best_marker": "best_marker", "covariates": "covariates_only", "black_box": "boosting"}
+METHODS = ["formula", *RIVALS.values()]
+WORDS = ["dataset=file", "tracking=none", "refit=none"]
+# A reference needs no fit, so each study is compared with this many that are drawn afresh.
+REFERENCES = 10
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Of the `inputs`, the first are higher in cases by `shifts`. The first two are covariates."""
+
+    patients: int
+    prevalence: float
+    inputs: int
+    shifts: tuple[float, ...] = ()
+
+
+SCENARIOS = {
+    "no signal": Scenario(148, 0.5, 20),
+    "one covariate tells all": Scenario(300, 0.2, 10, (1.1,)),
+    "70 weak genes": Scenario(148, 0.5, 70, (0, 0, *[0.35] * 20)),
+    "a strong signal in 100 patients": Scenario(100, 0.3, 10, (1.0, 0, 1.6, 1.6, 1.0)),
+    "a lead": Scenario(300, 0.2, 10, (0.8, 0.8, 1.12, 0.65, 0.65)),
+}
+
+
+def draw(scenario, patients, rng):
+    y = (np.arange(patients) < scenario.prevalence * patients).astype(int)
+    X = rng.standard_normal((patients, scenario.inputs))
+    X[:, : len(scenario.shifts)] += np.outer(y, scenario.shifts)
+    return pd.DataFrame(X).add_prefix("x").assign(cancer=y).sample(frac=1, random_state=rng)
+
+
+def fitted(plan, name, new):
+    """A method's held-out predictions, and the mean true AUC of its models."""
+    cohort, method, parts, truths = plan.cohort, plan.method(name), [], []
+    table = plan.table(method)
+    for split in plan.splits:
+        learner = build_learner(method, plan.settings.methods)
+        learner.set_params(random_state=plan.seed(method, split.index))
+        rows = split.train
+        learner.fit(table.iloc[rows], cohort.y[rows], np.ones(len(rows)), cohort.groups[rows])
+        parts.append(learner.model_.scores(table.iloc[split.test]))
+        truths.append(auc(new["cancer"].to_numpy(), learner.model_.scores(new), np.ones(len(new))))
+    rows, scores = np.concatenate([split.test for split in plan.splits]), np.concatenate(parts)
+    splits = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    unused = 0 * rows, scores, np.zeros((len(rows), 2))
+    found = Predictions(cohort.outcome.take(rows), *unused, np.ones(len(rows)), rows)
+    return HeldOut(name, found, rows, splits), np.mean(truths)
+
+
+def simulate(scenario, settings, rng):
+    cohort = read_cohort(draw(scenario, scenario.patients, rng), "cancer", covariates=["x0", "x1"])
+    plan, new = make_plan(settings, cohort), draw(scenario, 4000, rng)
+    held, truths = zip(*(fitted(plan, name, new) for name in METHODS), strict=True)
+    return cohort, dict(zip(METHODS, held, strict=True)), dict(zip(METHODS, truths, strict=True))
+
+
+def check_against_a_whole_study(cohort, held):
+    with TemporaryDirectory() as out:
+        study = run_study(cohort, overrides=WORDS[1:], out=out, jobs=1, quiet=True)
+        assert list(study.questions["against"]) == list(RIVALS.values())
+        for row in study.questions.itertuples():
+            found = paired_difference(held["formula"], held[row.against], "auc")
+            assert np.allclose([found.low, found.p], [row.low, row.p], equal_nan=True)
+
+
+def headline(held):
+    results = pd.DataFrame(
+        {"split": split, "auc": held.predictions.take(held.splits == split).metric("auc")}
+        for split in np.unique(held.splits)
+    )
+    summary = summarise(results.assign(method="", n_train=4, n_test=1))
+    return summary.set_index("metric").loc["auc"]
+
+
+def against_references(studies, true_auc, rng):
+    """The answers against tests in use that have this AUC, in the direction that suits them."""
+    for cohort, held, _ in studies:
+        for _ in range(REFERENCES):
+            values = rng.standard_normal(len(cohort)) + cohort.y * np.sqrt(2) * ndtri(true_auc)
+            values *= np.copysign(1, auc(cohort.y, values, np.ones(len(cohort))) - 0.5)
+            rival = Reference("", values, falls=False).beside(held["formula"])
+            yield paired_difference(held["formula"], rival, "auc").answer
+
+
+def figures(studies, rng):
+    """True AUCs, and percentages. An interval that misses the truth is a false alarm about it."""
+    truth = pd.DataFrame(truths for _, _, truths in studies).mean()
+    own = truth["formula"]
+    found = {f"true AUC, {name}": 100 * value for name, value in truth.items()}
+    intervals = pd.DataFrame(headline(held["formula"]) for _, held, _ in studies)
+    found["headline covers"] = 100 * ((intervals.low <= own) & (own <= intervals.high)).mean()
+    answers = pd.Series(against_references(studies, own, rng))
+    found["false alarms, reference"] = 100 * answers.isin(["better", "worse"]).mean()
+    answers = pd.Series(against_references(studies, max(own - 0.11, 0.5), rng))
+    found["better, reference 0.11 lower"] = 100 * (answers == "better").mean()
+    for kind, name in RIVALS.items():
+        gap = own - truth[name]
+        tests = pd.DataFrame(
+            paired_difference(h["formula"], h[name], "auc") for _, h, _ in studies
+        )
+        found[f"false alarms, {kind}"] = 100 * ((gap < tests.low) | (tests.high < gap)).mean()
+        found[f"better, {kind}"] = 100 * (tests.answer == "better").mean()
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--studies", type=int, default=100)
+    count, settings, table = parser.parse_args().studies, compose_study(WORDS), {}
+    for at, (name, scenario) in enumerate(SCENARIOS.items()):
+        rng = np.random.default_rng(at)
+        with threadpool_limits(1):
+            studies = [simulate(scenario, settings, rng) for _ in range(count)]
+        check_against_a_whole_study(*studies[0][:2])
+        table[name] = figures(studies, rng)
+    print(f"Per cent of {count:,} studies")
+    print(pd.DataFrame(table).round(1).to_string())
+
+
+if __name__ == "__main__":
+    main()
