@@ -74,14 +74,16 @@ def questions_table(questions: pd.DataFrame, cohort: Cohort) -> Table:
     places = [wording.places_of(row.metric) for row in rows]
     cells = {
         "Question": list(map(question_words, rows)),
-        "Measure": [wording.sentence(wording.metric_words(row.metric))[:-1] for row in rows],
+        "Answer": list(map(answer_words, rows)),
         "Difference": list(map(wording.fixed, questions["difference"], places)),
         "95% interval": list(map(wording.span, questions["low"], questions["high"], places)),
         "p": list(map(wording.p_value, questions["p"])),
-        "Answer": list(map(answer_words, rows)),
     }
+    # Only a reference can be judged by another metric than the study's, and it comes first.
+    metrics = map(wording.metric_words, questions["metric"].unique())
+    measure = " against a reference, and otherwise in ".join(metrics)
     note = (
-        "These were named beforehand. Each difference is the model's figure minus its "
+        f"These were named beforehand. Differences are in {measure}: the model's minus its "
         "rival's, on the same held-out patients. What is not shown may still be so: the interval "
         "says how large the difference could be."
     )
@@ -90,5 +92,5 @@ def questions_table(questions: pd.DataFrame, cohort: Cohort) -> Table:
     for reference in (reference_of(cohort, name) for name in cohort.reference):
         if reference.falls and not reference.is_yes_or_no:
             note += f" Lower values of {reference.name} were read as the higher risk."
-    title, words = "The questions and their answers", ("Measure", "Answer")
-    return Table("questions", title, questions, cells, note, words, spare="p")
+    title = "The questions and their answers"
+    return Table("questions", title, questions, cells, note, spare="p")
