@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 
 from evomarker.learners.baselines.lasso import LassoClassifier
 from evomarker.stats.lasso import LassoPath
+from evomarker.stats.losses import Logistic
 
 
 class TestContract(ReadableContract):
@@ -45,7 +46,7 @@ def test_a_given_penalty_gives_scikit_learns_weighted_fit(n_classes, penalty):
 def test_a_wide_fit_is_optimal_over_the_columns_that_it_left_out():
     X, y, weights = planted(80, 3000)
     weights = np.array([weights * (np.arange(80) >= 20), weights])
-    path = LassoPath(X, y[None].astype(float), weights)
+    path = LassoPath(X, [Logistic(y[None].astype(float), one) for one in weights])
     path.solve(penalty := 0.1 * path.largest_penalty)
     for own, slopes, intercept in zip(weights, path.slopes[:, 0], path.intercepts, strict=True):
         pull = (own * (y - 1 / (1 + np.exp(-X @ slopes - intercept)))) @ X / own.sum()

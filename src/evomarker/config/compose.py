@@ -8,10 +8,12 @@ from pydantic import ValidationError
 
 from evomarker.config import effect
 from evomarker.config.effect import Given, is_within
+from evomarker.config.follow_up import keeps_follow_up
 from evomarker.config.library import Library, open_library
 from evomarker.config.overrides import Job, expand_sweep, for_hydra, parse
 from evomarker.config.project import leaves
 from evomarker.config.schema import Config, StudySettings
+from evomarker.data.cohort import Cohort
 from evomarker.errors import ConfigError, EvomarkerError
 from evomarker.settings import explain
 
@@ -20,6 +22,7 @@ def compose_study(
     overrides: Sequence[str] = (),
     flags: Mapping[str, Any] | None = None,
     config_dir: Path | None = None,
+    cohort: Cohort | None = None,
 ) -> StudySettings:
     """Compose a study's settings, and refuse any that would have no effect.
 
@@ -27,8 +30,9 @@ def compose_study(
         overrides: Hydra's `key=value` words.
         flags: Values by dotted key. They bypass Hydra's grammar and interpolation.
         config_dir: The user's own configs. By default, those in ./conf.
+        cohort: Given where the study runs on this, and not on the config's dataset.
     """
-    settings, unused = _compose_study(overrides, flags or {}, config_dir)
+    settings, unused = _compose_study(overrides, flags or {}, config_dir, cohort)
     if unused:
         raise ConfigError("\n".join(unused.values()))
     return settings
@@ -88,14 +92,17 @@ def keys_of(words: Sequence[str]) -> list[str]:
 
 
 def _compose_study(
-    overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    config_dir: Path | None,
+    cohort: Cohort | None = None,
 ) -> tuple[StudySettings, dict[str, str]]:
     """The settings, and by key a message for each that has no effect."""
     from evomarker.config.methods import resolve_methods  # Only a study waits for scikit-learn.
 
     with open_library(config_dir) as library:
-        name, config, given = _compose(overrides, flags, library)
-        methods, read = resolve_methods(config, library)
+        name, config, given = _compose(overrides, flags, library, cohort)
+        methods, read = resolve_methods(config, library, keeps_follow_up(config.dataset, cohort))
     takers = {
         key: tuple(method for method in read if key in read[method])
         for key in effect.method_settings(config, given)
@@ -112,7 +119,10 @@ def _compose_study(
 
 
 def _compose(
-    overrides: Sequence[str], flags: Mapping[str, Any], library: Library
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    library: Library,
+    cohort: Cohort | None = None,
 ) -> tuple[str, Config, Given]:
     words = for_hydra(overrides, library)
     for key in flags.keys() & keys_of(words):

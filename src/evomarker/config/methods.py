@@ -20,7 +20,7 @@ from evomarker.config.targets import (
     parameter_names,
 )
 from evomarker.errors import ConfigError, suggest
-from evomarker.learners.base import Learner
+from evomarker.learners.base import BaseLearner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
 from evomarker.learners.meta.estimator import EstimatorClassifier
 from evomarker.learners.meta.tuning import TunedClassifier
@@ -31,15 +31,21 @@ _OWN_KEYS = ("inputs", "binarise", "filter", "top_markers", "space")
 _DEFAULTS = "_defaults_"
 
 
-def resolve_methods(config: Config, library: Library) -> tuple[list[Method], dict[str, set[str]]]:
-    """The study's methods, and by name the dotted keys of the config that each one takes."""
+def resolve_methods(
+    config: Config, library: Library, timed: bool = False
+) -> tuple[list[Method], dict[str, set[str]]]:
+    """The study's methods, and by name the dotted keys of the config that each one takes.
+
+    Args:
+        timed: Whether the cohort has follow-up, so that a model's survival form takes its place.
+    """
     listed = {name: dict(entry or {}) for name, entry in config.methods.items()}
     if not listed:
         raise ConfigError("The study has no method. Choose model=NAME or experiment=NAME.")
     methods, read, known = [], {}, set()
     for name, entry in listed.items():
         with _naming(name):
-            layers = _Layers.of(name, entry, config, library)
+            layers = _Layers.of(name, entry, config, library, timed)
             methods.append(method := _method(name, layers, config))
         read[name] = _keys_read(method, layers, config)
         known |= set(layers.known)
@@ -90,16 +96,21 @@ class _Layers:
     sources: dict[str, str]
 
     @classmethod
-    def of(cls, name: str, entry: dict[str, Any], config: Config, library: Library) -> Self:
+    def of(
+        cls, name: str, entry: dict[str, Any], config: Config, library: Library, timed: bool
+    ) -> Self:
         if "_target_" in entry and "model" in entry:
             raise ConfigError("it has both a model and a _target_. Keep one.")
         model = str(entry.pop("model", name))
+        by_name = "_target_" not in entry
         base = entry.pop(_DEFAULTS, {}) if "_target_" in entry else library.model(model)
         if (target := entry.pop("_target_", base.pop("_target_", None))) is None:
             raise ConfigError(f"model/{model}.yaml needs a _target_: a learner's dotted path.")
         if not (isinstance(target, str) and target.startswith("evomarker.")):
             find_modules_in(library.project_folders)
         target = locate(target)
+        if timed and by_name and is_learner(target) and target.for_time_to_event:
+            target = locate(target.for_time_to_event)
         written = {key: one for key, one in (base | entry).items() if key not in _OWN_KEYS}
         known = [*parameter_names(target, written), *_OWN_KEYS]
         for key in written.keys() - set(known):
@@ -186,10 +197,10 @@ def as_entry(learner: Any) -> dict[str, Any]:
         )
     if isinstance(learner, EstimatorClassifier):
         learner = learner.estimator
-    if not isinstance(learner, Learner):
+    if not isinstance(learner, BaseLearner):
         return {"_target_": learner}
     parameters = learner.get_params(deep=False)
-    if any(isinstance(value, Learner) for value in parameters.values()):
+    if any(isinstance(value, BaseLearner) for value in parameters.values()):
         raise ConfigError("A study wraps learners itself: use filter.keep=N or search=optuna.")
     # A parameter that was left at its default gives way to the study's settings.
     defaults = {
@@ -212,7 +223,7 @@ def _naming(method: str) -> Iterator[None]:
         raise ConfigError(f"{method}: {error}") from None
 
 
-def build_learner(method: Method, study: Sequence[Method]) -> Learner:
+def build_learner(method: Method, study: Sequence[Method]) -> BaseLearner:
     """The method's learner, inside whatever tunes it or chooses its markers."""
     with _naming(method.name):
         learner = bare_learner(method)
@@ -229,7 +240,7 @@ def build_learner(method: Method, study: Sequence[Method]) -> Learner:
     return learner
 
 
-def bare_learner(method: Method) -> Learner:
+def bare_learner(method: Method) -> BaseLearner:
     if method.pickled:
-        return cast(Learner, cloudpickle.loads(method.pickled))
-    return cast(Learner, locate(method.learner).from_config(method.parameters))
+        return cast(BaseLearner, cloudpickle.loads(method.pickled))
+    return cast(BaseLearner, locate(method.learner).from_config(method.parameters))

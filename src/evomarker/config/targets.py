@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from evomarker.config.describing import is_installed
 from evomarker.errors import ConfigError, first_line, suggest
-from evomarker.learners.base import Learner
+from evomarker.learners.base import BaseLearner
 
 
 def find_modules_in(folders: Iterable[Path]) -> None:
@@ -46,7 +46,7 @@ def locate(target: Any) -> Any:
 
 
 def is_learner(target: Any) -> bool:
-    return isinstance(target, type) and issubclass(target, Learner)
+    return isinstance(target, type) and issubclass(target, BaseLearner)
 
 
 def parameter_names(target: Any, written: Mapping[str, Any]) -> list[str]:

@@ -17,18 +17,20 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from evomarker.errors import ConfigError, DataError
 from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
+from evomarker.learners.hazards import fit_hazard_link
 from evomarker.learners.markers import Markers
 from evomarker.learners.training import LARGEST, Training
 from evomarker.model.inputs import feature_matrix
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
 from evomarker.model.scorer import Scorer
-from evomarker.outcomes import Classes
+from evomarker.outcomes import Classes, TimeToEvent
 from evomarker.preprocessing.filling import Filling
 from evomarker.settings import explain
+from evomarker.stats.cox import Baseline
 
 SearchTable = Mapping[str, list[Any]]
-AnyLearner = TypeVar("AnyLearner", bound="Learner")
+AnyLearner = TypeVar("AnyLearner", bound="BaseLearner")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Learned:
         chosen: Hyperparameters and sizes that the search settled on.
         tables: Further records of the search, each a mapping of column to plain values.
         front: Smaller or cheaper alternatives, smallest first.
+        baselines: For a time to event, each stratum's at every event's time. No model keeps these.
     """
 
     scorer: Scorer
@@ -60,6 +63,7 @@ class Learned:
     chosen: Mapping[str, float | str] = field(default_factory=dict)
     tables: Mapping[str, SearchTable] = field(default_factory=dict)
     front: tuple["Learned", ...] = ()
+    baselines: tuple[Baseline, ...] = field(default=(), kw_only=True)
 
     def score(self, rows: Training) -> np.ndarray:
         return self.scorer.score(self.matrix(rows.as_scored(self.fills)))
@@ -78,9 +82,12 @@ class Learned:
         return self.score(training) if self.out_of_fold_scores is None else self.out_of_fold_scores
 
     def fitted_link(self, training: Training) -> Link:
-        return self.link or fit_link(
-            self.calibration_scores(training), training.y, training.weights
-        )
+        if self.link:
+            return self.link
+        scores, outcome = self.calibration_scores(training), training.outcome
+        if isinstance(outcome, TimeToEvent):
+            return fit_hazard_link(outcome, scores, training.weights)
+        return fit_link(scores, training.y, training.weights)
 
     def model(self, training: Training, classes: np.ndarray) -> Model:
         names = list(dict.fromkeys(feature.marker for feature in self.scorer.features))
@@ -112,39 +119,24 @@ class _Parameters:
         super().__init_subclass__()
 
 
-class Learner(_Parameters, ClassifierMixin, BaseEstimator):
-    """Base of every classifier. A subclass declares its parameters as fields and gives `learn`.
-
-    Of two classes, `classes_[1]` is the positive one. `predict` follows the method's own decision
-    rule, which need not fall where the calibrated risk of `predict_proba` is one half.
+class BaseLearner(_Parameters, BaseEstimator):
+    """Base of classifiers (`Learner`) and of learners of time to event (`SurvivalLearner`).
 
     Attributes:
         about: Its plain name, its role and the outcomes that it learns from.
+        for_time_to_event: The dotted path of the learner that takes this one's place where a
+            study names its model, and has follow-up.
         multiclass: Whether it takes more than two classes.
         model_: The fitted `Model`, which needs only the markers that it reads.
         markers_: The names of those markers. Columns without text names are x0, x1 and so on.
         n_evaluations_: Candidates that the search scored.
         front_: Smaller alternatives to `model_`, where the learner gives any.
-
-    Examples:
-        >>> import numpy as np
-        >>> from evomarker.learners.about import About
-        >>> from evomarker.learners.base import Learned, Learner
-        >>> from evomarker.model.scorer import Expressions
-        >>> class OneMarker(Learner):
-        ...     column: int = 0
-        ...     about = About("one marker", "A marker as it is.", role="readable")
-        ...
-        ...     def learn(self, training, rng):
-        ...         cut = np.median(training.X[:, self.column])
-        ...         return Learned(Expressions((training.features[self.column],)), threshold=cut)
-        >>> OneMarker().fit([[1], [2], [8], [9]], [0, 0, 1, 1]).predict([[3], [7]]).tolist()
-        [0, 1]
     """
 
     random_state: Any = field(default=None, kw_only=True)
 
     about: ClassVar[About] = About("own learner", "A learner of the user's own.")
+    for_time_to_event: ClassVar[str | None] = None
     multiclass: ClassVar[bool] = False
     filling: ClassVar[Filling] = "median"
     # With metadata routing, the groups that a splitter gets reach the inner folds too.
@@ -192,23 +184,13 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
         matrix = self._matrix(X)
         return self.model_.scorer.score(matrix)
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        scores = self.scores(X)
-        model = self.model_
-        return scores - model.threshold if scores.ndim == 1 else model.link.logits(scores)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self.scores(X)
-        return self.model_.link.probabilities(scores)
-
-    def predict(self, X: Any) -> np.ndarray:
-        scores = self.scores(X)
-        return self.classes_[self.model_.decide(scores)]
+    @property
+    def learns_from_follow_up(self) -> bool:
+        return TimeToEvent in self.about.outcomes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.classifier_tags.multi_class = self.multiclass
         return tags
 
     def _matrix(self, X: Any) -> np.ndarray:
@@ -247,16 +229,18 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         markers = self._markers(X)
         n_rows = len(markers.values)
-        labels, weights, patients = (
-            _labels(y),
-            _weights(sample_weight, n_rows),
-            _patients(groups, n_rows),
-        )
+        timed = TimeToEvent.of(y) if self.learns_from_follow_up else None
+        labels = _labels(y) if timed is None else timed.cause
+        weights, patients = _weights(sample_weight, n_rows), _patients(groups, n_rows)
         if not len(labels) == len(weights) == len(patients) == n_rows:
             raise DataError(f"X has {n_rows} rows. Give y, sample_weight and groups as many.")
         if not (kept := weights > 0).all():
             markers = replace(markers, values=markers.values[kept])
             labels, weights, patients = labels[kept], weights[kept], patients[kept]
+        outcome = self._classes(labels) if timed is None else self._follow_up(timed.take(kept))
+        return Training.build(markers, outcome, weights, patients, self.filling)
+
+    def _classes(self, labels: np.ndarray) -> Classes:
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise DataError("The training rows hold only one class. At least two are needed.")
@@ -265,18 +249,64 @@ class Learner(_Parameters, ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. {type(self).__name__} got "
                 f"{len(self.classes_)} classes: name one as positive, or choose another learner."
             )
-        outcome = Classes(codes, tuple(map(str, self.classes_)))
-        return Training.build(markers, outcome, weights, patients, self.filling)
+        return Classes(codes, tuple(map(str, self.classes_)))
+
+    def _follow_up(self, outcome: TimeToEvent) -> TimeToEvent:
+        if not outcome.event.any():
+            raise DataError("No training row has the event. At least one is needed.")
+        self.classes_ = np.array(outcome.labels)
+        return outcome
+
+
+class Learner(ClassifierMixin, BaseLearner):
+    """Base of every classifier. A subclass declares its parameters as fields and gives `learn`.
+
+    Of two classes, `classes_[1]` is the positive one. `predict` follows the method's own decision
+    rule, which need not fall where the calibrated risk of `predict_proba` is one half.
+
+    Examples:
+        >>> import numpy as np
+        >>> from evomarker.learners.about import About
+        >>> from evomarker.learners.base import Learned, Learner
+        >>> from evomarker.model.scorer import Expressions
+        >>> class OneMarker(Learner):
+        ...     column: int = 0
+        ...     about = About("one marker", "A marker as it is.", role="readable")
+        ...
+        ...     def learn(self, training, rng):
+        ...         cut = np.median(training.X[:, self.column])
+        ...         return Learned(Expressions((training.features[self.column],)), threshold=cut)
+        >>> OneMarker().fit([[1], [2], [8], [9]], [0, 0, 1, 1]).predict([[3], [7]]).tolist()
+        [0, 1]
+    """
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        model = self.model_
+        return scores - model.threshold if scores.ndim == 1 else model.link.logits(scores)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return self.model_.link.probabilities(scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return self.classes_[self.model_.decide(scores)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.multiclass
+        return tags
 
 
 def _plain(learner: AnyLearner) -> AnyLearner:
     """A copy with Python's own types, so that one compiled kernel serves any kind of number."""
     values = _checked_parameters(learner)
-    inner = {name: _plain(one) for name, one in values.items() if isinstance(one, Learner)}
+    inner = {name: _plain(one) for name, one in values.items() if isinstance(one, BaseLearner)}
     return type(learner)(**values | inner)
 
 
-def _checked_parameters(learner: Learner) -> dict[str, Any]:
+def _checked_parameters(learner: BaseLearner) -> dict[str, Any]:
     kind: type = type(learner)
     values = {one.name: getattr(learner, one.name) for one in fields(learner)}
     arrays = (np.ndarray, pd.Index)

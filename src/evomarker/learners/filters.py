@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import InstanceOf, PositiveInt
 
 from evomarker.learners.about import About
-from evomarker.learners.base import Learned, Learner, SearchTable
+from evomarker.learners.base import BaseLearner, Learned, SearchTable
 from evomarker.learners.cross_fitting import learn_and_calibrate
 from evomarker.learners.meta.relevance import Relevance, marker_relevance, strongest
 from evomarker.learners.meta.wrapper import Wrapper
@@ -73,7 +73,7 @@ class RecurringMarkersClassifier(Wrapper):
         ['flavanoids']
     """
 
-    selector: InstanceOf[Learner]
+    selector: InstanceOf[BaseLearner]
     keep: PositiveInt = 10
     repeats: PositiveInt = 50
     share: OpenShare = 0.7

@@ -1,7 +1,7 @@
 """Raw markers as one array of numbers, with the names of their categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
 
@@ -46,6 +46,16 @@ class Markers:
     @property
     def categorical(self) -> np.ndarray:
         return np.array([name in self.levels for name in self.names], dtype=bool)
+
+    def with_categories(self, name: str | None) -> Self:
+        """With this marker's numbers read as the names of categories."""
+        if name not in self.names or name in self.levels:
+            return self
+        values, at = self.values.copy(order="K"), self.names.index(name)
+        measured = ~np.isnan(values[:, at])
+        distinct, values[measured, at] = np.unique(values[measured, at], return_inverse=True)
+        levels = {str(name): tuple(f"{one:.15g}" for one in distinct)}
+        return replace(self, values=values, levels=self.levels | levels)
 
     def fills(self, wanted: np.ndarray, filling: Filling) -> np.ndarray:
         """What stands in for the gaps of each marker where `wanted` is true, and else NaN."""

@@ -1,7 +1,7 @@
 """The training rows as every learner gets them: numeric, coded and filled."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -37,6 +37,7 @@ class Training:
         outcome: Of a kind that the learner declares. `y` is its reading as classes.
         weights: Positive, and all 1 unless the caller gave some.
         groups: A number for each row's patient.
+        strata: A number from 0 for each row's baseline hazard, where there are several.
     """
 
     markers: Markers
@@ -48,6 +49,7 @@ class Training:
     groups: np.ndarray
     filling: Filling
     fills: np.ndarray
+    strata: np.ndarray | None = field(default=None, kw_only=True)
 
     @classmethod
     def build(
@@ -109,7 +111,12 @@ class Training:
 
     @property
     def prevalence(self) -> np.ndarray:
-        return np.bincount(self.y, self.weights, self.n_classes) / self.weights.sum()
+        return np.bincount(self.y, self.class_weights, self.n_classes) / self.class_weights.sum()
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        """The weights that go with `y`. For a time to event they allow for censoring."""
+        return self.weights * self.outcome.weights()
 
     @cached_property
     def _marker_positions(self) -> dict[str, int]:
@@ -145,6 +152,7 @@ class Training:
             outcome=self.outcome.take(rows),
             weights=self.weights[rows],
             groups=self.groups[rows],
+            strata=None if self.strata is None else self.strata[rows],
         )
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["Training", "Training"]:
@@ -170,7 +178,9 @@ class Training:
     def subsample(self, max_rows: int, rng: np.random.Generator) -> Self:
         """Rows sorted by class. Small classes stay whole, and each keeps its total weight."""
         rows = self.take(subsample(self.y, max_rows, rng))
-        factors = np.bincount(self.y, self.weights) / np.bincount(rows.y, rows.weights)
+        factors = np.bincount(self.y, self.weights) / np.bincount(rows.y, rows.weights).clip(
+            1e-300
+        )
         return replace(rows, weights=rows.weights * factors[rows.y])
 
     def select(self, markers: np.ndarray) -> Self:

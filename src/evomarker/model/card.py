@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evomarker.expression.describe import aligned, class_names
+from evomarker.expression.describe import aligned, class_names, class_words
 from evomarker.expression.printing import printable
+from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import raw_values
 from evomarker.model.model import Model
+from evomarker.outcomes.horizons import risk_words
 
 NOTICE = "For research only. This is not a medical device."
 PREVALENCE_NOTE = "Risks hold for patients like those in training, at the prevalence stated."
-_SPELLED = {"auc": "AUC", "brier": "Brier score"}
+_SPELLED = {"auc": "AUC", "brier": "Brier score", "c_index": "Harrell's C"}
 _PROVENANCE = {
     "cohort": "Cohort",
     "study": "Study",
@@ -24,9 +26,17 @@ _PROVENANCE = {
 
 
 def title(model: Model) -> str:
+    if (timed := model.outcome) and timed.horizon and (timed.unit or _is_timed(model)):
+        event = class_words(timed.target, " or ".join(timed.positive)) or timed.target
+        words = risk_words(timed.horizon, timed.unit)
+        return printable(f"{words[0].upper()}{words[1:]}: {event}")
     outcome, names = printable(model.card.get("outcome") or ""), class_names(model)
     risk = f"Risk of {names[1] if len(names) == 2 else f'each of {len(names)} classes'}"
     return risk if outcome in risk else f"{risk} ({outcome})"
+
+
+def _is_timed(model: Model) -> bool:
+    return isinstance(model.link, HazardLink)
 
 
 def card_rows(model: Model) -> list[tuple[str, str]]:
@@ -35,6 +45,8 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
     rows = [
         ("Method", card.get("method")),
         ("Trained on", ", ".join(f"{n} {what}" for what, n in _items(card.get("training")))),
+        ("Unit of time", model.outcome and model.outcome.unit),
+        ("Competing events", model.outcome and ", ".join(model.outcome.competing)),
         ("Class shares", _shares(model, model.prevalence)),
         ("Risks refer to", prevalence_words(model)),
         *(
@@ -54,6 +66,8 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
 
 def prevalence_words(model: Model) -> str:
     shares = model.risk_prevalence
+    if _is_timed(model) and not model.stated_prevalence:
+        return f"patients like those in training ({class_names(model)[1]}: {shares[1]:.1%})"
     source = "as stated by the user" if model.stated_prevalence else "as in training"
     if len(shares) > 2:
         return f"class shares {source}: {_shares(model, shares)}"

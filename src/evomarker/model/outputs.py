@@ -32,11 +32,14 @@ class Outputs:
     equations: tuple[Equation, ...]
     columns: Mapping[str, str]
 
-    def compute(self, scores: np.ndarray) -> dict[str, np.ndarray]:
-        """The value of every name, for each row of `scores`."""
+    def compute(
+        self, scores: np.ndarray, features: Mapping[Node, np.ndarray] | None = None
+    ) -> dict[str, np.ndarray]:
+        """The value of every name, for each row of `scores`. Only strata need the `features`."""
         most = np.finfo(float).max
         columns = scores.reshape(len(scores), len(self.scores)).T.astype(float).clip(-most, most)
         values: dict[Node, np.ndarray] = dict(zip(map(Defined, self.scores), columns, strict=True))
+        values |= features or {}
         for name, node in self.equations:
             values[Defined(name)] = evaluate(node, values)
         return {node.name: one for node, one in values.items() if isinstance(node, Defined)}
@@ -52,27 +55,29 @@ class Link:
     slope: float = 1.0
     intercepts: tuple[float, ...] = (0.0,)
 
-    def outputs(
+    def outputs(self, classes: Sequence[object], threshold: float = 0.0) -> Outputs:
+        """The risks and the predicted class."""
+        return self.outputs_at(None, classes, threshold)
+
+    def outputs_at(
         self,
+        prevalence: tuple[Sequence[float], Sequence[Node]] | None,
         classes: Sequence[object],
-        threshold: float = 0.0,
-        prevalence: tuple[Sequence[float], Sequence[Node]] | None = None,
+        threshold: float,
     ) -> Outputs:
-        """The risks and the predicted class.
+        """`outputs`, at a prevalence that is known only when a patient is scored.
 
         Args:
-            prevalence: The class shares that the risks refer to, and expressions for others to
-                move them to, where those are known only when a patient is scored.
+            prevalence: The class shares that the risks refer to, and expressions for the others.
         """
         names = score_names(classes)
         scores = [self._bounds.node(Defined(name)) for name in names]
-        lines = self._log_odds(scores)
+        lines = self._lines(scores)
         if prevalence:
-            shifts = _shifts(*prevalence)
+            shifts = prevalence_shifts(*prevalence)
             lines = [apply("add", *pair) for pair in zip(lines, shifts, strict=True)]
         if len(names) == 1:
-            positive = apply("gt", Defined(names[0]), _within(threshold, _LARGEST_TYPED))
-            equations = (("risk", _logistic(lines[0])), (PREDICTED, positive))
+            equations = (("risk", _logistic(lines[0])), (PREDICTED, above(threshold)))
             return Outputs(names, equations, {"score": names[0], "risk": "risk"})
         columns = {
             f"{kind}_{label}": _name(kind, label)
@@ -83,7 +88,7 @@ class Link:
 
     def printed(self, classes: Sequence[object]) -> tuple[Equation, ...]:
         """The risks for a reader, who needs no guard against overflow."""
-        lines = self._log_odds([Defined(name) for name in score_names(classes)])
+        lines = self._lines([Defined(name) for name in score_names(classes)])
         return (("risk", _logistic(lines[0])),) if len(lines) == 1 else _softmax(lines, classes)
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
@@ -96,7 +101,7 @@ class Link:
             return self._columns("risk", scores)
         score = Defined("score")
         values: dict[Node, np.ndarray] = {score: self._bounds.apply(scores)}
-        (line,) = self._log_odds([score])
+        (line,) = self._lines([score])
         sides = (apply("neg", line), line)
         return np.column_stack([evaluate(_logistic(side), values) for side in sides])
 
@@ -106,7 +111,7 @@ class Link:
 
     def shifted(self, old: Sequence[float], new: Sequence[float]) -> Self:
         """The link for patients with `new` class shares, from this one for `old` shares."""
-        shifts = _shifts(old, [Constant(float(share)) for share in new])
+        shifts = prevalence_shifts(old, [Constant(float(share)) for share in new])
         pairs = zip(self.intercepts, shifts, strict=True)
         return replace(self, intercepts=tuple(one + float(evaluate(by, {})) for one, by in pairs))
 
@@ -119,8 +124,8 @@ class Link:
         ends = ((side * _MOST_LOG_ODDS - self.intercepts[0]) / self.slope for side in (-1, 1))
         return Clip(*sorted(_within(end, _LARGEST) for end in ends))
 
-    def _log_odds(self, scores: Sequence[Node]) -> list[Node]:
-        """Without a slope of 1 or an intercept of 0."""
+    def _lines(self, scores: Sequence[Node]) -> list[Node]:
+        """`intercept + slope * score`, without a slope of 1 or an intercept of 0."""
         scaled = (one if self.slope == 1 else apply("mul", self.slope, one) for one in scores)
         return [
             apply("add", intercept, score) if intercept else score
@@ -133,7 +138,12 @@ class Link:
         return np.column_stack([values[_name(kind, label)] for label in classes])
 
 
-def _shifts(old: Sequence[float], new: Sequence[Node]) -> list[Node]:
+def above(threshold: float) -> Node:
+    """1 where a two-class model predicts the positive class."""
+    return apply("gt", Defined("score"), _within(threshold, _LARGEST_TYPED))
+
+
+def prevalence_shifts(old: Sequence[float], new: Sequence[Node]) -> list[Node]:
     """What Bayes' rule adds to each log odds, where the markers given the class are unchanged."""
     logs: list[Node] = [apply("log", apply("div", *pair)) for pair in zip(new, old, strict=True)]
     return [apply("sub", logs[1], logs[0])] if len(logs) == 2 else logs

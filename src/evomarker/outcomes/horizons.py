@@ -12,7 +12,14 @@ _ROUND = {
     "months": (1, 3, 6, 12, 24, 36, 60, 120, 240),
     "years": (0.25, 0.5, 1, 2, 3, 5, 10, 20),
 }
+_USUAL = tuple(digit * 10.0**power for power in range(-6, 10) for digit in (1, 2, 5))
 _LEAST_FOLLOWED = 0.15
+_STEPS = {
+    "days": (1, 2, 7, 14, 30, 365.25 / 4, 365.25 / 2, 365.25, 730.5, 1826.25),
+    "months": (1, 2, 3, 6, 12, 24, 60),
+    "years": (0.05, 0.1, 0.25, 0.5, 1, 2, 5),
+}
+_MOST_STEPS, _FEWEST_LEFT = 30, 10
 
 
 def spelled(horizon: float) -> str:
@@ -60,15 +67,23 @@ def risk_words(time: float, unit: Unit | None) -> str:
 def round_horizon(time: np.ndarray, event: np.ndarray, unit: Unit | None) -> float:
     """The latest round time past which 15% of the patients were followed.
 
-    A quarter of the events must have come by then. Failing that, it is the median event's time.
+    A quarter of the events must have come by then. Failing that, it is near the median event.
     """
     if not len(time):
         return 1.0
     latest = float(np.quantile(time, 1 - _LEAST_FOLLOWED, method="lower"))
-    usual = [digit * 10.0**power for power in range(-3, 7) for digit in (1, 2, 3, 5)]
-    end = float(time.max())
-    first_events = np.quantile(time[event], 0.25, method="lower") if event.any() else 0
-    for times in (_ROUND[unit] if unit else usual, usual):
-        if suitable := [one for one in times if first_events <= one <= latest and one < end]:
+    end, events = float(time.max()), time[event] if event.any() else time
+    early = np.quantile(events, 0.25)
+    for times in (_ROUND[unit] if unit else _USUAL, _USUAL):
+        if suitable := [one for one in times if early <= one <= latest and one < end]:
             return float(spelled(suitable[-1]))
-    return float(np.quantile(time[event], 0.5, method="lower")) or end or 1.0
+    return min(float(f"{1.05 * np.median(events):.2g}"), end) or 1.0
+
+
+def round_times(time: np.ndarray, unit: Unit | None) -> np.ndarray:
+    """Up to thirty evenly spaced round times, for as long as ten patients were followed."""
+    end = np.sort(time)[-min(_FEWEST_LEFT, (len(time) + 1) // 2)]
+    steps = (*(_STEPS[unit] if unit else ()), *_USUAL)
+    step = next((one for one in steps if 5 <= end / one < _MOST_STEPS + 1), np.inf)
+    times = step * np.arange(1, end // step + 1)
+    return times.round(0 if unit == "days" and step >= 1 else 9)

@@ -10,7 +10,7 @@ from evomarker.errors import DataError
 from evomarker.outcomes.base import Coding, Outcome
 from evomarker.outcomes.classes import Classes
 from evomarker.outcomes.definition import OutcomeDefinition
-from evomarker.outcomes.horizons import Unit, duration
+from evomarker.outcomes.horizons import Unit, duration, round_horizon
 from evomarker.outcomes.life_table import still_followed
 
 
@@ -32,6 +32,29 @@ class TimeToEvent(Outcome):
     unit: Unit | None = None
     horizon_names: tuple[str, ...] = field(default=(), kw_only=True)
     coding: Coding = field(default=Coding(), kw_only=True)
+
+    @classmethod
+    def of(cls, y: Any) -> "TimeToEvent":
+        """From scikit-survival's structured array of (event, time), with a round horizon."""
+        if isinstance(y, TimeToEvent):
+            return y
+        y = np.asarray(y.to_records(index=False) if hasattr(y, "to_records") else y)
+        fields = [y[name] for name in y.dtype.names or ()]
+        if y.ndim != 1 or len(fields) != 2 or any(one.dtype.kind not in "biuf" for one in fields):
+            raise DataError(
+                "y must be a structured array of two fields, the event and then the time, as "
+                "np.rec.fromarrays([event, time]) gives."
+            )
+        event, time = (one.astype(float) for one in fields)
+        if not np.isin(event, range(10)).all() or set(event.tolist()) == {1, 2}:
+            raise DataError(
+                "The first field of y is the event: True or 1, False or 0 for censoring, and from "
+                "2 to 9 for a competing event. Recode it, or swap the fields."
+            )
+        if fields[1].dtype == bool or not (np.isfinite(time) & (time >= 0)).all():
+            raise DataError("The second field of y is the time: a number, zero or more, a row.")
+        horizon = round_horizon(time, event == 1, None)
+        return cls(time, np.minimum(event, 2).astype(np.int8), (horizon,))
 
     @property
     def horizon(self) -> float:

@@ -63,6 +63,10 @@ class Cox:
         """Each row's weighted expected events. `observed` less these are martingale residuals."""
         return self._expected(*self._ratios(scores)[:2])
 
+    def diagonal(self, scores: np.ndarray) -> np.ndarray:
+        """The curvature by each score, were the baseline known. It is never too small."""
+        return self.expected(scores)
+
     def value(self, scores: np.ndarray) -> float:
         return self._value(*self._ratios(scores)[1:])
 

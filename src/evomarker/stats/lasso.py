@@ -1,8 +1,11 @@
 """Lasso fits of the same columns under several weightings, along a path of penalties."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from evomarker.stats.losses import Logistic, class_loss
+from evomarker.stats.cox import Cox
+from evomarker.stats.losses import Logistic, Softmax
 from evomarker.stats.newton import minimise
 
 # In log likelihood.
@@ -13,27 +16,25 @@ _MAX_CYCLES = 200
 
 
 class LassoPath:
-    """Logistic or softmax fits, each of which starts from its answer at the last penalty.
+    """Logistic, softmax or Cox fits, each of which starts from its answer at the last penalty.
 
     A fit minimises its weighted mean loss plus the penalty times its absolute slopes. Only the
     columns that can lower that are handed to the solver, so that wide data cost little.
 
     Args:
         columns: Standardised, with a row a patient.
-        targets: A row a score.
-        weights: A row a fit. Patients of weight zero are held out, and still get scores.
+        losses: One a fit. Patients of weight zero are held out, and still get scores.
 
     Attributes:
         slopes, intercepts, scores: With a leading axis of fits, and then one of scores.
         largest_penalty: The least at which the last fit has no slope.
     """
 
-    def __init__(self, columns: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        self._columns, self._losses = columns, [class_loss(targets, one) for one in weights]
-        self._totals = weights.sum(axis=1)
-        rates = weights @ targets.T / self._totals[:, None]
-        self.intercepts = np.log(rates / (1 - rates) if len(targets) == 1 else rates)
-        self.slopes = np.zeros((*rates.shape, columns.shape[1]))
+    def __init__(self, columns: np.ndarray, losses: Sequence[Logistic | Softmax | Cox]) -> None:
+        self._columns, self._losses = columns, losses
+        self._totals = np.array([loss.weights.sum() for loss in losses])
+        self.intercepts = np.array(list(map(_null_scores, losses)))
+        self.slopes = np.zeros((*self.intercepts.shape, columns.shape[1]))
         self.scores = np.repeat(self.intercepts[..., None], len(columns), axis=2)
         self._gradients = self._absolute_gradients()
         self.largest_penalty = float(self._gradients[-1].max())
@@ -71,8 +72,10 @@ class LassoPath:
             for score, (at, design) in enumerate(zip(chosen, designs, strict=True)):
                 offset = _against_the_rest(scores, score)
                 found = minimise(
-                    Logistic(loss.targets[score], loss.weights),
+                    loss if isinstance(loss, Cox) else Logistic(loss.targets[score], loss.weights),
                     design,
+                    # No intercept changes a partial likelihood, so this holds it at zero.
+                    ridge=(np.arange(len(design)) == 0) * float(isinstance(loss, Cox)),
                     lasso=penalty * (np.arange(len(design)) > 0),
                     offset=offset,
                     start=np.append(self.intercepts[fit, score], slopes[score, at]),
@@ -86,6 +89,13 @@ class LassoPath:
             if previous - value < _TOLERANCE:
                 return
             previous = value
+
+
+def _null_scores(loss: Logistic | Softmax | Cox) -> np.ndarray:
+    if isinstance(loss, Cox):
+        return np.zeros(1)
+    rates = loss.targets @ loss.weights / loss.weights.sum()
+    return np.log(rates / (1 - rates) if len(rates) == 1 else rates)
 
 
 def _against_the_rest(scores: np.ndarray, score: int) -> np.ndarray | float:

@@ -50,6 +50,11 @@ class _CrossEntropy:
         gradient *= self.weights
         return self._value(scores, total, top), gradient
 
+    def diagonal(self, scores: np.ndarray) -> np.ndarray:
+        """The curvature by each score."""
+        risks = self.risks(scores)
+        return self.weights * risks * (1 - risks)
+
     def _odds(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`exp(scores - top)`, its total over all classes, and `top`, which prevents overflow."""
         raise NotImplementedError

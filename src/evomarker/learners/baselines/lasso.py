@@ -10,12 +10,12 @@ from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
 from evomarker.learners.cross_fitting import fold_weights
 from evomarker.learners.linear_terms import linear_terms
+from evomarker.learners.losses import training_loss
 from evomarker.learners.training import Training
 from evomarker.model.outputs import Link
 from evomarker.preprocessing.scaling import standard_units
 from evomarker.stats.lasso import LassoPath
-from evomarker.stats.losses import class_loss
-from evomarker.stats.targets import as_scores, class_targets
+from evomarker.stats.targets import as_scores
 
 _FOLDS = 5
 # Each penalty is this share of the last. Near `max_markers` the steps shrink to the finest.
@@ -57,41 +57,51 @@ class LassoClassifier(Learner):
     filling = "draw"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        terms = linear_terms(training)
-        mean, scale = standard_units(terms.values, training.weights)
-        weights, fold_of = fold_weights(training, _FOLDS, rng)
-        targets = np.ascontiguousarray(class_targets(training.y).T)
-        path = LassoPath((terms.values - mean) * scale, targets, weights)
-        loss, rows = class_loss(targets, weights[-1]), np.arange(len(training))
+        return learn_lasso(training, self.penalty, self.max_markers, rng)
 
-        least, capped = np.inf, False
-        for penalty in self._penalties(path, training):
-            held_out = path.scores[fold_of, :, rows]
-            if (value := loss.value(held_out.T)) < (1 - _LEAST_GAIN) * least or self.penalty:
-                least, best, best_held_out = value, penalty, held_out
-                slopes, intercepts = (path.slopes[-1] * scale).T, path.intercepts[-1].copy()
-            elif penalty < _PAST_THE_BEST * best:
-                break
+
+def learn_lasso(
+    training: Training, fixed: float | None, max_markers: int | None, rng: np.random.Generator
+) -> Learned:
+    """At a `fixed` penalty, or else at the best on inner folds."""
+    terms = linear_terms(training)
+    mean, scale = standard_units(terms.values, training.weights)
+    weights, fold_of = fold_weights(training, _FOLDS, rng)
+    losses = [training_loss(training, one) for one in weights]
+    path = LassoPath((terms.values - mean) * scale, losses)
+    loss, rows = losses[-1], np.arange(len(training))
+
+    least, capped = np.inf, False
+    for penalty in _penalties(path, training, fixed, max_markers):
+        held_out = path.scores[fold_of, :, rows]
+        if (value := loss.value(held_out.T)) < (1 - _LEAST_GAIN) * least or fixed:
+            least, best, best_held_out = value, penalty, held_out
+            slopes, intercepts = (path.slopes[-1] * scale).T, path.intercepts[-1].copy()
+        elif penalty < _PAST_THE_BEST * best:
+            break
+    else:
+        capped = bool(fixed or max_markers)
+    return terms.learned(
+        slopes,
+        intercepts - mean @ slopes,
+        # A penalty that log loss chose freely has calibrated the log odds already.
+        link=None if capped else Link(1.0, (0.0,) * len(intercepts)),
+        out_of_fold_scores=as_scores(best_held_out),
+        chosen={"penalty": significant(max(best, fixed or 0), 3)},
+    )
+
+
+def _penalties(
+    path: LassoPath, training: Training, fixed: float | None, max_markers: int | None
+) -> Iterator[float]:
+    """Falling penalties within `max_markers`. `path` is solved at each as it is yielded."""
+    penalty, step = path.largest_penalty, _STEP
+    last = fixed or _LEAST_SHARE * penalty
+    yield penalty
+    while penalty > last and step < _FINEST_STEP:
+        path.solve(tried := max(penalty * step, last))
+        n_markers = len(np.unique(training.marker_of[path.slopes[-1].any(axis=0)]))
+        if n_markers > (max_markers or n_markers):
+            step **= 0.5
         else:
-            capped = bool(self.penalty or self.max_markers)
-        return terms.learned(
-            slopes,
-            intercepts - mean @ slopes,
-            # A penalty that log loss chose freely has calibrated the log odds already.
-            link=None if capped else Link(1.0, (0.0,) * len(targets)),
-            out_of_fold_scores=as_scores(best_held_out),
-            chosen={"penalty": significant(max(best, self.penalty or 0), 3)},
-        )
-
-    def _penalties(self, path: LassoPath, training: Training) -> Iterator[float]:
-        """Falling penalties within `max_markers`. `path` is solved at each as it is yielded."""
-        penalty, step = path.largest_penalty, _STEP
-        last = self.penalty or _LEAST_SHARE * penalty
-        yield penalty
-        while penalty > last and step < _FINEST_STEP:
-            path.solve(tried := max(penalty * step, last))
-            n_markers = len(np.unique(training.marker_of[path.slopes[-1].any(axis=0)]))
-            if n_markers > (self.max_markers or n_markers):
-                step **= 0.5
-            else:
-                yield (penalty := tried)
+            yield (penalty := tried)

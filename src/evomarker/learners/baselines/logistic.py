@@ -6,7 +6,7 @@ from pydantic import PositiveFloat
 from evomarker.expression.rounding import significant
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.ridge_path import fit_ridge_logistic
+from evomarker.learners.baselines.ridge_path import fit_ridge
 from evomarker.learners.linear_terms import LinearTerms, linear_terms
 from evomarker.learners.training import Training
 from evomarker.model.outputs import Link
@@ -42,13 +42,13 @@ class LogisticClassifier(Learner):
     filling = "draw"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
-        return learn_logistic(linear_terms(training, self.temper), training, self.penalty, rng)
+        return learn_ridge(linear_terms(training, self.temper), training, self.penalty, rng)
 
 
-def learn_logistic(
+def learn_ridge(
     terms: LinearTerms, training: Training, penalty: float | None, rng: np.random.Generator
 ) -> Learned:
-    fit = fit_ridge_logistic(terms.values, training, penalty, rng)
+    fit = fit_ridge(terms.values, training, penalty, rng)
     return terms.learned(
         fit.slopes,
         fit.intercepts,

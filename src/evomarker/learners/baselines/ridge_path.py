@@ -1,4 +1,4 @@
-"""Ridge logistic regression over a path of penalties, with all inner folds solved at once.
+"""Ridge logistic or Cox regression over a path of penalties, with all inner folds solved at once.
 
 Newton's method needs a Hessian of all coefficients, which is slower here from a few dozen of them.
 """
@@ -9,11 +9,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from evomarker.learners.cross_fitting import fold_weights
+from evomarker.learners.losses import training_loss
 from evomarker.learners.training import Training
 from evomarker.preprocessing.rotation import rotate
 from evomarker.preprocessing.scaling import standard_units
-from evomarker.stats.losses import class_loss
-from evomarker.stats.targets import as_scores, class_targets
+from evomarker.stats.targets import as_scores
 
 _FOLDS = 5
 _STEP = 3.0
@@ -32,10 +32,10 @@ class RidgeFit:
     penalty: float
 
 
-def fit_ridge_logistic(
+def fit_ridge(
     values: np.ndarray, training: Training, penalty: float | None, rng: np.random.Generator
 ) -> RidgeFit:
-    """Minimise the weighted log loss plus `penalty` / 2 times the squared standardised slopes.
+    """Minimise the weighted loss plus `penalty` / 2 times the squared standardised slopes.
 
     Weights are scaled to a mean of 1. The default `penalty` is that of least out-of-fold loss.
     """
@@ -79,16 +79,15 @@ class _Problem:
         self.design[1:] = rows.T
         self.squares = np.concatenate([[n_rows], squares])
         self.weights, self.fold_of = fold_weights(training, _FOLDS, rng)
-        targets = np.ascontiguousarray(class_targets(training.y).T)
-        self.loss = class_loss(targets, self.weights[-1])
-        self.joint_loss = class_loss(np.tile(targets, len(self.weights)), self.weights.ravel())
-        self.coefficients = np.zeros((len(targets), len(self.weights), len(self.squares)))
+        self.loss = training_loss(training, self.weights[-1])
+        self.joint_loss = training_loss(training, self.weights)
+        shape = len(training.scored_classes), len(self.weights), len(self.squares)
+        self.coefficients = np.zeros(shape)
 
     def solve(self, penalty: float) -> None:
         """Move `coefficients` from where they stand to the optimum."""
         penalties = np.where(np.arange(len(self.squares)) > 0, penalty, 0.0)
-        risks = self.loss.risks(self.coefficients[:, -1] @ self.design)
-        curvature = max(np.mean(self.loss.weights * risks * (1 - risks)), 1e-4)
+        curvature = max(self.loss.diagonal(self.coefficients[:, -1] @ self.design).mean(), 1e-4)
         unit = 1 / np.sqrt(curvature * self.squares + penalties)
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:

@@ -5,7 +5,7 @@ import numpy as np
 from evomarker.expression.nodes import Constant, Feature
 from evomarker.learners.about import About
 from evomarker.learners.base import Learned, Learner
-from evomarker.learners.baselines.logistic import LogisticClassifier, learn_logistic
+from evomarker.learners.baselines.logistic import LogisticClassifier, learn_ridge
 from evomarker.learners.filters import FilteredClassifier
 from evomarker.learners.linear_terms import LinearTerms
 from evomarker.learners.training import Training
@@ -82,4 +82,4 @@ class MissingnessClassifier(Learner):
             return MajorityClassifier().learn(training, rng)
         terms = [Feature(training.markers.names[index], missing=True) for index in telling]
         indicators = LinearTerms(terms, missing[:, telling].astype(float))
-        return learn_logistic(indicators, training, None, rng)
+        return learn_ridge(indicators, training, None, rng)

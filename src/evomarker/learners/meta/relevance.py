@@ -30,7 +30,7 @@ def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Releva
 def marker_relevance(training: Training, measure: Relevance) -> np.ndarray:
     """From measured values alone. A category counts as its strongest level."""
     X = np.where(training.gaps, np.nan, training.X) if training.has_gaps else training.X
-    measured = relevance(X, training.y, training.weights, measure)
+    measured = relevance(X, training.y, training.class_weights, measure)
     best = np.zeros(len(training.markers.names))
     np.maximum.at(best, training.marker_of, measured)
     return best

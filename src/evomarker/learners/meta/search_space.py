@@ -7,7 +7,7 @@ from pydantic import Field, FiniteFloat, StrictInt, ValidationError, model_valid
 from sklearn.base import clone
 
 from evomarker.errors import ConfigError, suggest
-from evomarker.learners.base import Learner
+from evomarker.learners.base import BaseLearner
 from evomarker.settings import Settings, explain
 
 
@@ -39,7 +39,7 @@ class Categorical(Settings):
     choices: Annotated[list[Any], Field(min_length=1)]
 
 
-def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range | Categorical]:
+def parse_space(space: Mapping[str, Any], learner: BaseLearner) -> dict[str, Range | Categorical]:
     """Check that each entry is well formed, and that `learner` takes its bounds or choices."""
     if not space:
         raise ConfigError("space is empty. Name a parameter to tune.")
@@ -58,7 +58,7 @@ def parse_space(space: Mapping[str, Any], learner: Learner) -> dict[str, Range |
     return parsed
 
 
-def with_settings(learner: Learner, settings: Mapping[str, Any]) -> Learner:
+def with_settings(learner: BaseLearner, settings: Mapping[str, Any]) -> BaseLearner:
     return clone(learner).set_params(**settings).checked()
 
 

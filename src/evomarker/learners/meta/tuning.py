@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 
 from evomarker.errors import ConfigError
 from evomarker.evolution.fitness import Measure, MeasureName
-from evomarker.learners.base import Learned, Learner
+from evomarker.learners.base import BaseLearner, Learned
 from evomarker.learners.cross_fitting import complete_folds, out_of_fold
 from evomarker.learners.meta.search_space import Categorical, Range, parse_space, with_settings
 from evomarker.learners.meta.wrapper import Wrapper
@@ -84,7 +84,8 @@ class _Evaluator:
     def __init__(self, tuner: TunedClassifier, training: Training, rng: np.random.Generator):
         self.learner, self.training = tuner.learner, training
         self.folds = list(complete_folds(training, tuner.folds, rng))
-        self.measure = Measure(tuner.fitness, training.y, training.weights, tuner.specificity)
+        weights = training.class_weights
+        self.measure = Measure(tuner.fitness, training.y, weights, tuner.specificity)
         self.seed = rng.integers(2**63)
         self.n_evaluations = 0
 
@@ -107,7 +108,7 @@ class _Evaluator:
 
         return self.measure.loss(out_of_fold(self.training, self.folds, risks), predicted)
 
-    def _learn(self, learner: Learner, rows: Training, rng: np.random.Generator) -> Learned:
+    def _learn(self, learner: BaseLearner, rows: Training, rng: np.random.Generator) -> Learned:
         found = learner.learn(rows, rng.spawn(1)[0])
         self.n_evaluations += found.n_evaluations
         return found

@@ -3,14 +3,14 @@
 from pydantic import InstanceOf
 
 from evomarker.learners.about import About
-from evomarker.learners.base import Learner
+from evomarker.learners.base import BaseLearner, Learner
 from evomarker.preprocessing.filling import Filling
 
 
 class Wrapper(Learner):
     """Takes the data that `learner` takes. The wrapper's `random_state` seeds both."""
 
-    learner: InstanceOf[Learner]
+    learner: InstanceOf[BaseLearner]
 
     @property
     def about(self) -> About:  # type: ignore[override]

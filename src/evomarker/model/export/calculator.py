@@ -14,10 +14,12 @@ from evomarker.model.export.checks import Checks, checks_of
 from evomarker.model.export.program import guarded_functions
 from evomarker.model.export.rendering import render
 from evomarker.model.file.expressions import expressions_part, node_part
+from evomarker.model.hazard import HazardLink
 from evomarker.model.model import Model
-from evomarker.model.outputs import Outputs
+from evomarker.model.outputs import Link, Outputs
 from evomarker.model.reading.cells import NO_VALUE, PATTERNS
 from evomarker.model.reading.rules import MOST_NOTES, NOTHING_MEASURED, UNDEFINED, Rules
+from evomarker.outcomes.horizons import DAYS_IN, risk_words
 
 
 def write(model: Model) -> str:
@@ -34,6 +36,7 @@ def write(model: Model) -> str:
         "scoreNames": outputs.scores,
         "outputs": [[name, node_part(node)] for name, node in outputs.equations],
         "risks": [one for one in outputs.columns.values() if one not in outputs.scores],
+        "overTime": _over_time(model.link),
         "prevalence": model.risk_prevalence[1],
         "codes": Rules.of(model.inputs).all_codes.tolist(),
         "tolerated": tolerated,
@@ -64,11 +67,31 @@ def write(model: Model) -> str:
 
 def _outputs(model: Model) -> Outputs:
     """With two classes, the reader may type a prevalence."""
-    if len(model.classes) > 2:
+    if len(model.classes) > 2 or isinstance(model.link, HazardLink):
         return model.outputs
     typed = Defined("typed prevalence")
     shares = (model.risk_prevalence, (apply("sub", 1, typed), typed))
-    return model.link.outputs(model.classes, model.threshold, shares)
+    return model.link.outputs_at(shares, model.classes, model.threshold)
+
+
+def _over_time(link: Link) -> dict[str, Any] | None:
+    """The horizons, and the curve on an axis of years where it runs for three or more."""
+    if not isinstance(link, HazardLink):
+        return None
+    curve = link.curve({f"risk at {time}": time for time in link.times})
+    in_years = DAYS_IN[link.unit] / DAYS_IN["years"] if link.unit else 0
+    scale, unit = (in_years, "years") if link.times[-1] * in_years >= 3 else (1, link.unit)
+    return {
+        "horizons": [
+            {"name": f"risk_{name}", "words": risk_words(time, link.unit), "at": time * scale}
+            for name, time in link.horizons.items()
+        ],
+        "curve": [[name, node_part(node)] for name, node in curve.equations],
+        "points": [
+            [time * scale, name] for time, name in zip(link.times, curve.columns, strict=True)
+        ],
+        "axis": (unit or "time").capitalize(),
+    }
 
 
 def _input(checks: Checks) -> dict[str, Any]:

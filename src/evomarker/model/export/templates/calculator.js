@@ -43,6 +43,7 @@ function predict(patient, { prevalence = MODEL.prevalence } = {}) {
     risks: scores.length === 1 ? [1 - risks[0], risks[0]] : risks,
     predicted: MODEL.classes[defined.get("predicted")],
     note: [...(isDefined ? [] : [MODEL.undefinedNote]), ...notes].join("; "),
+    ...(MODEL.overTime && risksOverTime(compute, defined)),
     isDefined,
     terms,
   };
@@ -62,15 +63,16 @@ function percent(risk) {
   return `${(100 * risk).toFixed(1)}%`;
 }
 
+function riskRow(label, risk, isLarge) {
+  const bar = element("div", "bar", element("div", ""));
+  bar.firstChild.style.width = `${100 * risk}%`;
+  return element("div", isLarge ? "risk large" : "risk", element("span", "", label), element("output", "", percent(risk)), bar);
+}
+
 function showResult(result) {
   const binary = result.scores.length === 1;
-  const rows = MODEL.classNames.map((label, at) => {
-    const bar = element("div", "bar", element("div", ""));
-    bar.firstChild.style.width = `${100 * result.risks[at]}%`;
-    const value = element("output", "", percent(result.risks[at]));
-    return element("div", binary ? "risk large" : "risk", element("span", "", `Risk of ${label}`), value, bar);
-  });
-  byId("risks").append(...rows.slice(binary ? 1 : 0));
+  const rows = MODEL.classNames.map((label, at) => riskRow(`Risk of ${label}`, result.risks[at], binary));
+  byId("risks").append(...(MODEL.overTime ? horizonRowsAndCurve(result) : rows.slice(binary ? 1 : 0)));
   byId("verdict").append("Predicted: ", element("strong", "", MODEL.classNames[MODEL.classes.indexOf(result.predicted)]));
   byId("caution").append(result.note && `Note: ${result.note}.`);
   for (const [text, value] of [...result.terms, ...(binary ? [["score", result.scores[0]]] : [])]) {

@@ -1,0 +1,1 @@
+"""Learners of the time to an event, which use all follow-up."""

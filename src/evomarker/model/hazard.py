@@ -1,0 +1,113 @@
+"""From a score to the risk at any time, under proportional hazards."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from evomarker.errors import ConfigError
+from evomarker.expression.nodes import Constant, Defined, Equation, Feature, Node, apply
+from evomarker.model.outputs import PREDICTED, Link, Outputs, above, prevalence_shifts
+from evomarker.model.scorer import evaluate
+from evomarker.outcomes.horizons import Unit, risk_words
+
+# Beyond this cumulative hazard the risk is 1, and a database would stop at the underflow.
+_MOST_HAZARD = 40.0
+_RATIO, _SCORE = Defined("hazard ratio"), Defined("score")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HazardLink(Link):
+    """The risk by a time is `1 - exp(-baseline(time) * exp(intercept + slope * score))`.
+
+    With competing events the risk is the cumulative incidence, and the hazards are Fine and
+    Gray's.
+
+    Attributes:
+        times: Ascending round times and the horizons, so no patient's own time is kept.
+        baselines: The cumulative hazard at each of `times`, first for patients in none of the
+            `strata` and then for each. They agree at the first horizon, since the score holds
+            each stratum's level there. So that risk needs only the score.
+        horizons: By the name in `risk_NAME`. `risk` and the decision refer to the first.
+        odds_shift: Added to the log odds at the first horizon, for another prevalence.
+    """
+
+    times: tuple[float, ...]
+    baselines: tuple[tuple[float, ...], ...]
+    horizons: Mapping[str, float] = field(hash=False)
+    unit: Unit | None = None
+    competing: bool = False
+    strata: tuple[Feature, ...] = ()
+    odds_shift: float = 0.0
+
+    @property
+    def horizon(self) -> float:
+        return next(iter(self.horizons.values()))
+
+    def outputs(
+        self,
+        classes: Sequence[object],
+        threshold: float = 0.0,
+    ) -> Outputs:
+        named = {f"risk_{name}": time for name, time in self.horizons.items()}
+        risks = self.curve({"risk": self.horizon, **named})
+        columns = {name: name for name in ("score", "risk", *named)}
+        return Outputs(("score",), (*risks.equations, (PREDICTED, above(threshold))), columns)
+
+    def curve(self, times: Mapping[str, float]) -> Outputs:
+        """The risk at each of these named times. The baseline is linear between stored times."""
+        if not all(0 <= time <= self.times[-1] for time in times.values()):
+            raise ConfigError(
+                f"This model gives risks for times from 0 to {self.times[-1]:g}"
+                f"{f' {self.unit}' if self.unit else ''}. Ask for times in that range."
+            )
+        ratio = apply("exp", *self._lines([self._bounds.node(_SCORE)]))
+        risks = ((name, self._risk(time, _RATIO, guarded=True)) for name, time in times.items())
+        return Outputs(("score",), ((_RATIO.name, ratio), *risks), {name: name for name in times})
+
+    def printed(self, classes: Sequence[object]) -> tuple[Equation, ...]:
+        ratio = apply("exp", *self._lines([_SCORE]))
+        return tuple(
+            (risk_words(time, self.unit), self._risk(time, ratio, guarded=False))
+            for time in self.horizons.values()
+        )
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        risks = self.curve({"risk": self.horizon}).compute(scores)["risk"]
+        return np.column_stack([1 - risks, risks])
+
+    def score_at(self, risk: float) -> float:
+        hazard = np.log1p(risk / (1 - risk) * np.exp(-self.odds_shift))
+        line = np.log(hazard / self.baselines[0][self.times.index(self.horizon)])
+        return float((line - self.intercepts[0]) / self.slope)
+
+    def shifted(self, old: Sequence[float], new: Sequence[float]) -> Self:
+        (shift,) = prevalence_shifts(old, [Constant(float(share)) for share in new])
+        return replace(self, odds_shift=self.odds_shift + float(evaluate(shift, {})))
+
+    def _risk(self, time: float, ratio: Node, guarded: bool) -> Node:
+        def unshifted(time: float) -> Node:
+            if guarded:
+                hazard = apply("min", apply("mul", self._baseline(time), ratio), _MOST_HAZARD)
+                return apply("sub", 1, apply("exp", apply("neg", hazard)))
+            baseline = apply("neg", self._baseline(time))
+            return apply("sub", 1, apply("exp", apply("mul", baseline, ratio)))
+
+        if not self.odds_shift:
+            return unshifted(time)
+        # Patients with the event by the first horizon count this much more than the others.
+        extra = float(np.expm1(self.odds_shift))
+        early, first = (
+            apply("mul", extra, unshifted(one)) for one in (min(time, self.horizon), self.horizon)
+        )
+        return apply("div", apply("add", unshifted(time), early), apply("add", 1, first))
+
+    def _baseline(self, time: float) -> Node:
+        rest, *own = (
+            float(np.interp(time, (0, *self.times), (0, *row))) for row in self.baselines
+        )
+        node: Node = Constant(rest)
+        for stratum, hazard in zip(self.strata, own, strict=True):
+            node = node if hazard == rest else apply("if", stratum, hazard, node)
+        return node
