@@ -1,10 +1,13 @@
 """Synthetic models and patients, made to be awkward for a file, a printer or an export."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from evomarker.expression.nodes import Apply, Constant, Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
+from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
@@ -63,6 +66,23 @@ def random_model(seed, depth=3):
     leaves = _FEATURES + 4 * [Defined(name) for name in names]
     scores = tuple(random_tree(rng, depth, leaves) for _ in range(3 if seed % 4 == 0 else 1))
     return model_of(Expressions(scores, definitions, fallback=-0.75))
+
+
+def survival_models():
+    """With scores that overflow, with strata, and at another prevalence."""
+    strata = (Feature(SITE, LEVELS[1]), Feature(SITE, LEVELS[2]))
+    link = HazardLink(
+        0.7,
+        times=(1.0, 2.5, 5.0, 8.0),
+        baselines=((0.0, 0.2, 0.5, 0.9), (0.1, 0.4, 0.5, 0.6), (0.01, 0.02, 0.5, 4.0)),
+        horizons={"5": 5.0, "1": 1.0, "2.50": 2.5, "8": 8.0},
+        unit="years",
+        strata=strata,
+    )
+    score = apply("add", Feature("CA 15-3"), Feature("lambda"), *strata)
+    stratified = replace(model_of(Expressions((score,))), link=link)
+    plain = replace(link, strata=(), baselines=link.baselines[:1])
+    return [replace(stratified, link=plain), stratified, stratified.at_prevalence(0.05)]
 
 
 def one_operator_models():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from evomarker.learners.gsgp import GSGPClassifier as GSGPClassifier
     from evomarker.learners.m3gp import M3GPClassifier as M3GPClassifier
     from evomarker.learners.panel import PanelClassifier as PanelClassifier
+    from evomarker.learners.survival.formula import SurvivalFormula as SurvivalFormula
     from evomarker.learners.symbolic_gp import SymbolicGPClassifier as SymbolicGPClassifier
     from evomarker.model.storage import load_model as load_model
     from evomarker.study.api import run_study as run_study
@@ -21,6 +22,7 @@ _HOMES = {
     "SymbolicGPClassifier": "learners.symbolic_gp",
     "PanelClassifier": "learners.panel",
     "FormulaClassifier": "learners.formula",
+    "SurvivalFormula": "learners.survival.formula",
     "M3GPClassifier": "learners.m3gp",
     "GSGPClassifier": "learners.gsgp",
     "EvomarkerError": "errors",

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from tests.support import shared_file
+from support import shared_file
 
 from evomarker import read_cohort
 from evomarker.data.checks.cohort_check import check_cohort

@@ -24,6 +24,7 @@ from synthetic_models import (
     model_of,
     one_operator_models,
     random_model,
+    survival_models,
     typed_patients,
 )
 
@@ -56,7 +57,7 @@ def edge_models():
 
 def models(n_random):
     randoms = (random_model(seed, depth=2 + seed % 4) for seed in range(n_random))
-    return [*one_operator_models(), *edge_models(), *randoms]
+    return [*one_operator_models(), *edge_models(), *survival_models(), *randoms]
 
 
 def steady_rows(model, wanted):
@@ -290,6 +291,7 @@ def as_table(model, results):
         [
             *(r["scores"] or [None] * n_scores),
             *(r["risks"] or [None] * n_scores)[-n_scores:],
+            *(r.get(name) for name in list(model.outputs.columns)[2 * n_scores :]),
             r["predicted"],
             r["note"],
         ]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from tests.support import shared_file
+from support import shared_file
 
 from evomarker.stats.aalen_johansen import aalen_johansen
 from evomarker.stats.cox import Cox, proportional_hazards_test

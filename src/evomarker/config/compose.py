@@ -131,7 +131,11 @@ def _compose(
     if "model" not in keys and keys & {"experiment", "methods"} and library.default("model"):
         words.insert(0, "~model")  # The project's default model gives way.
     elif not (keys & {"model", "experiment", "methods"} or library.chooses_methods):
-        words.insert(0, "experiment=comparison")
+        # The default study depends on the dataset, which no choice of methods changes.
+        kept = [word for word in overrides if not parse(word).key_or_group.startswith("methods.")]
+        dataset = _compose(["experiment=comparison", *kept], flags, library)[1].dataset
+        timed = keeps_follow_up(dataset, cohort)
+        words.insert(0, f"experiment={'survival' if timed else 'comparison'}")
     config, chosen = library.compose(words)
     built_in = config.get("dataset", {}).get("source", "file") != "file"
     if built_in and "dataset.data" in keys and "dataset" not in keys:

@@ -1,6 +1,6 @@
 """A fitted model: steps for each marker, then a scorer, then outputs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +11,7 @@ import pandas as pd
 from evomarker.errors import ConfigError, DataError, EvomarkerError, listing
 from evomarker.expression.nodes import Equation
 from evomarker.model.explain import named_terms
+from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import Input, feature_matrix, raw_values
 from evomarker.model.laboratory import on_own_scale
 from evomarker.model.outputs import PREDICTED, Link, Outputs
@@ -188,7 +189,31 @@ class Model:
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The position in `classes` that each score predicts."""
-        return self.outputs.compute(scores)[PREDICTED].astype(int)
+        outputs = self.outputs
+        if scores.ndim == 1:  # The class needs none of the risks, some of which may need strata.
+            outputs = replace(outputs, equations=outputs.equations[-1:])
+        return outputs.compute(scores)[PREDICTED].astype(int)
+
+    def compute(
+        self, outputs: Outputs, scores: np.ndarray, matrix: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The value of every output, for rows with these scores and features."""
+        strata = self.link.strata if isinstance(self.link, HazardLink) else ()
+        columns = (matrix[:, self.scorer.features.index(one)] for one in strata)
+        return outputs.compute(scores, dict(zip(strata, columns, strict=True)))
+
+    def predict_risk(self, table: pd.DataFrame, times: Iterable[float]) -> np.ndarray:
+        """The chance of the event by each of `times`, of shape (rows, times).
+
+        It is exact at `link.times`, which include the horizons, and interpolated between them.
+        """
+        if not isinstance(self.link, HazardLink):
+            raise EvomarkerError(
+                "This model is a classifier, so it gives one risk: use predict_proba."
+            )
+        curve = self.link.curve({f"risk {at}": float(one) for at, one in enumerate(times)})
+        values = self.compute(curve, self.scorer.score(matrix := self.matrix(table)), matrix)
+        return np.array([values[name] for name in curve.columns]).reshape(-1, len(table)).T
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self.classes_[self.decide(self.scores(table))]
@@ -206,6 +231,7 @@ class Model:
     ) -> pd.DataFrame:
         """What `evomarker predict` writes: `score`, `risk`, `predicted` and `note`.
 
+        A model of time to event adds `risk_H` for each horizon H, and `risk` is the first's.
         With more classes there is a `score_CLASS` and a `risk_CLASS` for each. A row with a code
         for a missing value, an unknown category, an implausible or unreadable value, or no value
         at all has only its `note`, which gives the reason.
@@ -220,7 +246,7 @@ class Model:
     def results(self, patients: Patients, *, score_all: bool = False) -> pd.DataFrame:
         """`predictions`, for patients that have been read."""
         matrix = feature_matrix(patients.values, self.inputs, self.scorer.features)
-        values = self.outputs.compute(self.scorer.score(matrix))
+        values = self.compute(self.outputs, self.scorer.score(matrix), matrix)
         empty = patients.empty & self.needs_a_value
         withheld = (patients.doubted | empty | self.needs_adapting) & (not score_all)
         columns: dict[str, Any] = {

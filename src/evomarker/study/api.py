@@ -71,7 +71,9 @@ def run_study(
     if twice := set(keys_of(words)) & set(keys_of(overrides)) - {"dataset"}:
         raise ConfigError(f"{min(twice)} is given twice, as an argument and as a key. Keep one.")
     flags = {key: value for key, value in flags.items() if value is not None}
-    settings = compose_study([*words, *overrides], flags, Path(config_dir) if config_dir else None)
+    settings = compose_study(
+        [*words, *overrides], flags, Path(config_dir) if config_dir else None, cohort
+    )
     of_a_file = {"dataset.data", "dataset.sheet", "dataset.clinical"} & set(keys_of(overrides))
     if cohort is not None and (of_a_file or settings.dataset.source in ("wdbc", "nki70")):
         raise ConfigError("The cohort is given twice, as an argument and as a key. Keep one.")

@@ -10,12 +10,21 @@ import pandas as pd
 
 from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.model.storage import load_model, pack_model
+from evomarker.outcomes.horizons import duration
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder, model_file_at
 from evomarker.study.plan import Plan
 from evomarker.study.writing import json_bytes, write_unless_edited
 
-_ON_THE_CARD = ("auc", "accuracy", "sensitivity", "specificity", "brier", "calibration_slope")
+_ON_THE_CARD = (
+    "c_index",
+    "auc",
+    "accuracy",
+    "sensitivity",
+    "specificity",
+    "brier",
+    "calibration_slope",
+)
 
 
 def collect(folder: StudyFolder, plan: Plan) -> list[Path]:
@@ -49,7 +58,7 @@ def _labelled_predictions(folder: StudyFolder, plan: Plan) -> pd.DataFrame:
         for kind in ("score", "risk")
         for index, label in enumerate(cohort.classes)
     }
-    return table.rename(columns=names)
+    return table if cohort.outcome.binary else table.rename(columns=names)
 
 
 def _final_models(folder: StudyFolder, plan: Plan, method: str) -> Iterator[tuple[Path, bytes]]:
@@ -88,7 +97,8 @@ def _card(folder: StudyFolder, plan: Plan, method: str, name: str) -> dict[str, 
         else "corrected 95% intervals"
     )
     measured_by = f"{over}, with {intervals}"
-    by = f" by {cohort.definition.horizon:g}" if cohort.definition.horizons else ""
+    horizon, unit = cohort.definition.horizon, cohort.definition.unit
+    by = f" by {duration(horizon, unit)}" if horizon else ""
     return {
         "outcome": cohort.target + by,
         "performance": {metric: measured[metric] for metric in _ON_THE_CARD if metric in measured},

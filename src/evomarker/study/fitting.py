@@ -158,19 +158,23 @@ def _shuffle_files(plan: Plan, task: Task, shuffle: int) -> Files:
 def _fit(plan: Plan, task: Task) -> _Fitted:
     cohort, settings, method = plan.cohort, plan.settings, plan.method(task.method)
     rows = np.arange(len(cohort)) if task.split is None else plan.splits[task.split].train
-    weights = cohort.outcome.take(rows).weights()
-    rows, weights = rows[weights > 0], weights[weights > 0]
+    learner = build_learner(method, settings.methods)
+    weights, timed = cohort.outcome.take(rows).weights(), learner.learns_from_follow_up
+    if not timed:
+        rows, weights = rows[weights > 0], weights[weights > 0]
     y = cohort.y[rows]
     raw = plan.table(method, task.markers).iloc[rows]
     seed = plan.seed(method, task.split)
-    learner = build_learner(method, settings.methods)
     if method.binarise:
         learner = BinarisedClassifier(learner, "zero" if method.binarise == "zero" else "median")
     learner.set_params(random_state=seed)
     began = time.process_time()
     if counts := normalised_counts(plan, raw, rows, seed):
         raw = counts.table(raw)
-    learner.fit(raw, y, weights, cohort.groups[rows])
+    if timed:
+        learner.fit(raw, cohort.outcome.take(rows), groups=cohort.groups[rows])
+    else:
+        learner.fit(raw, y, weights, cohort.groups[rows])
     seconds = time.process_time() - began
 
     def finished(model: Model, learned: Learned) -> Model:
@@ -184,7 +188,10 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
                 else learned.out_of_fold_scores
             )
             threshold = choose_threshold(
-                settings.decision, threshold, model.link, scores, y, weights
+                settings.decision,
+                threshold,
+                model.link,
+                *(one[weights > 0] for one in (scores, y, weights)),
             )
         if cohort.units or cohort.ranges:
             model = replace(model, inputs=tuple(_as_in_cohort(x, cohort) for x in model.inputs))
@@ -228,13 +235,16 @@ def _held_out(
     # A site or a fixed test set has its own follow-up. A random one shares the whole cohort's.
     own_censoring = not plan.settings.split.is_random and outcome.can_be_reference
     weights = outcome.weights(None if own_censoring else cohort.outcome)
-    scores = model.scores(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
+    matrix = model.matrix(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
+    scores = model.scorer.score(matrix)
     risks, predicted = model.link.probabilities(scores), model.decide(scores)
     metrics = Predictions(
         outcome, predicted, scores, risks, weights, cohort.groups[rows], plan.settings.decision
     ).metrics()
     columns = {"row": rows, "outcome": cohort.y[rows], "weight": weights, "predicted": predicted}
     if outcome.binary:
+        values = model.compute(model.outputs, scores, matrix)
+        columns |= {heading: values[name] for heading, name in model.outputs.columns.items()}
         columns |= {"score": scores, "risk": risks[:, 1]}
     else:
         columns |= {f"score_{index}": one for index, one in enumerate(scores.T)}

@@ -190,7 +190,10 @@ def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
 
 def _why_unsuitable(method: Method, plan: Plan) -> str | None:
     n_classes = len(plan.cohort.classes)
-    if n_classes > 2 and not build_learner(method, plan.settings.methods).multiclass:
+    learner = build_learner(method, plan.settings.methods)
+    if learner.learns_from_follow_up and not plan.cohort.definition.horizons:
+        return "it learns from the time to an event. Give the follow-up as --time."
+    if n_classes > 2 and not learner.multiclass:
         return f"binary by nature, and the outcome has {n_classes} classes. --positive names one."
     if method.inputs == "covariates" and not plan.cohort.covariates:
         return "dataset.covariates names no clinical columns."

@@ -1,6 +1,6 @@
 """The learner and its parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -10,8 +10,8 @@ from pydantic import Field
 from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
 from evomarker.learners.about import About
-from evomarker.learners.base import Learned, Learner
-from evomarker.learners.formula.likelihood import ClassLikelihood
+from evomarker.learners.base import BaseLearner, Learned, Learner
+from evomarker.learners.formula.likelihood import ClassLikelihood, Likelihood
 from evomarker.learners.formula.search import Direction, Limits, find_formula
 from evomarker.learners.formula.selection import Fit
 from evomarker.learners.formula.writing import write_formula
@@ -21,7 +21,60 @@ from evomarker.model.outputs import Link
 Cost = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class FormulaClassifier(Learner):
+class FormulaLearner(BaseLearner):
+    """The parameters and the search that formulas share, whatever their outcome."""
+
+    max_markers: Annotated[int, Field(ge=1, le=30)] = 5
+    forced: Sequence[str] = ()
+    costs: Mapping[str, Cost] | None = None
+    missing_terms: bool = False
+    directions: Mapping[str, Direction] | None = None
+
+    about = About(
+        "formula",
+        "A risk that adds up a few terms in a few markers.",
+        role="readable",
+        selects_markers=True,
+    )
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if len(set(self.forced)) > self.max_markers:
+            raise ConfigError(
+                f"forced names {len(set(self.forced))} markers, and they count toward "
+                f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
+            )
+
+    def _find(
+        self,
+        training: Training,
+        likelihood_of: Callable[[Training], Likelihood],
+        rng: np.random.Generator,
+    ) -> Learned:
+        """The formula and its front, with scores that need no calibration."""
+        limits = Limits(
+            self.max_markers, self.forced, self.directions, self.costs, self.missing_terms
+        )
+        found = find_formula(training, likelihood_of, limits, rng)
+        likelihood = likelihood_of(training)
+
+        def written(fit: Fit) -> Learned:
+            return replace(
+                write_formula(found, fit, training, likelihood),
+                link=Link(1.0, (0.0,) * len(fit.scores)),
+                chosen={"cost": significant(found.selection.cost(fit), 12)} if self.costs else {},
+            )
+
+        formulas = {fit: written(fit) for fit in dict.fromkeys([*found.front, found.formula])}
+        return replace(
+            formulas[found.formula],
+            front=tuple(formulas[fit] for fit in found.front),
+            tables=found.tables(),
+            n_evaluations=found.selection.n_evaluations,
+        )
+
+
+class FormulaClassifier(FormulaLearner, Learner):
     """A logistic risk over a few readable terms, in the markers' own units.
 
     The score is the log odds. Each marker is in one continuous term, which moves the risk in one
@@ -48,27 +101,8 @@ class FormulaClassifier(Learner):
         2
     """
 
-    max_markers: Annotated[int, Field(ge=1, le=30)] = 5
-    forced: Sequence[str] = ()
-    costs: Mapping[str, Cost] | None = None
-    missing_terms: bool = False
-    directions: Mapping[str, Direction] | None = None
-
-    about = About(
-        "formula",
-        "A risk that adds up a few terms in a few markers.",
-        role="readable",
-        selects_markers=True,
-    )
     multiclass = True
-
-    def check_parameters(self) -> None:
-        super().check_parameters()
-        if len(set(self.forced)) > self.max_markers:
-            raise ConfigError(
-                f"forced names {len(set(self.forced))} markers, and they count toward "
-                f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
-            )
+    for_time_to_event = "evomarker.learners.survival.formula.SurvivalFormula"
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         if self.directions and training.n_classes > 2:
@@ -76,23 +110,4 @@ class FormulaClassifier(Learner):
                 f"directions needs two classes, and there are {training.n_classes}. Name one as "
                 "positive, or leave directions out."
             )
-        limits = Limits(
-            self.max_markers, self.forced, self.directions, self.costs, self.missing_terms
-        )
-        found = find_formula(training, ClassLikelihood.of, limits, rng)
-        likelihood = ClassLikelihood.of(training)
-
-        def written(fit: Fit) -> Learned:
-            return replace(
-                write_formula(found, fit, training, likelihood),
-                link=Link(1.0, (0.0,) * len(fit.scores)),
-                chosen={"cost": significant(found.selection.cost(fit), 12)} if self.costs else {},
-            )
-
-        formulas = {fit: written(fit) for fit in dict.fromkeys([*found.front, found.formula])}
-        return replace(
-            formulas[found.formula],
-            front=tuple(formulas[fit] for fit in found.front),
-            tables=found.tables(),
-            n_evaluations=found.selection.n_evaluations,
-        )
+        return self._find(training, ClassLikelihood.of, rng)

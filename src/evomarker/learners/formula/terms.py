@@ -61,8 +61,7 @@ class Dictionary:
         self.training, self._weights = training, likelihood.weights
         null = fit_intercepts(likelihood.loss).scores
         self._residuals, self._curvature = likelihood.residuals(null)
-        strata = training.outcome.strata
-        self._shares = training.weights / np.bincount(strata, training.weights)[strata]
+        self._shares = training.weights / np.bincount(training.y, training.weights)[training.y]
         self.scales: dict[int, Scale] = {}
 
     def terms(self, marker: int, read_gaps: bool = False) -> list[Term]:

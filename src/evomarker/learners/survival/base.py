@@ -17,6 +17,7 @@ from evomarker.learners.training import Training
 from evomarker.model.hazard import HazardLink
 from evomarker.model.scorer import Expressions
 from evomarker.outcomes import TimeToEvent
+from evomarker.preprocessing.filling import Filling
 from evomarker.stats.discrimination import concordance
 
 
@@ -113,7 +114,7 @@ class StratifiedLearner(SurvivalLearner):
 
     strata: str | None = field(default=None, kw_only=True)
 
-    filling = "draw"
+    filling: ClassVar[Filling] = "draw"
 
     def _markers(self, X: Any) -> Markers:
         return super()._markers(X).with_categories(self.strata)

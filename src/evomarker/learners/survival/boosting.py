@@ -116,16 +116,16 @@ def _grow(
             if column < 0 and node == 0:
                 break
             if column < 0:  # Asking the parent's question again keeps the rows together.
-                column, code = used[(node - 1) // 2, 0], used[(node - 1) // 2, 1]
+                column, code = int(used[(node - 1) // 2, 0]), int(used[(node - 1) // 2, 1])
             used[node, 0], used[node, 1], tests[one, node] = column, code, starts[column] + code
             for row in range(len(node_of)):
                 if node_of[row] == node:
                     node_of[row] = 2 * node + 1 + (codes[column, row] > code)
         if tests[one, 0] >= 0:
             totals = np.full(size + 1, _RIDGE)
-            for row in np.flatnonzero(drawn[one]):
-                leaves[one, node_of[row] - size] += residuals[one, row]
-                totals[node_of[row] - size] += curvatures[one, row]
+            for seen in np.flatnonzero(drawn[one]):
+                leaves[one, node_of[seen] - size] += residuals[one, seen]
+                totals[node_of[seen] - size] += curvatures[one, seen]
             for leaf in range(size + 1):
                 leaves[one, leaf] *= rate / totals[leaf]
             for row in range(len(node_of)):
@@ -145,8 +145,7 @@ def _best_split(
     """The column and its last code on the left, or -1 where no split gains."""
     total, weight = residuals[rows].sum(), curvatures[rows].sum()
     most, found, sums = total**2 / (weight + _RIDGE) + 1e-12, (-1, -1), np.empty((_BINS, 3))
-    for choice in range(len(columns)):
-        column = int(columns[choice])
+    for column in columns:
         sums[:] = 0
         for row in rows:
             code = codes[column, row]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from math import inf, isfinite
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 from pydantic_core import to_json
@@ -14,9 +14,9 @@ from evomarker.errors import ModelFileError
 from evomarker.model.counts import Normalise
 from evomarker.model.file import Document, damaged, version_1
 from evomarker.model.file.check_cases import check_cases, passes_checks
+from evomarker.model.file.links import LinkPart, link_from, link_part
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
-from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions, Scorer
 from evomarker.model.steps import Standardise
 from evomarker.outcomes import OutcomeDefinition
@@ -66,12 +66,6 @@ class _Normalise(_Part):
     floor: _Positive
 
 
-class _Link(_Part):
-    kind: Literal["logistic"]
-    slope: FiniteFloat
-    intercepts: tuple[FiniteFloat, ...]
-
-
 class _Document(_Part):
     format: str
     version: int
@@ -80,7 +74,7 @@ class _Document(_Part):
     outcome: OutcomeDefinition | None
     prevalence: tuple[FiniteFloat, ...]
     stated_prevalence: tuple[FiniteFloat, ...] | None = None
-    link: _Link
+    link: LinkPart
     threshold: FiniteFloat
     counts: _Normalise | None = None
     inputs: list[_Input]
@@ -101,11 +95,7 @@ def model_json(model: Model, scorer: Document) -> bytes:
         "outcome": model.outcome and model.outcome.as_json(),
         "prevalence": model.prevalence,
         **({"stated_prevalence": model.stated_prevalence} if model.stated_prevalence else {}),
-        "link": {
-            "kind": "logistic",
-            "slope": model.link.slope,
-            "intercepts": model.link.intercepts,
-        },
+        "link": link_part(model.link),
         "threshold": min(max(model.threshold, -_LARGEST), _LARGEST),
         **next(({"counts": vars(one.counts)} for one in model.inputs if one.counts), {}),
         "inputs": [_input_part(one) for one in model.inputs],
@@ -131,10 +121,11 @@ def model_from_json(data: bytes, build_scorer: Callable[[Document], Scorer]) -> 
     if parts.checksum != checksum(document):
         raise damaged("it was changed after it was saved")
     counts = Normalise(**vars(parts.counts)) if parts.counts else None
+    scorer = build_scorer(parts.scorer)
     model = Model(
         tuple(_input(one, counts) for one in parts.inputs),
-        build_scorer(parts.scorer),
-        Link(parts.link.slope, parts.link.intercepts),
+        scorer,
+        link_from(parts.link, scorer.features),
         parts.classes,
         parts.threshold,
         parts.prevalence,

@@ -1,0 +1,12 @@
+# @package _global_
+# The default study of a time to event: the formula against the usual Cox models.
+skip_unsuitable: true
+methods:
+  formula: {}
+  cox: {}
+  lasso_cox: {}
+  covariates_only: {model: cox, inputs: covariates}
+  boosted_cox: {}
+  best_marker: {model: best_marker_cox}
+  missingness: {}
+  majority: {}
