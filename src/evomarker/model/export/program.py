@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, walk
+from evomarker.expression.nodes import Apply, Constant, Defined, Feature, Node, features_of, walk
 from evomarker.expression.operators import OPERATORS, Binding
 from evomarker.expression.printing import Leaf, Notation, Spellings
 from evomarker.model.inputs import Input
@@ -26,6 +26,7 @@ class Program:
         steps: From the features to the scores.
         scores: The variables that hold the scores, before any fallback.
         finals: The variables that an export gives the scores after any fallback.
+        strata: The variables of the features that the results need beside the scores.
         output_steps: From `finals` to the results.
         columns: The variable of each number that a user gets, by its heading.
         predicted: The variable that holds the predicted class's position, from 0.
@@ -36,6 +37,7 @@ class Program:
     steps: dict[str, Node] = field(default_factory=dict)
     scores: list[str] = field(default_factory=list)
     finals: list[str] = field(default_factory=list)
+    strata: list[str] = field(default_factory=list)
     output_steps: dict[str, Node] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     predicted: str = ""
@@ -79,6 +81,7 @@ def lay_out(model: Model, own_arguments: Collection[str] = ()) -> Program:
     for name, node in outputs.equations:
         builder.define(name, node, "o")
     variables = builder.variables
+    program.strata = [variables[one] for one in features_of(*(n for _, n in outputs.equations))]
     program.columns = {
         heading: variables[Defined(one)] for heading, one in outputs.columns.items()
     }
