@@ -23,6 +23,7 @@ confirm: []           # look like leaks, but are true inputs
 only: []
 categories: []        # categories that are written as numbers
 codes: error          # or missing, for outlying numbers such as -999
+counts: auto          # true or false: are the inputs raw sequencing counts?
 exclude: {}           # column: values whose rows are left out
 
 site: null            # names each row's cohort or hospital

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from evomarker.data.cohort import Cohort
+from evomarker.data.cohort import Cohort, Note
+from evomarker.errors import listing
 
 # Fewer columns are taken for counts only where they have genes' ids, or the user says so.
 _LEAST_GENES, _LEAST_NAMED_GENES = 40, 10
@@ -39,6 +40,16 @@ def count_table(cohort: Cohort) -> pd.DataFrame:
             return whole[names]
     names = count_columns(table, declared=setting is True)
     return table if len(names) == table.shape[1] else table[names]
+
+
+def counts_notes(cohort: Cohort) -> list[Note]:
+    counted = cohort.X.columns.isin(count_table(cohort).columns)
+    others = f". Left as they are: {listing(cohort.X.columns[~counted])}"
+    reason = (
+        "read as raw counts, which each model normalises by reference genes, leaving out genes "
+        "with few reads (dataset.counts=false turns this off)" + ("" if counted.all() else others)
+    )
+    return [Note("columns read", int(counted.sum()), reason)] if counted.any() else []
 
 
 def count_columns(table: pd.DataFrame, declared: bool = False) -> list[str]:

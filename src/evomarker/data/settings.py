@@ -53,6 +53,7 @@ class DatasetSettings(Settings):
         only: The inputs, beside any `covariates`, where not every other column is one.
         categories: Inputs that are categories, though some or all are written as numbers.
         codes: What to make of a number such as -999 that lies far from its column's others.
+        counts: Whether the inputs are raw sequencing counts, which each model then normalises.
     """
 
     name: str | None = None
@@ -79,6 +80,7 @@ class DatasetSettings(Settings):
     only: Labels = ()
     categories: Labels = ()
     codes: Literal["error", "missing"] = "error"
+    counts: Literal["auto"] | bool = "auto"
     exclude: dict[str, Labels] = Field(default_factory=dict)
     site: Label | None = None
     platforms: Platforms = "auto"

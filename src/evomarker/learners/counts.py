@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import inf
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from evomarker.data.counts import find_counts
 from evomarker.errors import DataError
 from evomarker.expression.rounding import significant
 from evomarker.learners.markers import Markers
@@ -46,11 +48,13 @@ class Normalised:
         wanted: Collection[str] = (),
     ) -> Self:
         """Learn the step from training rows. Without `wanted` genes, all expressed ones stay."""
+        # This comes first, since genes chosen on uneven noise would tell the classes apart.
+        counts = normalising.with_even_depth(counts, classes, rng)
         asked = pd.Index(names).isin(wanted)
         chosen = normalising.reference_genes(counts, ~asked)
-        depth = np.maximum(counts[:, chosen].sum(axis=1), 1)
-        shares = normalising.shares_for_even_depth(depth, classes)
-        floor = significant(normalising.ratio_floor(depth * shares), 2)
+        reference = counts[:, chosen]
+        depth = np.maximum(reference.sum(axis=1), 1)
+        floor = significant(normalising.ratio_floor(depth), 2)
         step = Normalise(tuple(names[at] for at in chosen), floor)
         if not asked.any():
             asked = normalising.expressed(counts, floor * depth, classes)
@@ -60,11 +64,7 @@ class Normalised:
                 "No gene has enough reads to learn from. Leave out the shallowest samples or, if "
                 "these are no raw counts, set dataset.counts=false."
             )
-        kept = counts[:, np.concatenate([chosen, np.flatnonzero(asked)])]
-        for row in np.flatnonzero(shares < 1):
-            kept[row] = rng.binomial(kept[row].round().astype(np.int64), shares[row])
-        reference, genes = np.hsplit(kept, [len(chosen)])
-        lows = np.quantile(counts[:, chosen], 0.02, axis=0).tolist()
+        lows = np.quantile(reference, 0.02, axis=0).tolist()
         inputs = tuple(
             Input(
                 name,
@@ -76,7 +76,20 @@ class Normalised:
             for name, low in zip(step.reference, lows, strict=True)
         )
         left = [names[at] for at in np.flatnonzero(asked).tolist()]
-        return cls(step, frozenset(names), left, step.apply(genes, reference), inputs)
+        return cls(step, frozenset(names), left, step.apply(counts[:, asked], reference), inputs)
+
+    @classmethod
+    def found_in(
+        cls, raw: Markers, classes: np.ndarray, rng: np.random.Generator, declared: bool = False
+    ) -> Self | None:
+        """None unless the markers hold raw counts."""
+        numeric = np.flatnonzero(~raw.categorical)
+        values = raw.values[:, numeric] if raw.levels else raw.values
+        names = [raw.names[at] for at in numeric.tolist()]
+        found = find_counts(names, values, declared)
+        if not found.any():
+            return None
+        return cls.fit(list(compress(names, found)), values[:, found], classes, rng)
 
     def table(self, raw: pd.DataFrame) -> pd.DataFrame:
         """The training rows, with the genes in place of all counts."""

@@ -13,8 +13,7 @@ _LEVEL = 0.05
 
 def reference_genes(counts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The positions of a few genes whose summed reads follow each sample's depth most closely."""
-    telling = well_expressed(counts, np.ones(counts.shape[1], bool))
-    depth = log_depth(counts[:, telling])[:, None]
+    depth = _log_depth(counts)[:, None]
     candidates = well_expressed(counts, allowed)
     chosen, total = [], np.zeros((len(counts), 1))
     for _ in range(max(min(_N_REFERENCE, counts.shape[1] // 4, len(candidates)), 1)):
@@ -25,8 +24,10 @@ def reference_genes(counts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return np.sort(chosen)
 
 
-def shares_for_even_depth(depth: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The share of each sample's reads to keep, so that depth says nothing of its class.
+def with_even_depth(
+    counts: np.ndarray, classes: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Training rows with reads left out at random, so that depth says nothing of the class.
 
     Normalising evens out the counts' means, but shallow samples stay noisier, and a flexible
     learner would find that. Each sample is cut to the shallowest class's depth at its own rank.
@@ -34,16 +35,23 @@ def shares_for_even_depth(depth: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """
     from scipy.stats import kruskal, rankdata
 
-    shares = np.ones(len(depth))
+    depth = _log_depth(counts)
     members = [classes == one for one in np.unique(classes)]
     large = [depth[rows] for rows in members if rows.sum() >= _LEAST_CLASS]
     if len(large) < 2 or not np.ptp(np.concatenate(large)) or kruskal(*large).pvalue > _LEVEL:
-        return shares
+        return counts
+    thinned = np.array(counts, order="C")
     for rows in members:
         ranks = (rankdata(depth[rows]) - 0.5) / rows.sum()
         least = np.min([np.quantile(one, ranks, method="hazen") for one in large], axis=0)
-        shares[rows] = np.minimum(least / depth[rows], 1)
-    return shares
+        for row, share in zip(np.flatnonzero(rows), np.exp(least - depth[rows]), strict=True):
+            if share < 1:
+                thinned[row] = rng.binomial(thinned[row].round().astype(np.int64), share)
+    return thinned
+
+
+def _log_depth(counts: np.ndarray) -> np.ndarray:
+    return log_depth(counts[:, well_expressed(counts, np.ones(counts.shape[1], bool))])
 
 
 def ratio_floor(depth: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from evomarker.data.checks.ids import confirmed_columns
 from evomarker.data.checks.leak import Leak
 from evomarker.data.checks.leaks import find_leaks
 from evomarker.data.cohort import Cohort, Note
+from evomarker.data.counts import counts_notes
 from evomarker.data.platforms import refuse_other_units
 from evomarker.data.privacy import LEAST_PATIENTS, OTHER, count_patients
 from evomarker.data.problems import Problems
@@ -197,7 +198,7 @@ def check_cohort(cohort: Cohort, confirm: Iterable[str] = ()) -> CohortCheck:
             pd.Index(row_hashes[has_equal(row_hashes) & (gaps < 1)]).duplicated().sum()
         ),
         leaks=find_leaks(cohort, inputs, confirmed_columns(cohort, confirm)),
-        notes=(*cohort.notes, *_rare_categories(inputs, groups)),
+        notes=(*cohort.notes, *_rare_categories(inputs, groups), *counts_notes(cohort)),
         sites=_site_counts(cohort),
         relative=len(cohort.relative),
     )
