@@ -31,12 +31,29 @@ from synthetic_models import (
 from evomarker.errors import EvomarkerError
 from evomarker.expression.nodes import Constant, Feature, apply
 from evomarker.expression.operators import OPERATORS
+from evomarker.model.counts import Normalise
 from evomarker.model.export import export_model, workbook
 from evomarker.model.inputs import Input
 from evomarker.model.scorer import Expressions
 
 PATIENTS = awkward_patients(24)
 PATIENTS.loc[20:22, "Lymph%"] = [-999, 9999, 99]
+
+
+def count_model():
+    step = Normalise(("lambda", "N"), 0.2)
+    inputs = (
+        Input(
+            "CA 15-3",
+            -1.0,
+            clip=(-1.5, 3.0),
+            usual=(-1.5, 0.0),
+            plausible=(0.0, np.inf),
+            counts=step,
+        ),
+        *(Input(name, 0.0, plausible=(0.0, np.inf), counts=step) for name in step.reference),
+    )
+    return replace(model_of(Expressions((Feature("CA 15-3"),))), inputs=inputs)
 
 
 def edge_models():
@@ -50,6 +67,7 @@ def edge_models():
     return [
         *(model_of(Expressions((node,))) for node in (deep, wide, rule, *angles, Constant(0.25))),
         model_of(Expressions((Constant(1.0),) * 2 + (Feature("CA 15-3"),))),
+        count_model(),
         replace(on_threshold, classes=(-1, 1)),
         replace(on_threshold, threshold=-np.inf),
     ]

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from evomarker.errors import ConfigError, DataError
 from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
+from evomarker.learners.counts import Normalised
 from evomarker.learners.hazards import fit_hazard_link
 from evomarker.learners.markers import Markers
 from evomarker.learners.training import LARGEST, Training
@@ -163,13 +164,15 @@ class BaseLearner(_Parameters, BaseEstimator):
         """Learn from a table or array, which may have gaps and, in a table, categories.
 
         Rows of weight zero are left out. Rows that share a value of `groups` are one patient, and
-        are never parted by an inner split.
+        are never parted by an inner split. Raw sequencing counts are recognised, and normalised
+        inside the model. A table's `attrs["counts"]`, True or False, overrules that guess.
         """
         learner, rng = self.checked(), _generator(self.random_state)
-        training = self._training(X, y, sample_weight, groups)
+        training, counts = self._training(X, y, sample_weight, groups, rng)
         self.learned_ = learner.learn(training, rng)
-        self.model_ = self.learned_.model(training, self.classes_)
-        self.front_ = [one.model(training, self.classes_) for one in self.learned_.front]
+        found = (self.learned_, *self.learned_.front)
+        models = [one.model(training, self.classes_) for one in found]
+        self.model_, *self.front_ = map(counts.model, models) if counts else models
         self.markers_ = self.model_.markers_
         self.n_evaluations_ = int(self.learned_.n_evaluations)
         return self
@@ -226,7 +229,9 @@ class BaseLearner(_Parameters, BaseEstimator):
         self.feature_names_in_ = np.array(markers.names, dtype=object)
         return markers
 
-    def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, rng: np.random.Generator
+    ) -> tuple[Training, Normalised | None]:
         markers = self._markers(X)
         n_rows = len(markers.values)
         timed = TimeToEvent.of(y) if self.learns_from_follow_up else None
@@ -238,7 +243,10 @@ class BaseLearner(_Parameters, BaseEstimator):
             markers = replace(markers, values=markers.values[kept])
             labels, weights, patients = labels[kept], weights[kept], patients[kept]
         outcome = self._classes(labels) if timed is None else self._follow_up(timed.take(kept))
-        return Training.build(markers, outcome, weights, patients, self.filling)
+        declared = X.attrs.get("counts") if isinstance(X, pd.DataFrame) else None
+        if counts := Normalised.found_in(markers, outcome.strata, rng, declared):
+            markers = counts.markers(markers)
+        return Training.build(markers, outcome, weights, patients, self.filling), counts
 
     def _classes(self, labels: np.ndarray) -> Classes:
         self.classes_, codes = np.unique(labels, return_inverse=True)

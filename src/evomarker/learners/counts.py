@@ -80,13 +80,15 @@ class Normalised:
 
     @classmethod
     def found_in(
-        cls, raw: Markers, classes: np.ndarray, rng: np.random.Generator, declared: bool = False
+        cls, raw: Markers, classes: np.ndarray, rng: np.random.Generator, declared: bool | None
     ) -> Self | None:
-        """None unless the markers hold raw counts."""
+        """None unless the markers hold raw counts, as `declared` or else as they seem to."""
+        if declared is False:
+            return None
         numeric = np.flatnonzero(~raw.categorical)
         values = raw.values[:, numeric] if raw.levels else raw.values
         names = [raw.names[at] for at in numeric.tolist()]
-        found = find_counts(names, values, declared)
+        found = find_counts(names, values, bool(declared))
         if not found.any():
             return None
         return cls.fit(list(compress(names, found)), values[:, found], classes, rng)

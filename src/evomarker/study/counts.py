@@ -14,6 +14,8 @@ def normalised_counts(
 
     A method with few genes keeps them all, and takes its reference genes from the others.
     """
+    # The study has settled which columns are counts, so the learner is not to guess again.
+    raw.attrs["counts"] = False
     own = raw.columns[raw.columns.isin(plan.counts)].tolist()
     if not own:
         return None

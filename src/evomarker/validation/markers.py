@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from evomarker.errors import ConfigError
 from evomarker.results.validation import FrozenModels
 
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
@@ -23,6 +24,11 @@ def standardised(
     Returns:
         The table, and the markers that were changed.
     """
+    if source.first.reference_genes:
+        raise ConfigError(
+            "This model normalises raw counts by itself, so leave out --standardise. For another "
+            "laboratory's protocol, there is `evomarker adapt`."
+        )
     numeric = table.select_dtypes("number")
     kept = source.study.cohort.covariates if source.study else ()
     numeric = numeric.loc[

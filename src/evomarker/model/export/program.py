@@ -59,7 +59,7 @@ def lay_out(model: Model, own_arguments: Collection[str] = ()) -> Program:
     """
     expressions, builder = model.expressions, _Builder(own_arguments)
     program, inputs = builder.program, {one.name: one for one in model.inputs}
-    for feature in expressions.features:
+    for feature in (*map(Feature, model.reference_genes), *expressions.features):
         hint = f"x {feature.marker} {'missing' if feature.missing else feature.level or ''}"
         builder.variables[feature] = variable = builder.fresh(hint)
         program.features[feature] = (variable, inputs[feature.marker])
