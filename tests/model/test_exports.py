@@ -48,10 +48,10 @@ def count_model():
             -1.0,
             clip=(-1.5, 3.0),
             usual=(-1.5, 0.0),
-            plausible=(0.0, np.inf),
+            plausible=(-9.0, np.inf),
             counts=step,
         ),
-        *(Input(name, 0.0, plausible=(0.0, np.inf), counts=step) for name in step.reference),
+        *(Input(name, 0.0, plausible=(-9.0, np.inf), counts=step) for name in step.reference),
     )
     return replace(model_of(Expressions((Feature("CA 15-3"),))), inputs=inputs)
 
