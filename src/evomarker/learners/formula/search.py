@@ -99,7 +99,7 @@ def find_formula(
 
     selection = Selection(terms, likelihood, teacher, forced, directions, costs)
     front = size_front(selection, most)
-    stability = Stability(selection, training.groups, rng)
+    stability = Stability(selection, training.groups, most, rng)
     formula = stability.pruned(front[-1])
     if limits.costs:
         front = cost_front(selection, stability, front, most)

@@ -9,7 +9,8 @@ from evomarker.learners.formula.selection import Fit, Selection
 _RESAMPLES, _RESAMPLED_SHARE = 1000, 0.8
 _RIVALS = 4
 # A marker that adds less than this share of a formula's gain must recur in half of the resamples.
-_MINOR_SHARE, _LEAST_RECURRENCE = 0.03, 0.5
+# Where more markers than usual are allowed, the share falls as the last one's part does.
+_MINOR_SHARE, _USUAL_MARKERS, _LEAST_RECURRENCE = 0.03, 5, 0.5
 # A stand-in makes up for this share of what a formula loses with a marker.
 _STAND_IN_SHARE = 0.8
 
@@ -32,8 +33,11 @@ class Standing:
 class Stability:
     """Judges the formulas of a selection, all on the same resamples of the patients."""
 
-    def __init__(self, selection: Selection, groups: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self, selection: Selection, groups: np.ndarray, most_markers: int, rng: np.random.Generator
+    ) -> None:
         self._selection = selection
+        self._minor_share = _MINOR_SHARE * min(_USUAL_MARKERS / most_markers, 1) ** 2
         self._patients = np.unique(groups, return_inverse=True)[1]
         shape = (_RESAMPLES // 2, self._patients.max() + 1)
         drawn = rng.random(shape, np.float32) < _RESAMPLED_SHARE
@@ -64,7 +68,7 @@ class Stability:
         optional = [one for one in fit.markers if one not in selection.forced]
         smaller = {one: selection.without(fit, one) for one in optional if len(fit.markers) > 1}
         for marker, rest in sorted(smaller.items(), key=lambda one: one[1].loss):
-            minor = rest.loss - fit.loss < _MINOR_SHARE * selection.gain(fit)
+            minor = rest.loss - fit.loss < self._minor_share * selection.gain(fit)
             if not (minor and selection.keeps_directions(rest)):
                 continue
             if self.standing(fit, marker).recurrence < _LEAST_RECURRENCE:
