@@ -32,7 +32,7 @@ def write_formula(found: Found, fit: Fit, training: Training, likelihood: Likeli
     means = np.array([term.mean for term in fit.terms])
     scales = np.array([term.scale for term in fit.terms])
     slopes, centred = (
-        _stretch(fit, found.selection.loss) * fit.coefficients[:, 1:],
+        stretch(fit, found.selection.loss) * fit.coefficients[:, 1:],
         np.zeros((0, len(training))),
     )
     if nodes:
@@ -54,7 +54,7 @@ def write_formula(found: Found, fit: Fit, training: Training, likelihood: Likeli
     return Learned(scorer, clips=clips, fills=fills)
 
 
-def _stretch(fit: Fit, loss: Loss) -> float:
+def stretch(fit: Fit, loss: Loss) -> float:
     """The common factor that undoes the ridge penalty's timidity, and keeps its proportions."""
     scores = fit.scores - fit.coefficients[:, :1]
     found = minimize_scalar(
