@@ -73,6 +73,7 @@ def test_a_test_patients_other_rows_do_not_train(tmp_path):
         ({}, FIXED[1:], "would have no effect"),
         ({"part": lambda rows: rows.part.mask(rows.index < 3)}, FIXED, "3 rows have no value"),
         ({"safety": ["low", "mid", "high", "mid"] * 40}, [], "order is unknown"),
+        ({"safety": [1, None, 2, None] * 40}, [], "in only one class"),
         ({"safety": 1.0}, [], "fewer than two values"),
         ({"safety": lambda rows: rows.safety.fillna(-999)}, [], "code for a missing value"),
     ],

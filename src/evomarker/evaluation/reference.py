@@ -45,6 +45,13 @@ def check_references(cohort: Cohort) -> None:
             f"--reference needs two classes, as one column cannot tell {len(cohort.classes)} "
             "apart. Name one with --positive, or leave it out."
         )
+    for name in cohort.reference:
+        given = cohort.known & ~np.isnan(reference_of(cohort, name).scores)
+        if len(np.unique(cohort.y[given])) < 2:
+            raise ConfigError(
+                f"--reference {name!r} has values in only one class of {cohort.target!r}, so it "
+                "cannot be judged. A column such as a stage belongs in dataset.subgroups."
+            )
 
 
 def reference_of(cohort: Cohort, name: str) -> Reference:
