@@ -115,6 +115,17 @@ def test_a_wide_model_tolerates_a_few_implausible_values_but_no_code():
     assert found.note[1].endswith("and 392 more") and found.note[3] == ""
 
 
+def test_a_grade_one_step_beyond_trainings_gets_a_risk_and_a_flag_does_not():
+    lowest = {"G": 2, "pT": 1, "tumour grade": 1, "ECOG": 0, "sex": 1}
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: low + rng.integers(0, 2, 200) for name, low in lowest.items()})
+    X["pT"] += rng.integers(0, 2, 200)
+    fitted = LogisticClassifier(random_state=0).fit(X, X.sum(axis=1) > 8).model_
+    beyond = [("G", 1), ("G", 4), ("pT", 0), ("tumour grade", 3), ("ECOG", 2), ("sex", 0)]
+    rows = pd.concat([X[:1].assign(**{name: value}) for name, value in beyond])
+    assert fitted.predictions(rows).risk.notna().tolist() == [True] * 5 + [False]
+
+
 def test_a_tail_that_the_laboratorys_range_cut_off_stays_plausible():
     one = Input("CRP", 4.0, usual=(1.0, 20.0), plausible=(0.2, 60.0))
     assert one.clipped_before((0.0, 20.0)).plausible == (0.2, np.inf)

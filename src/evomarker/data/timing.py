@@ -13,7 +13,7 @@ from evomarker.errors import listing
 from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import DAYS_IN, Unit, duration, round_horizon, spelled
 
-_LONGEST_LIFE = 125 * DAYS_IN["years"]
+LONGEST_LIFE = 125 * DAYS_IN["years"]
 _UNIT_WORDS = {
     "days": "days",
     "months": "months",
@@ -89,11 +89,11 @@ def _unit(followed: FollowUp, settings: DatasetSettings, problems: Problems) -> 
             "unit, which --time-unit names and does not convert. If a name misleads, --confirm "
             "that column."
         )
-    if given and longest * DAYS_IN[given] > _LONGEST_LIFE:
+    if given and longest * DAYS_IN[given] > LONGEST_LIFE:
         problems.add(
             f"{raw.source} has a follow-up of {longest:,.0f} in {listing(followed.columns)}, "
             f"which cannot be {given}. Give the column's own unit as --time-unit."
         )
     if given or len(units) != 1:
         return given
-    return units[0] if longest * DAYS_IN[units[0]] <= _LONGEST_LIFE else None
+    return units[0] if longest * DAYS_IN[units[0]] <= LONGEST_LIFE else None

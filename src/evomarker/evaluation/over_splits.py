@@ -88,6 +88,12 @@ def patient_intervals(predictions: Predictions, splits: np.ndarray) -> pd.DataFr
     return pd.DataFrame(table, columns=["metric", "value", "low", "high"])
 
 
+def patient_estimates(predictions: Predictions, splits: np.ndarray) -> dict[str, Estimate]:
+    """`patient_intervals`, by metric."""
+    rows = patient_intervals(predictions, splits).itertuples(index=False)
+    return {name: Estimate(*figures) for name, *figures in rows}
+
+
 def mean_metrics(predictions: Predictions, splits: np.ndarray) -> dict[str, float]:
     """Every metric's mean over the splits where it is defined. See `with_pooled_ratios`."""
     by_split = [predictions.take(rows).metrics() for rows in rows_of_each(splits)]

@@ -215,7 +215,8 @@ class Training:
         """How a model reads these markers from a new patient."""
         positions = self.find_markers(names)
         values = self.markers.values[:, positions]
-        facts = usual_ranges(values), plausible_ranges(values), has_three_decimals(values).tolist()
+        bounds = plausible_ranges(values, names)
+        facts = usual_ranges(values), bounds, has_three_decimals(values).tolist()
         wanted = np.bincount(positions, minlength=len(self.fills)) > 0
         unfilled = self.markers.fills(wanted & np.isnan(self.fills), self.filling)
         fills, inputs = np.fmax(self.fills, unfilled)[positions].tolist(), []

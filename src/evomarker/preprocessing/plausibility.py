@@ -4,6 +4,9 @@ The bounds follow the length of each tail. Albumin, in which patients differ by 
 cannot be ten times lower. CA125, in which they differ a hundredfold, can be ten times higher.
 """
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from evomarker.preprocessing.clipping import column_blocks
@@ -26,11 +29,19 @@ _HIGHEST_LOGARITHM = 10.0
 _FEWEST_VALUES, _FEW_VALUES = 10, 20
 # Where this many values are all 0 or 1, or all 1 or 2, they are categories.
 _ENOUGH_FOR_CATEGORIES = 50
+# Whole numbers up to this are a grade or a count, of which a cohort may lack the next one.
+_HIGHEST_GRADE = 10
+# By its values alone, a grade of 1 or 2 is the same as a sex coded so.
+_GRADE = re.compile(r"grad(?:e|ing)|stag(?:e|ing)|score|ecog|zubrod|performance|nyha", re.I)
 
 
-def plausible_ranges(values: np.ndarray) -> list[Bounds | None]:
-    """For each column of training values, in which NaN is a gap."""
-    return [bounds for block in column_blocks(values) for bounds in _of_block(block)]
+def plausible_ranges(values: np.ndarray, names: Sequence[str]) -> list[Bounds | None]:
+    """For each named column of training values, in which NaN is a gap."""
+    found: list[Bounds | None] = []
+    for block in column_blocks(values):
+        own = names[len(found) : len(found) + block.shape[1]]
+        found += _of_block(block, np.array([bool(_GRADE.search(name)) for name in own], bool))
+    return found
 
 
 def plausible_from_usual(
@@ -55,7 +66,7 @@ def has_three_decimals(values: np.ndarray) -> np.ndarray:
     )
 
 
-def _of_block(values: np.ndarray) -> list[Bounds | None]:
+def _of_block(values: np.ndarray, graded: np.ndarray) -> list[Bounds | None]:
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
     last = np.maximum(counts - 1, 0)
     tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
@@ -64,6 +75,9 @@ def _of_block(values: np.ndarray) -> list[Bounds | None]:
     whole = ~(abs(ordered - ordered.round()) > 0).any(axis=0)
     lower, upper = _bounds(summary, whole, 1 + _FEW_VALUES / np.maximum(counts, 1))
     two_codes = whole & (most - least == 1) & (low < high) & (counts >= _ENOUGH_FOR_CATEGORIES)
+    two_codes &= np.isin(least, (0, 1)) & ~graded
+    steps = whole & (least >= 0) & (most <= _HIGHEST_GRADE)
+    lower = np.where(steps, np.minimum(lower, np.maximum(least - 1, 0)), lower)
     lower, upper = np.where(two_codes, least, lower), np.where(two_codes, most, upper)
     return _listed(lower, np.where(counts < _FEWEST_VALUES, np.nan, upper))
 

@@ -14,13 +14,12 @@ from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.reference import reference_of
-from evomarker.outcomes import TimeToEvent
+from evomarker.outcomes.horizons import Unit, by_horizon, risk_words
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
 from evomarker.report.render.drawing import (
     COLOURS,
     INK,
-    LINE_INCHES,
     QUIET,
     Axes,
     draw,
@@ -28,7 +27,6 @@ from evomarker.report.render.drawing import (
     label,
     unit_square,
 )
-from evomarker.stats.kaplan_meier import kaplan_meier, log_rank, numbers_at_risk
 
 MOST_CURVES = 4
 # Beyond this many classes, the matrix's columns are numbered, as their names would not fit.
@@ -47,8 +45,9 @@ def curve_blocks(methods: Sequence[HeldOut], cohort: Cohort) -> list[Block | Non
         if len(np.unique(one.predictions.y)) > 1
     ]
     ranked = [*methods[: max(MOST_CURVES - len(references), 1)], *references][:MOST_CURVES]
-    figures = [_roc(ranked), _calibration(first), _decision(methods)]
-    return [*figures, _survival(first, cohort.time_column), _class_tables(first)[0]]
+    horizon, unit = cohort.definition.horizon, cohort.definition.unit
+    calibration = calibration_figure(first, "calibration", (horizon, unit) if horizon else None)
+    return [_roc(ranked), calibration, _decision(methods), _class_tables(first)[0]]
 
 
 def _roc_points(held: HeldOut, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
@@ -107,14 +106,19 @@ def _roc_by_class(held: HeldOut) -> Figure:
     return _roc_figure(f"ROC curves of {held.name}", note, lines, band=False)
 
 
-def _calibration(held: HeldOut) -> Figure:
+def calibration_figure(held: HeldOut, name: str, by: tuple[float, Unit | None] | None) -> Figure:
+    """`by` is the horizon of a time to an event, with its unit."""
     found, weights = held.predictions, _pooled_weights(held)
     risks, prevalence = found.risks[:, 1], found.decision.prevalence
     bins = curves.calibration_bins(found.y, risks, weights, found.patients, prevalence)
     smooth = curves.smooth_calibration(found.y, risks, weights_at(prevalence, found.y, weights))
 
     def paint(axes: Axes) -> None:
-        unit_square(axes, "Predicted risk", "Observed share of cases")
+        risk = risk_words(*by) if by else "risk"
+        unit_square(axes, f"Predicted {risk}", f"Observed {risk if by else 'share of cases'}")
+        # Low risks would otherwise crowd into a corner.
+        if 0 < (top := 1.15 * bins[["risk", "high"]].max(axis=None)) < 0.6:
+            axes.set(xlim=(0, top), ylim=(0, top))
         axes.plot(smooth["risk"], smooth["observed"], color=COLOURS[0], alpha=0.55)
         _paint_bins(axes, bins)
 
@@ -126,7 +130,8 @@ def _calibration(held: HeldOut) -> Figure:
         note += " The curve is a smooth fit."
     if prevalence is not None:
         note += f" This holds for a prevalence of {prevalence:g}."
-    return draw("calibration", f"Calibration of {held.name}", note, paint)
+    when = f" {by_horizon(*by)}" if by else ""
+    return draw(name, f"Calibration of {held.name}{when}", note, paint)
 
 
 def _calibration_by_class(held: HeldOut) -> Figure:
@@ -175,51 +180,6 @@ def _decision(methods: Sequence[HeldOut]) -> Figure:
     )
     key = [*_key([one.name for one in methods]), ("act on everyone", QUIET)]
     return draw_keyed("decision", "Decision curve", note, paint, key)
-
-
-def _survival(held: HeldOut, time_name: str | None) -> Figure | None:
-    once = held.predictions.take(curves.first_of_each(held.predictions.patients))
-    if not isinstance(follow_up := once.outcome, TimeToEvent):
-        return None
-    groups = {
-        name: (follow_up.take(once.predicted == at), COLOURS[at])
-        for at, name in enumerate(("Low risk", "High risk"))
-        if (once.predicted == at).any()
-    }
-
-    def paint(axes: Axes) -> None:
-        end = follow_up.time.max()
-        axes.set(xlim=(0, end), ylim=(0, 1.02), ylabel="Share without the event")
-        axes.set_xlabel(f"Follow-up ({label(time_name)})" if time_name else "Follow-up")
-        axes.locator_params(axis="x", nbins=5)
-        axes.axvline(follow_up.horizon, color=QUIET, linewidth=0.8, linestyle=(0, (4, 3)))
-        ticks = np.array([tick for tick in axes.get_xticks() if 0 <= tick <= end])
-        for line, (name, (own, colour)) in enumerate(groups.items()):
-            _paint_steps(axes, kaplan_meier(own.time, own.event), colour)
-            below = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-            down = -42 - 72 * LINE_INCHES * line
-            axes.annotate(name, (0, 0), (-60, down), color=colour, **below)
-            for tick, count in zip(ticks, numbers_at_risk(own.time, ticks), strict=True):
-                axes.annotate(str(count), (tick, 0), (0, down), color=colour, ha="center", **below)
-
-    test = log_rank(follow_up.time, follow_up.event, once.predicted)
-    tested = f"Log-rank {wording.p_equals(test.p)}." if test.df else "There is nothing to test."
-    note = (
-        "Kaplan-Meier curves with 95% bands, by the model's call at the threshold from training"
-        f"{', taking each patient once' if _repeated(held) else ''}. {tested} The numbers are "
-        "patients still followed, and the dashed line is the horizon."
-    )
-    title = f"Survival by the call of {held.name}"
-    return draw("survival", title, note, paint, size=(3.12, 2.7), left=0.9, below=0.9)
-
-
-def _paint_steps(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
-    # More steps than this cannot be seen, and would only swell the page.
-    shown = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, 400).round().astype(int))]
-    time, survival = np.r_[0, shown["time"]], np.r_[1, shown["survival"]]
-    axes.step(time, survival, where="post", color=colour)
-    band = shown[["time", "low", "high"]].to_numpy().T
-    axes.fill_between(*band, step="post", color=colour, alpha=0.13, linewidth=0)
 
 
 def _class_tables(held: HeldOut) -> tuple[Table, Table]:

@@ -75,7 +75,7 @@ def run_study(
         [*words, *overrides], flags, Path(config_dir) if config_dir else None, cohort
     )
     of_a_file = {"dataset.data", "dataset.sheet", "dataset.clinical"} & set(keys_of(overrides))
-    if cohort is not None and (of_a_file or settings.dataset.source in ("wdbc", "nki70")):
+    if cohort is not None and (of_a_file or settings.dataset.built_in):
         raise ConfigError("The cohort is given twice, as an argument and as a key. Keep one.")
     console = plain_console(quiet)
     folder = run_or_resume(

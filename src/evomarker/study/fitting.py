@@ -16,6 +16,7 @@ from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
 from evomarker.evaluation.decision import choose_threshold
+from evomarker.evaluation.over_time import training_facts
 from evomarker.evaluation.overlap import fingerprint
 from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.evaluation.predictions import Predictions
@@ -25,6 +26,7 @@ from evomarker.model.card import values_hash
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.storage import can_save, pack_model
+from evomarker.outcomes import TimeToEvent
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.counts import normalised_counts
@@ -159,6 +161,7 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     cohort, settings, method = plan.cohort, plan.settings, plan.method(task.method)
     rows = np.arange(len(cohort)) if task.split is None else plan.splits[task.split].train
     learner = build_learner(method, settings.methods)
+    follow_up = cohort.outcome.take(rows) if isinstance(cohort.outcome, TimeToEvent) else None
     weights, timed = cohort.outcome.take(rows).weights(), learner.learns_from_follow_up
     if not timed:
         rows, weights = rows[weights > 0], weights[weights > 0]
@@ -181,12 +184,10 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
         if settings.decision.prevalence is not None:
             model = model.at_prevalence(settings.decision.prevalence)
         threshold = model.threshold
-        if settings.decision.rule != "own":
-            scores = (
-                model.scores(raw)
-                if learned.out_of_fold_scores is None
-                else learned.out_of_fold_scores
-            )
+        scores = learned.out_of_fold_scores
+        if scores is None and (settings.decision.rule != "own" or follow_up):
+            scores = model.scores(raw)
+        if scores is not None and settings.decision.rule != "own":
             threshold = choose_threshold(
                 settings.decision,
                 threshold,
@@ -200,6 +201,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
         }
+        if scores is not None and follow_up:
+            card |= training_facts(follow_up, scores, np.ones(len(rows)) if timed else weights)
         if settings.decision.rule != "own":
             card["decision"] = settings.decision.model_dump(exclude={"prevalence"})
         if task.split is None and model.inputs:

@@ -3,6 +3,7 @@
 from evomarker.errors import listing
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.splits import SplitSettings
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table, facts_table
 from evomarker.report.study.findings import Findings
@@ -41,7 +42,7 @@ def _design(findings: Findings) -> str:
     check, config = findings.folder.check, findings.folder.config
     outcome = f"{check.target}, with {check.positive!r} as the positive class"
     if check.horizon is not None:
-        outcome = f"an event ({check.target}) by time {check.horizon:g}"
+        outcome = f"an event ({check.target}) {by_horizon(check.horizon, check.unit)}"
     elif check.positive is None:
         outcome = f"{check.target}, in {len(check.classes)} classes"
     who = wording.counted(check.rows, "patient")

@@ -8,6 +8,7 @@ import pandas as pd
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
 from evomarker.model.card import PREVALENCE_NOTE
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.found import found_table, missed_words
 from evomarker.report.render import wording
@@ -22,7 +23,9 @@ from evomarker.report.study.front import front_blocks
 from evomarker.report.study.methods import methods_blocks, provenance_table
 from evomarker.report.study.papers import paper_section
 from evomarker.report.study.patients import patient_blocks, subgroup_table
+from evomarker.report.study.prognosis import over_time_blocks
 from evomarker.report.study.questions import question_points, questions_table
+from evomarker.report.study.sample_size import sample_size_blocks
 from evomarker.report.study.search import convergence_blocks, stability_blocks
 from evomarker.report.study.standings import (
     Standings,
@@ -62,6 +65,8 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             found_table(folder.cohort, findings.held_out(findings.featured)),
             subgroup_table(folder.cohort, findings.held_out(findings.featured)),
         ),
+        section("Over time", *over_time_blocks(findings)),
+        section("Validating it", *sample_size_blocks(findings)),
         section("Smaller panels", *front_blocks(findings)),
         section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
         section("Search", *convergence_blocks(findings)),
@@ -76,7 +81,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         f"{folder.record.name} · {wording.counted(len(folder.methods), 'method')} · "
         f"{wording.counted(findings.n_splits, 'split')} · {folder.record.created[:10]}"
     )
-    by = "" if check.horizon is None else f" by time {check.horizon:g}"
+    by = "" if check.horizon is None else f" {by_horizon(check.horizon, check.unit)}"
     return write_document(
         out or folder.path, f"Predicting {check.target}{by} in {check.name}", subtitle, sections
     )

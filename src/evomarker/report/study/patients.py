@@ -15,6 +15,7 @@ from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.subgroups import subgroup_metrics
 from evomarker.expression.describe import class_words
 from evomarker.outcomes import TimeToEvent
+from evomarker.outcomes.horizons import DAYS_IN, duration, in_plainest_unit
 from evomarker.report.found import count_and_share, stage_columns, subgroups_in
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, Table
@@ -74,16 +75,21 @@ def _flow(check: CohortCheck, withheld: int) -> Table:
 def _follow_up(cohort: Cohort) -> str | None:
     if not isinstance(survival := cohort.outcome, TimeToEvent):
         return None
-    median = median_follow_up(survival.time, survival.event)
-    words = (
-        f"The outcome is judged at {survival.horizon:g}, in the units of {cohort.time_column}. "
-        f"Follow-up saw {wording.counted(survival.event.sum(), 'event')} in all"
-        + ("." if pd.isna(median) else f", and its median length was {wording.short(median)}.")
-    )
+    median, unit = median_follow_up(survival.time, survival.cause > 0), survival.unit
+    words = f"The outcome is judged at {duration(survival.horizon, unit)}"
+    words += ". " if unit else f", in the units of {cohort.time_column}. "
+    words += f"Follow-up saw {wording.counted(survival.event.sum(), 'event')} in all"
+    if survival.competing.any():
+        words += f" and {wording.counted(survival.competing.sum(), 'competing event')}"
+    if unit:
+        spoken = in_plainest_unit(survival.horizon, unit)[1]
+        median, unit = median * DAYS_IN[unit] / DAYS_IN[spoken], spoken
+    length = f"{wording.short(median)} {unit or ''}".strip()
+    words += "." if pd.isna(median) else f", and its median length was {length}."
     if not survival.known.all():
         words += (
-            " Patients censored before the horizon are in neither class. Those followed for "
-            "longer stand in for them, by inverse-probability weights."
+            " Patients censored before the horizon are in neither class. In figures for the "
+            "horizon, those followed for longer stand in for them, by inverse-probability weights."
         )
     return words
 

@@ -1,0 +1,157 @@
+"""Whether a frozen model held in a new cohort, by fixed rules.
+
+Ranking is judged by how much is kept of the lead over guessing that the model had in its own
+study. docs/validation.md states the rules, with their error rates in simulation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite, nan
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation.predictions import Predictions
+from evomarker.evaluation.resampling import resample_patients
+from evomarker.outcomes import Outcome, TimeToEvent
+from evomarker.stats.calibration import calibration
+from evomarker.stats.discrimination import ratio
+from evomarker.stats.intervals import SIGNIFICANCE, Estimate
+
+Answer = Literal["held", "needs recalibrating", "did not hold", "too small to tell"]
+Rule = Literal["few patients", "ranking", "risks"]
+
+LEAST_IN_A_CLASS = 20
+# A model that barely worked in its own study, or whose study is unknown, is held to these.
+LEAST_EXPECTED, EXPECTED_IF_UNKNOWN = 0.6, 0.7
+RATIO_LIMITS, SLOPE_LIMITS = (0.8, 1.25), (2 / 3, 1.5)
+# Where most patients are cases, a ratio near 1 can hide a large gap in their share.
+LARGEST_GAP = 0.1
+_LEAST_TO_CHECK_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class RiskCheck:
+    """A measure of calibration that should be 1.
+
+    Attributes:
+        off: Whether its value is beyond the limits.
+        label: The class whose cases are counted, where there are more than two.
+    """
+
+    metric: Literal["observed_over_expected", "calibration_slope"]
+    found: Estimate
+    off: bool
+    label: str | None = None
+
+    @property
+    def shown_off(self) -> bool:
+        return self.off and (self.found.low > 1 or self.found.high < 1)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The `answer`, and the `rule` that settled it.
+
+    Attributes:
+        ranking: The value of `metric` here. `own` is that of the model's study, or NaN.
+        smaller_class: Its patients.
+    """
+
+    answer: Answer
+    rule: Rule
+    metric: str
+    ranking: Estimate
+    own: float
+    checks: tuple[RiskCheck, ...]
+    smaller_class: int
+
+
+def expected(own: float) -> float:
+    return max(own, LEAST_EXPECTED) if isfinite(own) else EXPECTED_IF_UNKNOWN
+
+
+def keeping(share: float, own: float) -> float:
+    """The AUC or C that keeps this share of the expected lead over guessing."""
+    return 0.5 + share * (expected(own) - 0.5)
+
+
+def judge(
+    metric: str, ranking: Estimate, own: float, checks: Sequence[RiskCheck], smaller_class: int
+) -> Verdict:
+    def verdict(answer: Answer, rule: Rule) -> Verdict:
+        return Verdict(answer, rule, metric, ranking, own, tuple(checks), smaller_class)
+
+    if smaller_class < LEAST_IN_A_CLASS:
+        return verdict("too small to tell", "few patients")
+    # A figure that is the same in every resample, such as 1, has no interval.
+    low, high = (one if isfinite(one) else ranking.value for one in (ranking.low, ranking.high))
+    kept_half = ranking.value >= keeping(1 / 2, own)
+    if high < keeping(2 / 3, own) or (not kept_half and high < expected(own)):
+        return verdict("did not hold", "ranking")
+    if not (kept_half and low > keeping(1 / 4, own)):
+        return verdict("too small to tell", "ranking")
+    if any(one.shown_off for one in checks):
+        return verdict("needs recalibrating", "risks")
+    return verdict("too small to tell" if any(one.off for one in checks) else "held", "risks")
+
+
+def ranking_metric_of(outcome: Outcome) -> str:
+    return "c_index" if isinstance(outcome, TimeToEvent) else "auc"
+
+
+def smaller_class(predictions: Predictions) -> int:
+    """The patients of the second largest class. Rare further classes do not bar a verdict."""
+    known = predictions.weights > 0
+    counts = pd.Series(predictions.patients[known]).groupby(predictions.y[known]).nunique()
+    return int(sorted([0, 0, *counts])[-2])
+
+
+def checks_of_two_classes(cases: Estimate, slope: Estimate, share: float) -> list[RiskCheck]:
+    """From observed over expected `cases`, the calibration slope, and the share of cases."""
+    return [_ratio_check(cases, share), _slope_check(slope)]
+
+
+def checks_of_more_classes(predictions: Predictions, rng: np.random.Generator) -> list[RiskCheck]:
+    """Each common class's count, with Bonferroni's intervals, and one slope over all classes."""
+    truth = np.eye(len(predictions.classes))[predictions.y]
+    risks, weights = predictions.risks, predictions.weights
+    common = np.maximum(truth.sum(axis=0), risks.sum(axis=0)) >= _LEAST_TO_CHECK_A_CLASS
+    labels = np.flatnonzero(common)
+
+    def measures(rows: np.ndarray) -> list[float]:
+        own, y, given = weights[rows], truth[rows], risks[rows]
+        slope = calibration(y.ravel().astype(int), given.ravel(), own.repeat(y.shape[1])).slope
+        return [slope, *(ratio(own @ y[:, at], own @ given[:, at]) for at in labels)]
+
+    slope, *ratios = measures(np.arange(len(truth)))
+    resampled = pd.DataFrame(map(measures, resample_patients(predictions.patients, rng)))
+
+    def estimate(column: int, value: float, tests: int) -> Estimate:
+        tail = SIGNIFICANCE / 2 / tests
+        ends = resampled[column].quantile([tail, 1 - tail]) if isfinite(value) else (nan, nan)
+        return Estimate(value, *ends)
+
+    shares = np.average(truth, axis=0, weights=weights)
+    checks = [
+        _ratio_check(estimate(place, value, len(labels)), shares[at], predictions.classes[at])
+        for place, (at, value) in enumerate(zip(labels, ratios, strict=True), 1)
+        # A class that the cohort left out by design says nothing of the model.
+        if shares[at]
+    ]
+    return [*checks, _slope_check(estimate(0, slope, 1))]
+
+
+def _ratio_check(found: Estimate, share: float, label: str | None = None) -> RiskCheck:
+    off = _outside(found.value, RATIO_LIMITS)
+    off |= abs(share - ratio(share, found.value)) > LARGEST_GAP
+    return RiskCheck("observed_over_expected", found, off, label)
+
+
+def _slope_check(found: Estimate) -> RiskCheck:
+    return RiskCheck("calibration_slope", found, _outside(found.value, SLOPE_LIMITS))
+
+
+def _outside(value: float, limits: tuple[float, float]) -> bool:
+    return bool(value < limits[0] or value > limits[1])

@@ -1,0 +1,168 @@
+"""What a study and a validation show of a time to an event, beyond the first horizon."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation.curves import counted_once
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.over_time import Prognoses
+from evomarker.evaluation.predictions import HeldOut
+from evomarker.evaluation.proportional_hazards import TOGETHER, WHOLE_SCORE
+from evomarker.outcomes.horizons import by_horizon
+from evomarker.report.curves import calibration_figure
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Figure, Table
+from evomarker.report.render.drawing import COLOURS, QUIET, Axes, draw_keyed, label
+from evomarker.report.risk_groups import risk_group_blocks, time_axis
+from evomarker.stats.intervals import SIGNIFICANCE, Estimate
+
+AT_EACH_HORIZON = ("auc", "brier", "observed_over_expected", "calibration_slope")
+_MOST_CALIBRATION_PLOTS = 6
+_LEAST_TIMES = 3
+
+
+def prognosis_blocks(
+    found: Prognoses,
+    time_name: str | None,
+    at_first: Callable[[str], Estimate],
+    at_later: Callable[[HeldOut], dict[str, Estimate]],
+) -> list[Block | None]:
+    """`at_first` gives a metric at the first horizon, and `at_later` all of them at another."""
+    blocks: list[Block | None] = [_concordance_words(found, at_first)]
+    if found.held.predictions.decision.prevalence is not None:
+        return [
+            *blocks,
+            "The stated prevalence refers to the first horizon, so no other time is judged.",
+        ]
+    later = {time: found.at(time) for time in found.horizons[1:]}
+    estimates = {found.whole.horizon: {name: at_first(name) for name in AT_EACH_HORIZON}}
+    estimates |= {time: at_later(held) for time, held in later.items()}
+    plots = [
+        calibration_figure(later[time], f"calibration_{time:g}", (time, found.whole.unit))
+        for time in sorted(later)[:_MOST_CALIBRATION_PLOTS]
+    ]
+    groups, groups_table = risk_group_blocks(found, time_name)
+    figures = [groups, *_over_time(found, time_name), *plots]
+    return [*blocks, _horizons_table(found, estimates), *figures, groups_table]
+
+
+def _concordance_words(found: Prognoses, estimate: Callable[[str], Estimate]) -> str:
+    harrell, uno, whole = estimate("c_index"), estimate("c_index_uno"), found.whole
+    words = (
+        f"Of two patients, {found.held.name} gave the higher score to the one whose event came "
+        f"first {wording.percent(harrell.value)} of the time: Harrell's C is "
+        f"{wording.measured('c_index', harrell)}. Uno's C, which allows for censoring and counts "
+        f"the events {by_horizon(whole.horizon, whole.unit)}, is "
+        f"{wording.measured('c_index_uno', uno)}."
+    )
+    if whole.competing.any():
+        words += (
+            " A risk is a cumulative incidence: in every figure, a patient with a competing event "
+            "counts as one who never has the event."
+        )
+    return words
+
+
+def _horizons_table(found: Prognoses, estimates: dict[float, dict[str, Estimate]]) -> Table:
+    names = ["Observed risk", "Mean predicted risk"]
+    cells = {"Measure": [*names, *(METRICS[name].label for name in AT_EACH_HORIZON)]}
+    rows = []
+    for time in sorted(estimates):
+        held, own = found.at(time), estimates[time]
+        predictions, once = held.predictions, counted_once(held.rows)
+        weights = predictions.weights * once
+        shares = {
+            "observed_risk": weights @ predictions.y / (weights.sum() or np.nan),
+            "mean_risk": np.average(predictions.risks[:, 1], weights=once),
+        }
+        cells[by_horizon(time, found.whole.unit).capitalize()] = [
+            *(wording.percent(share, 1) for share in shares.values()),
+            *(wording.measured(name, own[name]) for name in AT_EACH_HORIZON),
+        ]
+        rows += [{"horizon": time, "metric": name, "value": at} for name, at in shares.items()]
+        rows += [
+            {"horizon": time, "metric": name, **asdict(own[name])} for name in AT_EACH_HORIZON
+        ]
+    estimator = "Aalen and Johansen" if found.whole.competing.any() else "Kaplan and Meier"
+    note = f"In brackets are 95% intervals. The observed risk is that of {estimator}."
+    if left := [one for one in found.whole.horizons if one not in estimates]:
+        times = [by_horizon(one, found.whole.unit) for one in left]
+        note += f" This model gives no risk {wording.series(times, 'or')}."
+    title = f"{found.held.name} at each horizon"
+    return Table("horizons", title, pd.DataFrame(rows), cells, note, ("Measure",))
+
+
+def _over_time(found: Prognoses, time_name: str | None) -> list[Figure]:
+    if len(table := found.table()) < _LEAST_TIMES:
+        return []
+    name, end = label(found.held.name), table["time"].max()
+
+    def paint_auc(axes: Axes) -> None:
+        per = time_axis(axes, found.whole, end, time_name)
+        axes.plot(table["time"] / per, table["auc"], color=COLOURS[0], clip_on=False)
+        axes.axhline(0.5, color=QUIET, linewidth=1.1)
+        axes.set(ylim=(min(0.45, np.nan_to_num(table["auc"].min()) - 0.02), 1), ylabel="AUC")
+
+    def paint_brier(axes: Axes) -> None:
+        times = table["time"] / time_axis(axes, found.whole, end, time_name)
+        axes.plot(times, table["brier_without_markers"], color=QUIET, linewidth=1.1)
+        axes.plot(times, table["brier"], color=COLOURS[0])
+        axes.set(ylim=(0, None), ylabel="Brier score")
+
+    note = "How well the model tells who has had the event by each time. Higher is better."
+    key = [(name, COLOURS[0]), ("guessing", QUIET)]
+    figures = [draw_keyed("auc_over_time", "AUC over time", note, paint_auc, key)]
+    if found.risks is not None:
+        note = "The mean squared error of the risks for each time. Lower is better."
+        key = [(name, COLOURS[0]), ("one risk for everyone", QUIET)]
+        figures.append(
+            draw_keyed("brier_over_time", "Brier score over time", note, paint_brier, key)
+        )
+    return figures
+
+
+def hazards_words(tests: pd.DataFrame) -> str | None:
+    """For the table of `check_hazards`."""
+    if tests.empty:
+        return None
+    changing = tests[(tests["p_holm"] < SIGNIFICANCE) & (tests["term"] != TOGETHER)]
+    what = "its score" if tests["term"][0] == WHOLE_SCORE else "each marker"
+    words = f"The model assumes that {what} matters as much late as early (proportional hazards)."
+    if changing.empty and not tests["p"].iloc[-1] < SIGNIFICANCE:
+        return (
+            f"{words} Nothing here speaks against that ({wording.p_equals(tests['p'].iloc[-1])})."
+        )
+    changes = [
+        f"the effect of {wording.series(list(own['term']))} {'weakens' if weakens else 'grows'}"
+        for weakens, own in changing.groupby("weakens", sort=False)
+    ]
+    change = " and ".join(changes) or "the effects, taken together, change"
+    return (
+        f"{words} Here {change} with time. A hazard ratio is then an average over the follow-up, "
+        "so go by the calibration at the horizon that you need."
+    )
+
+
+def hazards_table(tests: pd.DataFrame, competing: bool) -> Table | None:
+    if tests.empty:
+        return None
+    changes = [
+        "no change shown"
+        if not row.p_holm < SIGNIFICANCE
+        else ("change" if row.term == TOGETHER else "weakens" if row.weakens else "grows")
+        for row in tests.itertuples()
+    ]
+    cells = {
+        "Effect of": list(tests["term"]),
+        "With time": changes,
+        "p": list(map(wording.p_value, tests["p"])),
+        "With Holm": list(map(wording.p_value, tests["p_holm"])),
+    }
+    note = "Grambsch and Therneau's test. In a large cohort it finds even slight changes."
+    if competing:
+        note += " The hazards are Fine and Gray's, for which it is approximate."
+    title = "Proportional hazards"
+    return Table("proportional_hazards", title, tests, cells, note, ("With time",))

@@ -1,0 +1,90 @@
+"""A study of a time to an event: the featured method over time, and its model's assumption."""
+
+from math import inf
+from typing import cast
+
+import numpy as np
+
+from evomarker.evaluation.curves import first_of_each, rows_of_each
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.over_splits import patient_estimates
+from evomarker.evaluation.over_time import Prognoses, risk_groups, times_to_judge
+from evomarker.evaluation.predictions import HeldOut
+from evomarker.evaluation.proportional_hazards import check_hazards
+from evomarker.evaluation.splits import SplitSettings
+from evomarker.model.hazard import HazardLink
+from evomarker.model.model import Model
+from evomarker.outcomes import TimeToEvent
+from evomarker.report.prognosis import (
+    AT_EACH_HORIZON,
+    hazards_table,
+    hazards_words,
+    prognosis_blocks,
+)
+from evomarker.report.render.blocks import Block
+from evomarker.report.study.findings import Findings
+from evomarker.stats.intervals import Estimate, corrected_mean
+
+
+def over_time_blocks(findings: Findings) -> list[Block | None]:
+    folder, cohort, model = findings.folder, findings.folder.cohort, findings.model
+    if not isinstance(outcome := cohort.outcome, TimeToEvent):
+        return []
+
+    def at_later(held: HeldOut) -> dict[str, Estimate]:
+        if folder.has_few_splits(findings.featured):
+            return patient_estimates(held.predictions, held.splits)
+        splits = [held.predictions.take(rows).metrics() for rows in rows_of_each(held.splits)]
+        return {
+            name: corrected_mean(np.array([one[name] for one in splits]), held.overlap).within(
+                METRICS[name].low, METRICS[name].high
+            )
+            for name in AT_EACH_HORIZON
+        }
+
+    found = _prognoses(findings, outcome)
+    blocks = prognosis_blocks(found, cohort.time_column, findings.estimate, at_later)
+    if model and not model.needs_adapting and set(model.markers_) <= set(cohort.X):
+        once = first_of_each(cohort.groups)
+        tests = check_hazards(model, cohort.X[model.markers_].iloc[once], outcome.take(once))
+        blocks += [hazards_words(tests), hazards_table(tests, bool(outcome.competing.any()))]
+    return blocks
+
+
+def _prognoses(findings: Findings, outcome: TimeToEvent) -> Prognoses:
+    """From the scores that were stored, and each split's own baseline and cuts."""
+    folder, method = findings.folder, findings.featured
+    held = findings.held_out(method)
+    own_censoring = not SplitSettings(**folder.config["split"]).is_random
+    splits = dict(zip(np.unique(held.splits).tolist(), rows_of_each(held.splits), strict=True))
+    if not all(folder.model_file(method, split) for split in splits):
+        return Prognoses(held, outcome, times_to_judge(outcome, inf), None, None, own_censoring)
+    models, scores = (
+        {split: folder.model(method, split) for split in splits},
+        held.predictions.scores,
+    )
+    links = [one.link for one in models.values() if isinstance(one.link, HazardLink)]
+    times = times_to_judge(outcome, min((link.times[-1] for link in links), default=inf))
+    risks, groups = np.empty((len(scores), len(times))), np.empty(len(scores), int)
+    all_cut = True
+    for split, rows in splits.items():
+        if links:
+            risks[rows] = _risks(models[split], findings, held.rows[rows], scores[rows], times)
+        own = risk_groups(models[split], scores[rows])
+        all_cut &= own is not None
+        groups[rows] = 0 if own is None else own
+    return Prognoses(
+        held, outcome, times, risks if links else None, groups if all_cut else None, own_censoring
+    )
+
+
+def _risks(
+    model: Model, findings: Findings, rows: np.ndarray, scores: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    link = cast(HazardLink, model.link)
+    curve = link.curve({f"risk {at}": float(time) for at, time in enumerate(times)})
+    if link.strata:
+        values = model.compute(curve, scores, model.matrix(findings.folder.cohort.X.iloc[rows]))
+    else:
+        values = curve.compute(scores)
+    return np.column_stack([values[name] for name in curve.columns])
