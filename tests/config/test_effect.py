@@ -107,7 +107,8 @@ def test_a_swept_key_must_matter_to_its_job_and_a_shared_one_to_some_job():
     words = ["model=panel_linear,linear", "search=ga,optuna", "search.trials=5"]
     jobs, problems = compose_sweep(words, {}, None)
     searches = [one.methods[0].parameters.get("search") for one in jobs.values()]
-    assert searches == ["ga", "optuna", None] and list(problems) == ["model=linear search=optuna"]
+    assert searches == ["ga", "optuna", None]
+    assert [job.label for job in problems] == ["model=linear search=optuna"]
     with pytest.raises(ConfigError, match="No job"):
         compose_sweep(["model=linear,majority", "fitness.alpha=0.1"], {}, None)
 

@@ -1,11 +1,7 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
-import sys
-from pathlib import Path
-from urllib.request import Request
 
 import numpy as np
 import pandas as pd
@@ -14,23 +10,22 @@ from sklearn.metrics import roc_auc_score
 from sqlalchemy import Engine, event
 from studies import (
     DATA_FLAGS,
-    LOCAL,
     THREE_FOLDS,
-    answers,
     finish,
-    free_port,
     quick_study,
     start,
     synthetic_table,
-    wait_for,
 )
 from support import system_program
 
-from evomarker import BooleanGPClassifier
+from evomarker import BooleanGPClassifier, read_cohort
 from evomarker.cli.main import main
+from evomarker.errors import DataError
 from evomarker.results.folder import StudyFolder
+from evomarker.tracking.moving import local_folder
 from evomarker.tracking.settings import sqlite_uri
 from evomarker.tracking.store import database_file, find_runs, open_client
+from evomarker.tracking.views import OUR_TAG
 
 METHODS = {
     "rule": BooleanGPClassifier(population_size=50),
@@ -138,7 +133,16 @@ def test_a_sweep_is_one_group_and_goes_on_past_a_failed_job(store, tmp_path, mon
     members = runs_of(store, level="method", sweep_id=group.data.tags["sweep_id"])
     assert sorted(run.data.params["model.generations"] for run in members) == ["1", "2"]
     assert {run.data.tags["mlflow.parentRunId"] for run in members} == {group.info.run_id}
-    assert len(pd.read_csv("tried/comparison.csv")) == 2
+    assert sorted(run.info.run_name for run in members) == [
+        f"{value}, boolean_gp (model.generations)" for value in (1, 2)
+    ]
+    assert (group.info.status, group.data.tags["failed_jobs"]) == (
+        "FAILED",
+        "model.generations=-1",
+    )
+    held = local_folder(group.info.artifact_uri)
+    assert len(pd.read_csv(held / "comparison.csv")) == 2 and (held / "report.html").exists()
+    assert len(json.loads((held / "comparison.json").read_text())["data"]) == 2
 
 
 def test_two_studies_started_at_once_on_an_empty_store_are_both_recorded(tmp_path, monkeypatch):
@@ -154,31 +158,64 @@ def test_two_studies_started_at_once_on_an_empty_store_are_both_recorded(tmp_pat
     assert len(stored) > 20 and not [path for path in stored if b"SECRET" in path.read_bytes()]
 
 
-def test_a_registered_model_is_served_by_mlflow(tmp_path, monkeypatch):
-    # MLflow's scoring server cannot find a model under the other tests' odd path.
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", store := sqlite_uri(tmp_path / "mlflow.db"))
-    study = quick_study(tmp_path / "study", "tracking=local", model={"rule": METHODS["rule"]})
-    (run,) = runs_of(store, level="method")
-    client, port = open_client(store), free_port()
-    client.create_registered_model("rule")
-    client.create_model_version("rule", f"{run.info.artifact_uri}/model", run.info.run_id)
-    words = f"models serve -m models:/rule/1 --env-manager local --host 127.0.0.1 --port {port}"
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    patients = synthetic_table().head()
-    body = json.dumps({"dataframe_split": patients.to_dict("split")}).encode()
-    request = Request(
-        f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"}
+def test_runs_are_found_by_their_datasets_digest(store, study):
+    client = open_client(store)
+    experiment = [client.get_experiment_by_name("table").experiment_id]
+    other = quick_study(study.path.parent / "other", "tracking=local", cohort=second_version())
+    for folder in (study, other):
+        digest = folder.record.identity["data"]
+        found = client.search_runs(experiment, f"dataset.digest = '{digest}'")
+        assert {run.data.tags["data_hash"] for run in found} == {digest}
+        assert {run.data.tags["level"] for run in found} == {"method", "split"}
+
+
+def second_version():
+    return read_cohort(synthetic_table(seed=1), "diagnosis", positive="cancer", id="patient")
+
+
+def test_the_best_method_is_a_logged_model_though_it_is_a_black_box(store, study):
+    import mlflow.pyfunc
+
+    best = study.results.groupby("method").auc.mean().idxmax()
+    runs = runs_of(store, study_id=study.record.id, level="method")
+    logged = {run.info.run_name: run for run in runs if run.outputs.model_outputs}
+    assert best != "rule" and logged.keys() == {"rule", best}
+    # Whole numbers, text among numbers and gaps are all as a laboratory gives them.
+    patients = synthetic_table().astype({"LYM%": object, "CA 15-3": object})
+    patients.loc[0, "LYM%"], patients.loc[1, "CA 15-3"] = "<0.5", None
+    for method, run in logged.items():
+        model = open_client(store).get_logged_model(run.outputs.model_outputs[0].model_id)
+        assert {one.key: one.value for one in model.metrics}["auc"] == run.data.metrics["auc"]
+        loaded = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
+        own = study.model(method)
+        assert loaded.metadata.get_input_schema().input_names() == own.markers_
+        pd.testing.assert_frame_equal(loaded.predict(patients), own.predictions(patients))
+        assert loaded.predict(loaded.input_example).risk.notna().all()
+        with pytest.raises(DataError) as error:
+            loaded.predict(patients.drop(columns=own.markers_[0]))
+        assert "SECRET" not in str(error.value)
+    assert study.model("rule").formula_[:12] in logged["rule"].data.tags["mlflow.note.content"]
+
+
+def test_views_sort_by_the_primary_metric(store, tmp_path):
+    quick_study(tmp_path, "tracking.experiment=by_brier", "primary_metric=brier")
+    view = open_client(store).get_experiment_by_name("by_brier").tags[OUR_TAG]
+    state = json.loads(json.loads(view)["state"])
+    assert (state["orderByKey"], state["orderByAsc"]) == ("metrics.`brier`", True)
+
+
+def test_a_validation_names_its_cohort_and_model_and_is_logged_once(store, study, tmp_path):
+    synthetic_table(seed=2).to_csv(data := tmp_path / "basel.csv", index=False)
+    for out in ("first", "again"):
+        words = ["--data", str(data), *DATA_FLAGS[2:], "--out", str(tmp_path / out)]
+        assert main(["validate", str(study.model_file("rule")), *words]) == 0
+    (run,) = runs_of(store, level="validation")
+    (source,) = runs_of(store, study_id=study.record.id, level="method", method="rule")
+    inputs = open_client(store).get_run(run.info.run_id).inputs
+    assert (
+        run.info.run_name == "rule on basel" and inputs.dataset_inputs[0].dataset.name == "basel"
     )
-    with subprocess.Popen(
-        [sys.executable, "-m", "mlflow", *words.split()], env=environment, start_new_session=True
-    ) as server:
-        try:
-            wait_for(lambda: answers(f"http://127.0.0.1:{port}/ping"), server)
-            with LOCAL.open(request) as response:
-                served = pd.DataFrame(json.load(response)["predictions"])
-        finally:
-            os.killpg(server.pid, signal.SIGKILL)
-    pd.testing.assert_frame_equal(served, study.model("rule").predictions(patients))
+    assert inputs.model_inputs[0].model_id == source.outputs.model_outputs[0].model_id
 
 
 def test_deleted_runs_and_experiments_are_made_again(store, tmp_path):

@@ -1,15 +1,24 @@
 """A real MLflow server on PostgreSQL, started as the docs say."""
 
+import json
+import os
+import signal
 import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import Request
 
+import pandas as pd
 import pytest
-from studies import free_port, quick_study, serving, synthetic_table
+from studies import LOCAL, answers, free_port, quick_study, serving, synthetic_table, wait_for
 from support import system_program
 
 from evomarker.tracking.serving import postgres_programs
 from evomarker.tracking.store import find_runs, open_client
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -19,6 +28,37 @@ def server_folder():
     with TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
         yield Path(folder)
+
+
+@contextmanager
+def restored(model, store, home):
+    """The model, served from an environment that MLflow builds from the model's own files."""
+    home.mkdir()
+    port = free_port()
+    (programs := home / "bin").mkdir()
+    (programs / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+    environment = os.environ | {
+        "MLFLOW_TRACKING_URI": store,
+        "MLFLOW_ENV_ROOT": str(home / "environments"),
+        "PATH": os.pathsep.join([str(programs), f"{sys.base_prefix}/bin", os.defpath]),
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
+    words = f"models serve -m {model} --env-manager uv --host 127.0.0.1 --port {port}".split()
+
+    def score(patients):
+        body = json.dumps({"dataframe_split": patients.to_dict("split")}).encode()
+        headers = {"Content-Type": "application/json"}
+        with LOCAL.open(Request(f"http://127.0.0.1:{port}/invocations", body, headers)) as answer:
+            return pd.DataFrame(json.load(answer)["predictions"])
+
+    command = [sys.executable, "-m", "mlflow", *words]
+    with subprocess.Popen(command, cwd=home, env=environment, start_new_session=True) as server:
+        try:
+            wait_for(lambda: answers(f"http://127.0.0.1:{port}/ping"), server, seconds=600)
+            assert list(home.glob("environments/*/lib/*/site-packages/evomarker/model"))
+            yield score
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
 
 
 def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(tmp_path, server_folder):
@@ -58,6 +98,15 @@ def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(tmp_pa
             "model",
             "predictions.csv",
         ]
+
+        (refit,) = find_runs(client, [linear.info.experiment_id], method="linear", level="method")
+        client.create_registered_model("linear")
+        client.create_model_version("linear", refit.data.tags["model_uri"], refit.info.run_id)
+        patients = synthetic_table().head()
+        with restored("models:/linear/1", uri, tmp_path / "colleague") as score:
+            pd.testing.assert_frame_equal(
+                score(patients), offline.model("linear").predictions(patients), check_dtype=False
+            )
 
     def files_with(text):
         return subprocess.run(["grep", "-rlF", text, server_folder], capture_output=True).stdout

@@ -16,4 +16,6 @@ def run(arguments: argparse.Namespace) -> int:
 
     require_free_port(arguments.port)
     with postgres(arguments.folder / "postgres") as store:
-        return serve(store, arguments.port, arguments.folder / "artifacts")
+        return serve(
+            store, arguments.port, {"MLflow is ready": ""}, arguments.folder / "artifacts"
+        )

@@ -1,6 +1,7 @@
 """`evomarker study`"""
 
 import argparse
+from typing import Any
 
 from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
 from evomarker.errors import ConfigError
@@ -40,14 +41,14 @@ def run(arguments: argparse.Namespace) -> int:
     console = plain_console()
     words, config_dir = arguments.overrides, arguments.config_dir
     if arguments.show_config:
-        problems: dict[str, str] = {}
+        problems: dict[Any, str] = {}
         if arguments.multirun:
             jobs, problems = compose_sweep(words, flags, config_dir)
             print("---\n".join(settings.as_yaml() for settings in jobs.values()), end="")
         else:
             print(compose_study(words, flags, config_dir).as_yaml(), end="")
         if problems:
-            raise ConfigError("\n".join(f"{job}: {problem}" for job, problem in problems.items()))
+            raise ConfigError("\n".join(f"{job.label}: {why}" for job, why in problems.items()))
         return 0
     if arguments.multirun:
         return 0 if run_sweep(words, flags, config_dir, console) else 1

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.tracking.serving import HOST, require_free_port, serve
+    from evomarker.tracking.serving import require_free_port, serve
     from evomarker.tracking.settings import TrackingSettings
     from evomarker.tracking.store import database_file, open_client
     from evomarker.tracking.views import method_pages
@@ -21,6 +21,8 @@ def run(arguments: argparse.Namespace) -> int:
     if (database := database_file(store)) and not database.exists():
         raise ConfigError(f"There is no {database}. Run a study first, or go to its folder.")
     require_free_port(arguments.port)
-    for name, page in method_pages(open_client(store)).items():
-        print(f"Compare the methods on {name}:\n  http://{HOST}:{arguments.port}/{page}")
-    return serve(store, arguments.port)
+    pages = {
+        f"Compare the methods on {name}": page
+        for name, page in method_pages(open_client(store)).items()
+    }
+    return serve(store, arguments.port, pages or {"MLflow is ready": ""})

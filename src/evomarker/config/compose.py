@@ -40,8 +40,8 @@ def compose_study(
 
 def compose_sweep(
     overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None
-) -> tuple[dict[Job, StudySettings], dict[str, str]]:
-    """The jobs that can run, and by label what is wrong with each of the others.
+) -> tuple[dict[Job, StudySettings], dict[Job, str]]:
+    """The jobs that can run, and what is wrong with each of the others.
 
     A setting that all jobs share must take effect in one of them, and a swept one in each.
     """
@@ -50,7 +50,7 @@ def compose_sweep(
         try:
             composed[job] = _compose_study(job.words, flags, config_dir)
         except EvomarkerError as error:
-            problems[job.label] = str(error)
+            problems[job] = str(error)
     jobs = {}
     for job, (settings, unused) in composed.items():
         refused = [
@@ -60,7 +60,7 @@ def compose_sweep(
             or all(key in others for _, others in composed.values())
         ]
         if refused:
-            problems[job.label] = " ".join(refused)
+            problems[job] = " ".join(refused)
         else:
             jobs[job] = settings
     if not jobs:

@@ -60,13 +60,16 @@ class Job:
     def label(self) -> str:
         return " ".join(self.varied)
 
-    def public_label(self, number: int) -> str:
+    def public_values(self, number: int) -> dict[str, str]:
         """For reports and MLflow. Excluded values may be patients' ids, so a number stands in."""
-        keys = [parse(word).key_or_group for word in self.varied]
-        return " ".join(
-            f"{key}=#{number}" if key.startswith("dataset.exclude") else word
-            for key, word in zip(keys, self.varied, strict=True)
-        )
+        values = {parse(word).key_or_group: word.partition("=")[2] for word in self.varied}
+        return {
+            key: f"#{number}" if key.startswith("dataset.exclude") else value
+            for key, value in values.items()
+        }
+
+    def public_label(self, number: int) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.public_values(number).items())
 
 
 def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[Job]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evomarker.config.schema import Method
+from evomarker.report.study.standings import Standings
 from evomarker.results.folder import StudyFolder
 from evomarker.study.fitting import Task
 from evomarker.study.plan import Plan
@@ -32,7 +33,12 @@ def stages(plan: Plan, folder: StudyFolder) -> Iterator[tuple[str, list[Task]]]:
     yield "Fitting the leaky way", tasks
 
     if settings.refit == "readable" and not refit_all:
-        refits = [Task(method.name) for method in sound if _is_readable(method, plan, folder)]
+        best = _best_method(plan, folder)
+        refits = [
+            Task(method.name)
+            for method in sound
+            if method.name == best or _is_readable(method, plan, folder)
+        ]
         yield "Refitting on all patients", refits
 
     shuffles = range(settings.permutations)
@@ -48,6 +54,14 @@ def _most_used_over_all_splits(method: Method, plan: Plan, folder: StudyFolder) 
     counts = Counter(marker for fit in fits for marker in fit.markers if marker in visible)
     complete = len(fits) == len(plan.splits)
     return tuple(marker for marker, _ in counts.most_common(top.keep)) if complete else ()
+
+
+def _best_method(plan: Plan, folder: StudyFolder) -> str | None:
+    """As the report ranks them. Its model is wanted even if it is a black box."""
+    if not folder.fits:
+        return None
+    leaky = [method.name for method in plan.settings.methods if method.leaky]
+    return Standings(folder.comparable, folder.summary, folder.primary_metric, leaky).best
 
 
 def _is_readable(method: Method, plan: Plan, folder: StudyFolder) -> bool:

@@ -27,7 +27,7 @@ from evomarker.study.fitting import reason_for
 from evomarker.study.plan import make_plan
 from evomarker.study.run import STUDIES, folder_name, run_or_resume
 from evomarker.study.writing import has_fits, write_json
-from evomarker.tracking.mirror import Sweep
+from evomarker.tracking.sweep import Sweep
 
 Identity = dict[str, Any]
 # The swept words that may rightly make these parts of two jobs' identities differ.
@@ -43,22 +43,26 @@ def run_sweep(
     """Run every job, whichever fail, and compare them. Returns whether all went well."""
     from evomarker.report.study.compare import compare_studies
 
-    composed, problems = compose_sweep(overrides, flags, config_dir)
-    for label, problem in problems.items():
-        console.print(f"{label}: {problem}", style="red")
+    composed, refused = compose_sweep(overrides, flags, config_dir)
+    problems = {}
+    for job, problem in refused.items():
+        console.print(f"{job.label}: {problem}", style="red")
+        problems[job.public_label(0)] = problem
     cohorts = _LastCohort()
     identities = {
         job.label: identity
         for job, settings in composed.items()
         if (identity := _identity(settings, cohorts))
     }
-    path = next(iter(composed.values())).out or _default_folder(composed, identities)
+    first = next(iter(composed.values()))
+    path = first.out or _default_folder(composed, identities)
     record = _register_jobs(path, [job.label for job in composed], identities)
     sweep = Sweep(record.id, path.name)
     folders = []
     for count, (job, settings) in enumerate(composed.items(), start=1):
         number = record.jobs.index(job.label) + 1
         name = job.public_label(number) or settings.name
+        sweep.swept = job.public_values(number)
         console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
         own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
         try:
@@ -71,6 +75,8 @@ def run_sweep(
             problems[name] = reason_for(error)
     if folders:
         compare_studies(folders, console, path)
+    if missing := sweep.close(path if folders else None, problems, first.tracking):
+        console.print(missing, style="yellow")
     for label, problem in problems.items():
         console.print(f"Failed: {label}: {problem}", style="red")
     return not problems

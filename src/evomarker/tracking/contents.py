@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import textwrap
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isfinite
@@ -14,6 +16,8 @@ from evomarker.evaluation.splits import SplitSettings
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
 
+NOTE = "mlflow.note.content"
+MODEL_URI = "model_uri"
 _LONGEST_VALUE = 5000
 _MOST_CURVE_POINTS = 500
 _STUDY_PARAMS = {
@@ -31,28 +35,64 @@ class Entries:
     tags: Mapping[str, Any] = field(default_factory=dict)
     metrics: list[tuple[str, float, int]] = field(default_factory=list)
 
-    def log(self, client: Any, run_id: str, timestamp: int) -> None:
+    def log(self, client: Any, run_id: str, timestamp: int, model_id: str | None = None) -> None:
+        """With `model_id`, the metrics are that logged model's too."""
         from mlflow.entities import Metric, Param, RunTag
 
         client.log_batch(
             run_id,
             [
-                Metric(key, value, timestamp, step)
+                Metric(key, value, timestamp, step, model_id=model_id)
                 for key, value, step in self.metrics
                 if isfinite(value)
             ],
-            [
-                Param(key, as_text(value))
-                for key, value in self.params.items()
-                if value is not None
-            ],
-            [RunTag(key, as_text(value)) for key, value in self.tags.items() if value is not None],
+            [Param(*pair) for pair in as_texts(self.params).items()],
+            [RunTag(*pair) for pair in as_texts(self.tags).items()],
         )
+
+
+def now() -> int:
+    return int(time.time() * 1000)
+
+
+def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {key: as_text(value) for key, value in values.items() if value is not None}
+
+
+def as_note(text: str) -> str:
+    """A description is Markdown. As a block of code, users' text stays text."""
+    return as_text(textwrap.indent(text, "    "))
+
+
+def as_key(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", name)
 
 
 def as_text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+
+
+def dataset_input(name: str, digest: str, use: str, file: str | None = None) -> Any:
+    """The digest is our own `data_hash`, since MLflow's reads only a table's first rows."""
+    from mlflow.entities import Dataset, DatasetInput, InputTag
+
+    source = json.dumps({"uri": file} if file else {"tags": {}})
+    dataset = Dataset(name, digest, "local" if file else "code", source)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", use)])
+
+
+def study_dataset(folder: StudyFolder) -> Any:
+    facts, file = folder.record.provenance, folder.config["dataset"].get("data")
+    file = file if isinstance(file, str) else None
+    return dataset_input(facts["cohort"], facts["data_hash"], "training", file)
+
+
+def run_name(method: str, split: int | None, swept: Mapping[str, str]) -> str:
+    """Swept values come first, as the UI cuts a name short."""
+    name = ", ".join([*swept.values(), *([] if method in swept.values() else [method])])
+    name += "" if split is None else f" split {split}"
+    return f"{name} ({', '.join(swept)})" if swept else name
 
 
 def identifying_tags(folder: StudyFolder, method: str, split: int | None) -> dict[str, str]:
@@ -69,7 +109,7 @@ def identifying_tags(folder: StudyFolder, method: str, split: int | None) -> dic
         **({} if split is None else {"split": str(split)}),
         **facts,
         "git_commit": record.provenance["git_commit"],
-        "mlflow.user": os.environ.get("USER", ""),
+        "mlflow.user": os.environ.get("USER") or os.environ.get("USERNAME", ""),
         "mlflow.source.name": "evomarker study",
         "mlflow.source.type": "LOCAL",
     }
@@ -91,10 +131,7 @@ def method_params(folder: StudyFolder, method: MethodRecord) -> dict[str, Any]:
         "model": method.model,
         "dataset": folder.record.provenance["cohort"],
     }
-    own = {
-        "model." + re.sub(r"[^\w.-]", "_", key): value
-        for key, value in (settings | parameters).items()
-    }
+    own = {as_key(f"model.{key}"): value for key, value in (settings | parameters).items()}
     return {**named, "seed": folder.config["seed"], **study, **own}
 
 

@@ -5,21 +5,19 @@ the next attempt adds just what is missing.
 """
 
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
-from evomarker.results.records import FitRecord
 from evomarker.tracking import contents
-from evomarker.tracking.pyfunc import write_mlflow_model
+from evomarker.tracking.contents import MODEL_URI, NOTE
+from evomarker.tracking.models import log_refit, write_model_folder
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.tracking.store import (
     chosen_experiment,
@@ -28,24 +26,18 @@ from evomarker.tracking.store import (
     find_runs,
     keeps_rows_local,
     open_client,
+    retrying_briefly,
     upload_artifacts,
 )
+from evomarker.tracking.sweep import Sweep
+from evomarker.tracking.views import update_views
 
 _PARENT = "mlflow.parentRunId"
 _ROWS_WITHHELD = "rows_withheld"
 
 
-@dataclass
-class Sweep:
-    """Studies that belong under one run."""
-
-    id: str
-    name: str
-    checks_shown: list[CohortCheck] = field(default_factory=list)
-
-
 class Mirror:
-    """Mirrors a study as it runs. The first error ends the mirroring, never the study.
+    """Mirrors a study as it runs. An error puts mirroring off until the study has ended.
 
     Ctrl-C waits for each step to end, since a transaction that it cuts short keeps SQLite locked.
 
@@ -67,26 +59,28 @@ class Mirror:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and self._runs:
-            with self._guarded(), ctrl_c_deferred():
+            with self._guarded(), retrying_briefly(), ctrl_c_deferred():
                 self._runs.abandon("KILLED" if issubclass(kind, KeyboardInterrupt) else "FAILED")
 
     def connect(self) -> None:
         if self._settings.enabled and not (self._runs or self.problem):
             with self._guarded():
                 client = open_client(self._settings.store())
-                with ctrl_c_deferred():
+                with retrying_briefly(), ctrl_c_deferred():
                     self._runs = _Runs(client, self._folder, self._settings, self._sweep)
 
     def add(self, method: str, split: int) -> None:
         if self._runs:
-            with self._guarded(), ctrl_c_deferred():
+            with self._guarded(), retrying_briefly(), ctrl_c_deferred():
                 self._runs.add(method, split)
 
     def complete(self) -> None:
+        self.problem = None
+        self.connect()
         for fit in self._folder.fits:
             self.add(fit.method, fit.split or 0)
         if self._runs:
-            with self._guarded(), ctrl_c_deferred():
+            with self._guarded(), retrying_briefly(), ctrl_c_deferred():
                 self._runs.close_methods()
 
     @contextmanager
@@ -109,7 +103,12 @@ class _Runs:
         self._client = client
         name = chosen_experiment(client, settings) or folder.record.provenance["cohort"]
         self._experiment = experiment_id(self._client, name)
-        self._may_upload_rows = settings.upload_rows or keeps_rows_local(client, self._experiment)
+        experiment = client.get_experiment(self._experiment)
+        self._may_upload_rows = settings.upload_rows or keeps_rows_local(client, experiment)
+        self._dataset = contents.study_dataset(folder)
+        self._swept = dict(sweep.swept) if sweep else {}
+        swept = {contents.as_key(key): value for key, value in self._swept.items()}
+        update_views(client, experiment, folder.primary_metric, swept)
         self._known = {
             (run.data.tags["method"], run.data.tags.get("split")): run
             for run in find_runs(self._client, [self._experiment], study_id=folder.record.id)
@@ -121,10 +120,10 @@ class _Runs:
             and not (self._may_upload_rows and _ROWS_WITHHELD in run.data.tags)
         }
         self._params = {
-            one.name: contents.method_params(folder, one) for one in folder.record.methods
+            one.name: contents.method_params(folder, one) | swept for one in folder.record.methods
         }
         self._group = self._sweep_tags(sweep) if sweep else {}
-        self._started = int(time.time() * 1000)
+        self._started = contents.now()
         for position, method in enumerate(folder.methods):
             self._open_method(method, self._started - position)
         self._relink_children()
@@ -142,33 +141,51 @@ class _Runs:
             _PARENT: parent.run_id,
             **({} if self._may_upload_rows else {_ROWS_WITHHELD: "true"}),
         }
-        run = self._known.get(key) or self._client.create_run(
-            self._experiment, start, tags, f"{method} split {split}"
-        )
+        run = self._known.get(key) or self._create_run(method, split, start, tags)
         contents.split_entries(fit, self._params[method]).log(self._client, run.info.run_id, start)
         for name, table in fit.tables.items():
             if f"{name}.json" not in run.data.tags.get("mlflow.loggedArtifacts", ""):
                 self._client.log_table(run.info.run_id, table, f"{name}.json")
-        predictions = self._folder.path / layout.fit_folder(method, split) / layout.PREDICTIONS
-        self._upload(run, fit, [predictions] if self._may_upload_rows else [])
+        with TemporaryDirectory() as scratch:
+            if self._may_upload_rows:
+                source = self._folder.path / layout.fit_folder(method, split)
+                shutil.copyfile(source / layout.PREDICTIONS, Path(scratch, layout.PREDICTIONS))
+            if self._may_upload_rows or not fit.holds_rows:
+                (model := Path(scratch, layout.MODEL)).mkdir()
+                write_model_folder(self._folder, fit, model, run_id=run.info.run_id)
+            upload_artifacts(self._client, run.info.artifact_uri, scratch)
         if self._may_upload_rows and _ROWS_WITHHELD in run.data.tags:
             self._client.delete_tag(run.info.run_id, _ROWS_WITHHELD)
         self._client.set_terminated(run.info.run_id, "FINISHED", start + int(fit.seconds * 1000))
         self._mirrored.add(key)
 
     def close_methods(self) -> None:
-        folder = self._folder
-        documents = [folder.path / name for name in (layout.CONFIG, layout.RESULTS, layout.REPORT)]
-        for method in folder.methods:
-            run, entries = self._known[method, None], contents.summary_entries(folder, method)
+        with TemporaryDirectory() as documents:
+            for name in (layout.CONFIG, layout.RESULTS, layout.REPORT):
+                shutil.copyfile(self._folder.path / name, Path(documents, name))
+            for method in self._folder.methods:
+                run = self._known[method, None]
+                upload_artifacts(self._client, run.info.artifact_uri, documents)
+                self._close_method(method, run)
+
+    def _close_method(self, method: str, run: Any) -> None:
+        entries = contents.summary_entries(self._folder, method)
+        refit, model_id = self._folder.fit(method, None), None
+        allowed = refit and (self._may_upload_rows or not refit.holds_rows)
+        if refit and allowed and MODEL_URI not in run.data.tags:
+            params = self._params[method]
+            model_id, note = log_refit(self._client, run, self._folder, refit, params)
+            tags = {**entries.tags, MODEL_URI: f"models:/{model_id}", NOTE: note}
+            entries = replace(entries, tags=tags)
+        else:
             changed = [one for one in entries.metrics if run.data.metrics.get(one[0]) != one[1]]
-            replace(entries, metrics=changed).log(self._client, run.info.run_id, self._started)
-            self._upload(run, folder.fit(method, None), documents)
-            if entries.tags["failure"] is None and "failure" in run.data.tags:
-                self._client.delete_tag(run.info.run_id, "failure")
-            status = "FAILED" if entries.tags["failure"] else "FINISHED"
-            if run.info.status != status:
-                self._client.set_terminated(run.info.run_id, status)
+            entries = replace(entries, metrics=changed)
+        entries.log(self._client, run.info.run_id, self._started, model_id)
+        if entries.tags["failure"] is None and "failure" in run.data.tags:
+            self._client.delete_tag(run.info.run_id, "failure")
+        status = "FAILED" if entries.tags["failure"] else "FINISHED"
+        if run.info.status != status:
+            self._client.set_terminated(run.info.run_id, status)
 
     def abandon(self, status: str) -> None:
         for run in find_runs(self._client, [self._experiment], study_id=self._folder.record.id):
@@ -178,20 +195,16 @@ class _Runs:
     def _open_method(self, method: str, start: int) -> None:
         if (method, None) not in self._known:
             tags = {**contents.identifying_tags(self._folder, method, None), **self._group}
-            job = self._folder.record.name
-            name = (
-                method
-                if not self._group
-                else job
-                if f"model={method}" in job
-                else f"{method} {job}"
-            )
-            self._known[method, None] = self._client.create_run(
-                self._experiment, start, tags, name
-            )
+            self._known[method, None] = self._create_run(method, None, start, tags)
         run = self._known[method, None]
         if not run.data.params:
             contents.Entries(self._params[method]).log(self._client, run.info.run_id, start)
+
+    def _create_run(self, method: str, split: int | None, start: int, tags: dict[str, str]) -> Any:
+        name = contents.run_name(method, split, self._swept)
+        run = self._client.create_run(self._experiment, start, tags, name)
+        self._client.log_inputs(run.info.run_id, [self._dataset])
+        return run
 
     def _relink_children(self) -> None:
         """A parent that was deleted has just been made again, under another id."""
@@ -201,26 +214,5 @@ class _Runs:
                 self._client.set_tag(run.info.run_id, _PARENT, parent)
 
     def _sweep_tags(self, sweep: Sweep) -> dict[str, str]:
-        tags = {"level": "sweep", "sweep_id": sweep.id}
-        found = find_runs(self._client, [self._experiment], **tags)
-        run = (
-            found[0]
-            if found
-            else self._client.create_run(self._experiment, None, tags, sweep.name)
-        )
-        self._client.set_terminated(run.info.run_id)
-        return {_PARENT: run.info.run_id, "sweep": sweep.name, "sweep_id": sweep.id}
-
-    def _upload(self, run: Any, fit: FitRecord | None, files: list[Path]) -> None:
-        with TemporaryDirectory() as scratch:
-            for file in files:
-                shutil.copyfile(file, Path(scratch, file.name))
-            if fit and (self._may_upload_rows or not fit.holds_rows):
-                model = Path(scratch, "model")
-                if model_file := self._folder.model_file(fit.method, fit.split):
-                    write_mlflow_model(model_file, model, run.info.run_id)
-                elif saved := self._folder.sklearn_model(fit.method, fit.split):
-                    shutil.copytree(
-                        saved, model, ignore=shutil.ignore_patterns("__pycache__", ".*")
-                    )
-            upload_artifacts(self._client, run, scratch)
+        run_id = sweep.run_id(self._client, self._experiment)
+        return {_PARENT: run_id, "sweep": sweep.name, "sweep_id": sweep.id}

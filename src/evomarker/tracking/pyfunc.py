@@ -1,68 +1,96 @@
-"""A model file as an MLflow model. `mlflow.pyfunc.load_model` comes back to `_load_pyfunc`."""
+"""A model as an MLflow model. `mlflow.pyfunc.load_model` comes back to `_load_pyfunc`."""
 
 import json
 import platform
-import shutil
 import uuid
-from functools import cache
-from importlib.metadata import distribution
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
 
+from evomarker.expression.rounding import significant
+from evomarker.model.model import Model
 from evomarker.model.storage import load_model
+from evomarker.results import layout
+from evomarker.tracking.environment import ENVIRONMENT_FILES
+
+_EXAMPLE = "input_example.json"
+_SERVING_EXAMPLE = "serving_input_example.json"
+_MLFLOW_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 
 
 class _Served:
-    def __init__(self, path: str) -> None:
-        self._model = load_model(path)
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return self._model.predictions(model_input)
 
 
 def _load_pyfunc(path: str) -> _Served:
-    return _Served(path)
+    if not Path(path).is_dir():
+        return _Served(load_model(path))
+    import mlflow.sklearn
+
+    return _Served(mlflow.sklearn.load_model(path).model)
 
 
-def write_mlflow_model(model_file: Path, folder: Path, run_id: str) -> None:
-    """Lay out the folder that MLflow expects.
-
-    There is no signature: MLflow would refuse a whole-number column where it expects doubles, and
-    print patients' rows as it did so. The model checks its own inputs.
-    """
-    from mlflow.models import Model
-
-    folder.mkdir()
-    shutil.copyfile(model_file, folder / model_file.name)
-    for name, text in _environment().items():
-        (folder / name).write_text(text, encoding="utf-8")
-    model = Model(artifact_path=folder.name, run_id=run_id, model_uuid=uuid.uuid4().hex)
-    model.add_flavor(
-        "python_function",
-        loader_module=__name__,
-        data=model_file.name,
-        python_version=platform.python_version(),
-        env={"virtualenv": "python_env.yaml"},
-    )
-    model.save(str(folder / "MLmodel"))
-
-
-@cache
-def _environment() -> dict[str, str]:
-    python = {"python": platform.python_version(), "dependencies": ["-r requirements.txt"]}
-    return {
-        "requirements.txt": own_requirement() + "\n",
-        "python_env.yaml": yaml.safe_dump(python),
+def pyfunc_flavour(model_file: str | None) -> dict[str, Any]:
+    """Without a model file, the folder is in the scikit-learn flavour too."""
+    flavour = {
+        "loader_module": __name__,
+        "python_version": platform.python_version(),
+        "env": ENVIRONMENT_FILES,
     }
+    return {"python_function": flavour | ({"data": model_file} if model_file else {})}
 
 
-def own_requirement() -> str:
-    """evomarker from where it was installed: its bare name could find a stranger's package."""
-    installed = distribution("evomarker")
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    if vcs := origin.get("vcs_info"):
-        return f"evomarker @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    return f"evomarker @ {origin['url']}" if origin else f"evomarker=={installed.version}"
+def update_mlmodel(folder: Path, **fields: Any) -> None:
+    """Write the folder's MLmodel file, or add to it."""
+    from mlflow import __version__
+
+    file = folder / layout.MLMODEL
+    content = yaml.safe_load(file.read_bytes()) if file.exists() else {}
+    content |= {
+        "artifact_path": layout.MODEL,
+        "mlflow_version": __version__,
+        "model_uuid": uuid.uuid4().hex,
+        "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
+        **fields,
+        "flavors": content.get("flavors", {}) | fields.get("flavors", {}),
+    }
+    # PyYAML's own writer takes seconds over the signature of a model of every gene.
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    file.write_text(yaml.dump(content, Dumper=dumper), encoding="utf-8")
+
+
+def write_interface(model: Model, folder: Path) -> dict[str, Any]:
+    """Write a synthetic input example, and give MLmodel's fields for it and for the signature.
+
+    The model checks its own inputs. MLflow would refuse whole numbers or `<0.5` as doubles, and
+    prints patients' rows when it refuses a type or misses a column. So each input is an optional
+    `any`.
+    """
+    if not model.inputs:
+        return {}
+    row = [one.fill if one.levels else significant(float(one.fill), 2) for one in model.inputs]
+    example = {"columns": model.markers_, "data": [row]}
+    for name, content in ((_EXAMPLE, example), (_SERVING_EXAMPLE, {"dataframe_split": example})):
+        (folder / name).write_text(json.dumps(content), encoding="utf-8")
+    results = model.predictions(pd.DataFrame([row], columns=model.markers_))
+    inputs = [{"type": "any", "name": name, "required": False} for name in model.markers_]
+    outputs = [
+        {"type": _MLFLOW_TYPES.get(dtype.kind, "string"), "name": name, "required": True}
+        for name, dtype in results.dtypes.items()
+    ]
+    return {
+        "signature": {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs)},
+        "saved_input_example_info": {
+            "artifact_path": _EXAMPLE,
+            "serving_input_path": _SERVING_EXAMPLE,
+            "type": "dataframe",
+            "pandas_orient": "split",
+        },
+    }

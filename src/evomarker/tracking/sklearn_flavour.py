@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from evomarker.model.model import Model
-from evomarker.tracking.pyfunc import own_requirement
+from evomarker.tracking.pyfunc import pyfunc_flavour, update_mlmodel, write_interface
 from evomarker.tracking.store import silence_mlflow
 
 
@@ -60,5 +60,6 @@ def save_sklearn_model(
         str(folder),
         code_paths=[str(path) for path in code] or None,
         serialization_format="cloudpickle",
-        pip_requirements=[own_requirement(), *requirements],
+        pip_requirements=list(requirements),
     )
+    update_mlmodel(folder, flavors=pyfunc_flavour(None), **write_interface(model, folder))

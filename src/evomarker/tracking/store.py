@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,13 +28,14 @@ OFFLINE = {
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }
-_QUIET_AND_PROMPT = {
-    "MLFLOW_DISABLE_AGENT_HINT": "true",
+_DURING_OUR_CALLS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # MLflow's own retries would hold a study for minutes when the server is down.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    # Pauses of 0, 2, 4 and 8 seconds outlast a busy server. MLflow's own would hold a study for
+    # minutes, and a server's Retry-After for hours, or use up the retries at once.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_RESPECT_RETRY_AFTER_HEADER": "false",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
 
@@ -40,8 +43,33 @@ _QUIET_AND_PROMPT = {
 def silence_mlflow() -> None:
     """Call this before MLflow is first imported."""
     os.environ.update(OFFLINE)
-    for name, value in _QUIET_AND_PROMPT.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
+
+
+@contextmanager
+def retrying_briefly(**settings: str) -> Iterator[None]:
+    """MLflow takes these from the environment alone. The user's own win, and none of ours stay."""
+    wanted = _DURING_OUR_CALLS | settings
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def _require_listening(client: Any) -> None:
+    """Raise at once if nothing listens at a server's address. A busy one is worth waiting for."""
+    import requests
+    from mlflow.exceptions import MlflowException
+
+    try:
+        with retrying_briefly(MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"):
+            client.search_experiments(max_results=1)
+    except MlflowException as error:
+        if isinstance(error.__context__, requests.ConnectionError | requests.Timeout):
+            raise
 
 
 def database_file(uri: str) -> Path | None:
@@ -68,6 +96,8 @@ def open_client(uri: str) -> Any:
     if database:
         client.search_experiments(max_results=1)  # MLflow makes or checks its tables first.
         follow_move(database)
+    elif uri.startswith(("http://", "https://")):
+        _require_listening(client)
     return client
 
 
@@ -83,10 +113,9 @@ def chosen_experiment(client: Any, settings: TrackingSettings) -> str | None:
     return os.environ.get("MLFLOW_EXPERIMENT_NAME")
 
 
-def keeps_rows_local(client: Any, experiment: str) -> bool:
+def keeps_rows_local(client: Any, experiment: Any) -> bool:
     """Whether the store is embedded, and this experiment's artifacts are on this machine too."""
-    location = client.get_experiment(experiment).artifact_location
-    return bool(database_file(client.tracking_uri) and local_folder(location))
+    return bool(database_file(client.tracking_uri) and local_folder(experiment.artifact_location))
 
 
 def experiment_id(client: Any, wanted: str) -> str:
@@ -125,11 +154,11 @@ def find_runs(client: Any, experiments: list[str], **tags: str) -> list[Any]:
     return list(runs)
 
 
-def upload_artifacts(client: Any, run: Any, folder: str) -> None:
+def upload_artifacts(client: Any, location: str, folder: str) -> None:
     """As `client.log_artifacts`, which would first read the whole run back from the store."""
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    get_artifact_repository(run.info.artifact_uri, client.tracking_uri).log_artifacts(folder)
+    get_artifact_repository(location, client.tracking_uri).log_artifacts(folder)
 
 
 def failure_reason(error: Exception) -> str:

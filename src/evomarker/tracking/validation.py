@@ -1,6 +1,6 @@
 """An external validation in MLflow: a run a method, linked to the run that trained it."""
 
-import time
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,14 @@ import pandas as pd
 
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
-from evomarker.tracking.contents import Entries, question_entries
+from evomarker.tracking.contents import (
+    MODEL_URI,
+    NOTE,
+    Entries,
+    dataset_input,
+    now,
+    question_entries,
+)
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.tracking.store import (
     chosen_experiment,
@@ -17,6 +24,7 @@ from evomarker.tracking.store import (
     failure_reason,
     find_runs,
     open_client,
+    retrying_briefly,
 )
 
 
@@ -28,39 +36,72 @@ def log_validation(
     params: Mapping[str, Any],
     settings: TrackingSettings,
 ) -> str | None:
-    """Log each row of `results`, whose `method` names it. Returns what went wrong, if anything."""
-    if not settings.enabled:
-        return None
+    """Log each row of `results`, whose `method` names it. Returns what went wrong, if anything.
+
+    `params` has the `cohort` and its `data_hash`.
+    """
     try:
         client = open_client(settings.store())
-        sources = _source_runs(client, source_study_id or "")
-        chosen = chosen_experiment(client, settings)
-        for method, metrics in results.set_index("method").select_dtypes("number").iterrows():
-            source = sources.get(method)
-            experiment = (
-                source.experiment_id
-                if source and not chosen
-                else experiment_id(client, chosen or "validation")
-            )
-            tags = {"level": "validation", "method": method, "source_study_id": source_study_id}
-            if source:
-                link = f"#/experiments/{source.experiment_id}/runs/{source.run_id}"
-                tags |= {
-                    "source_run_id": source.run_id,
-                    "mlflow.note.content": f"[Source run]({link})",
-                }
-            measured = [(str(name), float(value), 0) for name, value in metrics.items()]
-            answers = question_entries(questions[questions["method"] == method])
-            tags, measured = {**tags, **answers.tags}, measured + answers.metrics
-            with ctrl_c_deferred():  # Or else the run would stay running for ever.
-                run = client.create_run(experiment, run_name=f"{method} validated").info.run_id
-                Entries(params, tags, measured).log(client, run, int(time.time() * 1000))
-                for name in (layout.RESULTS, layout.REPORT):
-                    client.log_artifact(run, str(out_dir / name))
-                client.set_terminated(run)
+        with retrying_briefly():
+            sources = _source_runs(client, source_study_id or "")
+            chosen = chosen_experiment(client, settings)
+            for method, metrics in results.set_index("method").select_dtypes("number").iterrows():
+                source = sources.get(method)
+                experiment = (
+                    source.info.experiment_id
+                    if source and not chosen
+                    else experiment_id(client, chosen or "validation")
+                )
+                answers = question_entries(questions[questions["method"] == method])
+                entries = Entries(
+                    {**params, "method": method},
+                    {"source_study_id": source_study_id, **answers.tags, **_source_tags(source)},
+                    [(str(key), float(one), 0) for key, one in metrics.items()] + answers.metrics,
+                )
+                with ctrl_c_deferred():  # Or else the run would stay running for ever.
+                    _log_once(client, experiment, entries, out_dir)
     except Exception as error:
         return f"MLflow does not have this validation ({failure_reason(error)}). {out_dir} does."
     return None
+
+
+def _log_once(client: Any, experiment: str, entries: Entries, out_dir: Path) -> None:
+    """The same model on the same data, with the same results, is the same validation."""
+    from mlflow.entities import LoggedModelInput
+
+    # `models` is a path as it was typed.
+    params = {key: value for key, value in entries.params.items() if key != "models"}
+    identity = hashlib.sha256(repr((params, entries.metrics)).encode()).hexdigest()[:16]
+    found = find_runs(client, [experiment], validation_id=identity)
+    if found and found[0].info.status == "FINISHED":
+        return
+    method, cohort, data_hash = (params[key] for key in ("method", "cohort", "data_hash"))
+    tags = {
+        "level": "validation",
+        "validation_id": identity,
+        "method": method,
+        "cohort": cohort,
+        "data_hash": data_hash,
+    }
+    run = found[0] if found else client.create_run(experiment, None, tags, f"{method} on {cohort}")
+    run_id, model_uri = run.info.run_id, entries.tags.get(MODEL_URI)
+    models = [LoggedModelInput(model_uri.removeprefix("models:/"))] if model_uri else None
+    client.log_inputs(run_id, [dataset_input(cohort, data_hash, "evaluation")], models)
+    entries.log(client, run_id, now())
+    for name in (layout.RESULTS, layout.REPORT):
+        client.log_artifact(run_id, str(out_dir / name))
+    client.set_terminated(run_id)
+
+
+def _source_tags(source: Any) -> dict[str, str | None]:
+    if source is None:
+        return {}
+    link = f"#/experiments/{source.info.experiment_id}/runs/{source.info.run_id}"
+    return {
+        **{key: source.data.tags.get(key) for key in ("study", "markers", MODEL_URI)},
+        "source_run_id": source.info.run_id,
+        NOTE: f"[Source run]({link})",
+    }
 
 
 def _source_runs(client: Any, study_id: str) -> dict[Any, Any]:
@@ -69,4 +110,4 @@ def _source_runs(client: Any, study_id: str) -> dict[Any, Any]:
         return {}
     experiments = [one.experiment_id for one in client.search_experiments()]
     runs = find_runs(client, experiments, study_id=study_id, level="method")
-    return {run.data.tags["method"]: run.info for run in runs}
+    return {run.data.tags["method"]: run for run in runs}

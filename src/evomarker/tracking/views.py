@@ -2,12 +2,15 @@
 
 import json
 import time
+from collections.abc import Iterable
 from typing import Any
+
+from evomarker.evaluation.metrics import METRICS
 
 _SAVED_VIEW = "mlflow.sharedViewState."
 # Only the experiments that evomarker made have this tag.
 OUR_TAG = _SAVED_VIEW + "methods"
-_METRICS = ("auc", "accuracy", "errors", "false_negatives", "brier", "n_markers")
+_METRICS = ("auc", "accuracy", "brier", "n_markers")
 _FILTERS = {
     "methods": "tags.level = 'method'",
     "splits": "",
@@ -17,30 +20,52 @@ _FILTERS = {
 
 def experiment_tags() -> dict[str, str]:
     """Open as model training rather than GenAI, with a view for each level of run."""
-    columns = [*(f"metrics.`{name}`" for name in _METRICS), "tags.`study`", "tags.`markers`"]
-    widths = {f"metrics.`{name}`": 120 for name in _METRICS}
+    columns = ["attributes.`Dataset`", "tags.`study`", "tags.`markers`"]
     tags = {"mlflow.experimentKind": "custom_model_development"}
     for name, condition in _FILTERS.items():
         state = {
             "searchFilter": condition,
             "selectedColumns": columns,
-            "columnWidths": widths,
             "runsHiddenMode": "FIRST_20_RUNS",
         }
         view = {
             "name": name.title(),
             "createdAt": int(time.time() * 1000),
-            "state": json.dumps(state),
+            "state": json.dumps(_showing(state, "auc", ())),
         }
         tags[_SAVED_VIEW + name] = json.dumps(view)
     return tags
 
 
+def update_views(client: Any, experiment: Any, metric: str, params: Iterable[str]) -> None:
+    """Sort our views by the newest study's primary metric, and show these params."""
+    for key in (_SAVED_VIEW + name for name in _FILTERS):
+        try:
+            view = json.loads(experiment.tags[key])
+            state = json.loads(view["state"])
+        except (KeyError, ValueError):
+            continue  # The user has deleted it, or saved another in its place.
+        if (wanted := _showing(state, metric, params)) != state:
+            changed = json.dumps(view | {"state": json.dumps(wanted)})
+            client.set_experiment_tag(experiment.experiment_id, key, changed)
+
+
+def _showing(state: dict[str, Any], metric: str, params: Iterable[str]) -> dict[str, Any]:
+    metrics = [f"metrics.`{name}`" for name in (metric, *_METRICS)]
+    columns = [*metrics, *(f"params.`{key}`" for key in params)]
+    return state | {
+        "orderByKey": metrics[0],
+        "orderByAsc": not METRICS[metric].higher_is_better,
+        "selectedColumns": list(dict.fromkeys([*state.get("selectedColumns", ()), *columns])),
+        "columnWidths": dict.fromkeys(columns, 130) | state.get("columnWidths", {}),
+    }
+
+
 def method_pages(client: Any) -> dict[str, str]:
-    """For the newest experiments, the page that compares their methods."""
+    """The page that compares the methods of each recent experiment, the newest last."""
     query = "workflowType=machine_learning&viewStateShareKey=methods"
     return {
         one.name: f"#/experiments/{one.experiment_id}/runs?{query}"
-        for one in client.search_experiments(max_results=10)
+        for one in reversed(client.search_experiments(max_results=10))
         if OUR_TAG in one.tags
     }

@@ -1,0 +1,70 @@
+"""A study's models in MLflow.
+
+A model that was refitted on all patients is a logged model, ready to register and to restore. A
+split's model is only evidence, and one of hundreds, so it is a plain artifact of its run.
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evomarker.expression.describe import describe
+from evomarker.model.card import NOTICE, describe_card, title
+from evomarker.model.model import Model
+from evomarker.model.storage import load_model
+from evomarker.results import layout
+from evomarker.results.folder import StudyFolder
+from evomarker.results.records import FitRecord
+from evomarker.tracking.contents import NOTE, as_note, as_texts
+from evomarker.tracking.environment import write_environment
+from evomarker.tracking.pyfunc import pyfunc_flavour, update_mlmodel, write_interface
+from evomarker.tracking.store import upload_artifacts
+
+
+def write_model_folder(study: StudyFolder, fit: FitRecord, folder: Path, **fields: Any) -> None:
+    """Lay out a fit's model as MLflow expects. `fields` go in its MLmodel file."""
+    if file := study.model_file(fit.method, fit.split):
+        shutil.copyfile(file, folder / file.name)
+        fields["flavors"] = pyfunc_flavour(file.name)
+    elif saved := study.sklearn_model(fit.method, fit.split):
+        ignored = shutil.ignore_patterns("__pycache__", ".*")
+        shutil.copytree(saved, folder, ignore=ignored, dirs_exist_ok=True)
+    write_environment(folder, with_wheel=fit.split is None)
+    update_mlmodel(folder, **fields)
+
+
+def log_refit(
+    client: Any, run: Any, study: StudyFolder, refit: FitRecord, params: Mapping[str, Any]
+) -> tuple[str, str]:
+    """Log the model as the output of its method's run, and give its id and description."""
+    from mlflow.entities import LoggedModelOutput
+
+    file = study.model_file(refit.method)
+    model = load_model(file) if file else None
+    description = as_note(_description(model))
+    tags = {key: run.data.tags.get(key) for key in ("method", "study", "study_id", "data_hash")}
+    # Under this name, `runs:/RUN_ID/model` finds it.
+    logged = client.create_logged_model(
+        run.info.experiment_id,
+        layout.MODEL,
+        run.info.run_id,
+        as_texts({**tags, NOTE: description}),
+        as_texts(params),
+    )
+    with TemporaryDirectory() as scratch:
+        interface = write_interface(model, Path(scratch)) if model else {}
+        ids = {"run_id": run.info.run_id, "model_id": logged.model_id}
+        write_model_folder(study, refit, Path(scratch), **ids, **interface)
+        upload_artifacts(client, logged.artifact_location, scratch)
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run.info.run_id, [LoggedModelOutput(logged.model_id, 0)])
+    return logged.model_id, description
+
+
+def _description(model: Model | None) -> str:
+    if model is None:
+        return f"Your own estimator. Loading it runs its code.\n\n{NOTICE}"
+    body = describe(model) if model.readable else f"A black box of {len(model.inputs):,} markers."
+    return f"{title(model)}\n\n{body}\n\n{describe_card(model)}"

@@ -1,0 +1,85 @@
+"""A sweep in MLflow: a run of its own, above the methods of its jobs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evomarker.data.checks.cohort_check import CohortCheck
+from evomarker.interrupts import ctrl_c_deferred
+from evomarker.results import layout
+from evomarker.tracking.contents import NOTE, Entries, as_note, now
+from evomarker.tracking.settings import TrackingSettings
+from evomarker.tracking.store import (
+    chosen_experiment,
+    experiment_id,
+    failure_reason,
+    find_runs,
+    open_client,
+    retrying_briefly,
+)
+
+_TABLE = "comparison.json"
+
+
+@dataclass
+class Sweep:
+    """Studies that belong under one run, or under one in each experiment that they reach.
+
+    Attributes:
+        swept: The swept values of the job that is running, by key.
+        runs: The id of its run, by store and experiment.
+    """
+
+    id: str
+    name: str
+    swept: Mapping[str, str] = field(default_factory=dict)
+    checks_shown: list[CohortCheck] = field(default_factory=list)
+    runs: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def run_id(self, client: Any, experiment: str) -> str:
+        if (place := (client.tracking_uri, experiment)) not in self.runs:
+            tags = {"level": "sweep", "sweep_id": self.id}
+            found = find_runs(client, [experiment], **tags)
+            run = found[0] if found else client.create_run(experiment, None, tags, self.name)
+            client.set_terminated(run.info.run_id, "KILLED")  # Unless it lives to be closed.
+            self.runs[place] = run.info.run_id
+        return self.runs[place]
+
+    def close(
+        self, folder: Path | None, problems: Mapping[str, str], settings: TrackingSettings
+    ) -> str | None:
+        """Log the comparison in `folder`, and the failed jobs. Returns what went wrong."""
+        try:
+            if settings.enabled and not self.runs and folder is None:
+                client = open_client(settings.store())
+                with retrying_briefly():
+                    name = chosen_experiment(client, settings) or "failed sweeps"
+                    self.run_id(client, experiment_id(client, name))
+            for (store, _), run_id in self.runs.items():
+                client = open_client(store)
+                with retrying_briefly(), ctrl_c_deferred():
+                    _log_outcome(client, run_id, folder, problems)
+        except Exception as error:
+            return f"MLflow does not have this sweep's comparison ({failure_reason(error)})."
+        return None
+
+
+def _log_outcome(
+    client: Any, run_id: str, folder: Path | None, problems: Mapping[str, str]
+) -> None:
+    lines = [f"Failed: {job}: {reason}" for job, reason in problems.items()]
+    if folder:
+        for name in (layout.COMPARISON, layout.REPORT):
+            client.log_artifact(run_id, str(folder / name))
+        table = pd.read_csv(folder / layout.COMPARISON)
+        # `log_table` would append to the table of an earlier run of this sweep.
+        client.log_text(run_id, table.to_json(orient="split", index=False), _TABLE)
+        client.set_tag(run_id, "mlflow.loggedArtifacts", f'[{{"path":"{_TABLE}","type":"table"}}]')
+        shown = table.loc[:, :"difference_from_best"].drop(columns=["leaky", "n_splits"])
+        lines.append(shown.to_string(index=False, float_format="{:.3f}".format))
+    tags = {"failed_jobs": "; ".join(problems), NOTE: as_note("\n\n".join(lines))}
+    Entries(tags=tags, metrics=[("n_failed_jobs", len(problems), 0)]).log(client, run_id, now())
+    client.set_terminated(run_id, "FAILED" if problems else "FINISHED")
