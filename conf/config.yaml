@@ -3,7 +3,7 @@ defaults:
   - dataset: wdbc
   - model: null
   - fitness: own
-  - split: repeated_kfold
+  - split: auto
   - search: ga
   - tracking: local
   - compute: local

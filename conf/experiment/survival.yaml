@@ -3,6 +3,7 @@
 skip_unsuitable: true
 methods:
   formula: {}
+  signature: {wide_or_several: true}
   cox: {}
   lasso_cox: {}
   covariates_only: {model: cox, inputs: covariates}

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from evomarker.learners.gsgp import GSGPClassifier as GSGPClassifier
     from evomarker.learners.m3gp import M3GPClassifier as M3GPClassifier
     from evomarker.learners.panel import PanelClassifier as PanelClassifier
+    from evomarker.learners.signature import SignatureClassifier as SignatureClassifier
+    from evomarker.learners.signature import SurvivalSignature as SurvivalSignature
     from evomarker.learners.survival.formula import SurvivalFormula as SurvivalFormula
     from evomarker.learners.symbolic_gp import SymbolicGPClassifier as SymbolicGPClassifier
     from evomarker.model.storage import load_model as load_model
@@ -23,6 +25,8 @@ _HOMES = {
     "PanelClassifier": "learners.panel",
     "FormulaClassifier": "learners.formula",
     "SurvivalFormula": "learners.survival.formula",
+    "SignatureClassifier": "learners.signature",
+    "SurvivalSignature": "learners.signature",
     "M3GPClassifier": "learners.m3gp",
     "GSGPClassifier": "learners.gsgp",
     "EvomarkerError": "errors",

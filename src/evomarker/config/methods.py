@@ -27,7 +27,7 @@ from evomarker.learners.meta.tuning import TunedClassifier
 from evomarker.settings import explain
 
 # The keys of a method that are not its learner's parameters.
-_OWN_KEYS = ("inputs", "binarise", "filter", "top_markers", "space")
+_OWN_KEYS = ("inputs", "binarise", "filter", "top_markers", "space", "wide_or_several")
 _DEFAULTS = "_defaults_"
 
 

@@ -81,6 +81,7 @@ class Method(Settings):
     Attributes:
         space: Parameters that Optuna tunes, by `tuning`, inside each split.
         seed: The learner's own `random_state`, which takes the place of the study's seed.
+        wide_or_several: Run it only on wide data, or on several cohorts.
         pickled: The unfitted learner, where no import can rebuild it. It is never stored.
     """
 
@@ -95,6 +96,7 @@ class Method(Settings):
     filter: FilterSettings | None = None
     top_markers: TopMarkers | None = None
     seed: NonNegativeInt | None = None
+    wide_or_several: bool = False
     pickled: bytes | None = Field(None, exclude=True, repr=False)
 
     @property

@@ -12,6 +12,7 @@ import pandas as pd
 from evomarker.data.cells.labels import label_key
 from evomarker.data.checks.ids import names_a_patient
 from evomarker.data.cohort import Cohort, Note
+from evomarker.data.counts import count_table, log_depth, well_expressed
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.marker_names import MarkerMatch, marker_table, match_markers
 from evomarker.data.pooled_outcome import pooled_outcome
@@ -27,6 +28,7 @@ _SAME_PATIENTS = 0.9
 def pool(cohorts: Mapping[str, Cohort], settings: DatasetSettings) -> Cohort:
     """One cohort whose `site` names each row's own. Markers take their names from the first."""
     first, names = next(iter(cohorts.values())), list(cohorts)
+    cohorts = _counts_as_expression(cohorts)
     tables, matching = _shared_markers(cohorts, settings.probe_map)
     X = _stacked(tables)
     outcome, timing = pooled_outcome(cohorts, settings)
@@ -61,6 +63,29 @@ def pool(cohorts: Mapping[str, Cohort], settings: DatasetSettings) -> Cohort:
         applied=settings.choices(),
     )
     return pooled.without_censored() if settings.censored == "drop" else pooled
+
+
+def _counts_as_expression(cohorts: Mapping[str, Cohort]) -> Mapping[str, Cohort]:
+    """A model normalises counts itself, unless it also learns from cohorts that have none."""
+    tables = {name: count_table(one) for name, one in cohorts.items()}
+    if all(table.shape[1] for table in tables.values()):
+        return cohorts
+    converted = dict(cohorts)
+    for name, table in tables.items():
+        if table.shape[1]:
+            counts, cohort = table.to_numpy(float), cohorts[name]
+            depth = log_depth(counts[:, well_expressed(counts, np.ones(counts.shape[1], bool))])
+            logs = pd.DataFrame(
+                np.log2(counts / np.exp(depth)[:, None] + 1), columns=table.columns
+            )
+            others = cohort.X.loc[:, ~cohort.X.columns.isin(table.columns)]
+            reason = "read as raw counts, and turned into log2 expression at one depth"
+            converted[name] = replace(
+                cohort,
+                X=pd.concat([others, logs], axis=1)[cohort.X.columns],
+                notes=(*cohort.notes, Note("columns read", table.shape[1], reason)),
+            )
+    return converted
 
 
 def _own_notes(cohorts: Mapping[str, Cohort]) -> list[Note]:

@@ -27,6 +27,7 @@ class SplitSettings(Settings):
     """How to split: `holdout` reads `test_share`, `kfold` reads `folds`, and both repeat.
 
     With `column`, the rows where that column holds a value of `test` are the one test set.
+    With `prefer_sites`, a study of several cohorts holds out each in turn instead.
     """
 
     kind: Literal["holdout", "kfold", "site", "column"] = "kfold"
@@ -34,6 +35,7 @@ class SplitSettings(Settings):
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     test_share: OpenShare = 0.3
     stratified: bool = True
+    prefer_sites: bool = False
     column: Label | None = None
     test: Labels = ()
 
@@ -122,7 +124,7 @@ def _site_tests(sites: np.ndarray | None, groups: np.ndarray) -> Iterator[tuple[
         )
     named = count_patients(site, groups, len(names)) >= LEAST_PATIENTS
     for one, name in enumerate(names):
-        yield f"site {name}" if named[one] else f"site #{one + 1}", site == one
+        yield str(name) if named[one] else f"site #{one + 1}", site == one
 
 
 def _patients_by_class(cohort: Cohort, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What all learners share: checking input, calibrating, and predicting through one `Model`."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
@@ -14,9 +15,11 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from evomarker.data.platforms import LEAST_SAMPLES
 from evomarker.errors import ConfigError, DataError
 from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
+from evomarker.learners.cohorts import Cohorts, balanced_weights
 from evomarker.learners.counts import Normalised
 from evomarker.learners.hazards import fit_hazard_link
 from evomarker.learners.markers import Markers
@@ -25,6 +28,7 @@ from evomarker.model.inputs import feature_matrix
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
 from evomarker.model.scorer import Scorer
+from evomarker.model.steps import Standardise
 from evomarker.outcomes import Classes, TimeToEvent
 from evomarker.preprocessing.filling import Filling
 from evomarker.settings import explain
@@ -45,6 +49,8 @@ class Learned:
             scorer that can memorise rows gives these, and its link is fitted on them.
         fills, clips, cuts: By marker, the steps before scoring: a fill other than the usual
             one, bounds, and a value above which the marker counts as 1.
+        scales: By marker, a last step that standardises it.
+        card: Facts for the model's card.
         curves: Measures of the search, a value a generation or trial.
         chosen: Hyperparameters and sizes that the search settled on.
         tables: Further records of the search, each a mapping of column to plain values.
@@ -59,6 +65,8 @@ class Learned:
     clips: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     fills: Mapping[str, float] = field(default_factory=dict, kw_only=True)
     cuts: Mapping[str, float] = field(default_factory=dict, kw_only=True)
+    scales: Mapping[str, Standardise] = field(default_factory=dict, kw_only=True)
+    card: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     n_evaluations: int = 1
     curves: Mapping[str, list[float]] = field(default_factory=dict)
     chosen: Mapping[str, float | str] = field(default_factory=dict)
@@ -70,13 +78,16 @@ class Learned:
         return self.scorer.score(self.matrix(rows.as_scored(self.fills)))
 
     def matrix(self, rows: Training) -> np.ndarray:
-        """The scorer's features, clipped and cut."""
+        """The scorer's features, clipped, cut and standardised."""
         matrix = rows.matrix(self.scorer.features)
-        for column, feature in enumerate(self.scorer.features if self.clips or self.cuts else ()):
+        stepped = self.clips or self.cuts or self.scales
+        for column, feature in enumerate(self.scorer.features if stepped else ()):
             if feature.marker in self.clips and not feature.missing:
                 matrix[:, column] = np.clip(matrix[:, column], *self.clips[feature.marker])
             if feature.marker in self.cuts and not feature.missing:
                 matrix[:, column] = matrix[:, column] > self.cuts[feature.marker]
+            if feature.marker in self.scales and not feature.missing:
+                matrix[:, column] = self.scales[feature.marker].apply(matrix[:, column])
         return matrix
 
     def calibration_scores(self, training: Training) -> np.ndarray:
@@ -98,6 +109,8 @@ class Learned:
                 fill=self.fills.get(one.name, one.fill),
                 clip=self.clips.get(one.name),
                 cut=self.cuts.get(one.name),
+                scale=self.scales.get(one.name),
+                moments=(0.0, 1.0) if one.name in self.scales else one.moments,
             )
             for one in training.inputs(names)
         ]
@@ -108,6 +121,7 @@ class Learned:
             tuple(classes.tolist()),
             float(self.threshold),
             tuple(training.prevalence.tolist()),
+            self.card,
         )
 
 
@@ -160,15 +174,21 @@ class BaseLearner(_Parameters, BaseEstimator):
         """Refuse values out of range. A subclass adds checks that involve several."""
         _checked_parameters(self)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, cohorts: Any = None
+    ) -> Self:
         """Learn from a table or array, which may have gaps and, in a table, categories.
 
         Rows of weight zero are left out. Rows that share a value of `groups` are one patient, and
         are never parted by an inner split. Raw sequencing counts are recognised, and normalised
         inside the model. A table's `attrs["counts"]`, True or False, overrules that guess.
+
+        `cohorts` names where each row was measured. No model can then gain from the cohorts'
+        different baseline risks. Where their platforms differ, markers are standardised within
+        each, and new rows are taken for one more whole cohort until `adapt` fixes a scale.
         """
         learner, rng = self.checked(), _generator(self.random_state)
-        training, counts = self._training(X, y, sample_weight, groups, rng)
+        training, counts = self._training(X, y, sample_weight, groups, cohorts, rng)
         self.learned_ = learner.learn(training, rng)
         found = (self.learned_, *self.learned_.front)
         models = [one.model(training, self.classes_) for one in found]
@@ -176,6 +196,14 @@ class BaseLearner(_Parameters, BaseEstimator):
         self.markers_ = self.model_.markers_
         self.n_evaluations_ = int(self.learned_.n_evaluations)
         return self
+
+    def adapt(self, reference: Any) -> Self:
+        """A copy on the scale of the laboratory that measured these samples: `Model.adapted`."""
+        table, adapted = self._table(reference), copy(self)
+        adapted.model_, *adapted.front_ = (
+            one.adapted(table) for one in (self.model_, *self.front_)
+        )
+        return adapted
 
     @property
     def formula_(self) -> str:
@@ -196,13 +224,27 @@ class BaseLearner(_Parameters, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _table(self, X: Any) -> pd.DataFrame:
+        """Under the names that the markers had in training."""
+        check_is_fitted(self, "model_")
+        if not isinstance(X, pd.DataFrame):
+            X = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+            return pd.DataFrame(X, columns=self._column_names(), copy=False)
+        if hasattr(self, "feature_names_in_"):
+            return X
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return X.set_axis(self._column_names(), axis=1)
+
     def _matrix(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        if isinstance(X, pd.DataFrame):
-            if not hasattr(self, "feature_names_in_"):
-                validate_data(self, X, reset=False, skip_check_array=True)
-                X = X.set_axis(self._column_names(), axis=1)
-            return self.model_.matrix(X)
+        if isinstance(X, pd.DataFrame) or self.model_.needs_adapting:
+            table = self._table(X)
+            if self.model_.needs_adapting and len(table) < LEAST_SAMPLES:
+                raise DataError(
+                    "This model reads markers relative to other patients of the same laboratory. "
+                    "Give a whole cohort, or first call .adapt(reference) with about 30 samples."
+                )
+            return self.model_.adapted_if_needed(table).matrix(table)
         values = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
         position = {name: index for index, name in enumerate(self._column_names())}
         raw = values[:, [position[name] for name in self.markers_]]
@@ -230,7 +272,7 @@ class BaseLearner(_Parameters, BaseEstimator):
         return markers
 
     def _training(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, rng: np.random.Generator
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, given: Any, rng: np.random.Generator
     ) -> tuple[Training, Normalised | None]:
         markers = self._markers(X)
         n_rows = len(markers.values)
@@ -239,6 +281,9 @@ class BaseLearner(_Parameters, BaseEstimator):
         weights, patients = _weights(sample_weight, n_rows), _patients(groups, n_rows)
         if not len(labels) == len(weights) == len(patients) == n_rows:
             raise DataError(f"X has {n_rows} rows. Give y, sample_weight and groups as many.")
+        cohorts = Cohorts.of(given, markers, getattr(self, "covariates", None))
+        if timed is None and cohorts.codes.any():
+            weights = balanced_weights(pd.factorize(labels)[0], weights, cohorts.strata)
         if not (kept := weights > 0).all():
             markers = replace(markers, values=markers.values[kept])
             labels, weights, patients = labels[kept], weights[kept], patients[kept]
@@ -246,7 +291,9 @@ class BaseLearner(_Parameters, BaseEstimator):
         declared = X.attrs.get("counts") if isinstance(X, pd.DataFrame) else None
         if counts := Normalised.found_in(markers, outcome.strata, rng, declared):
             markers = counts.markers(markers)
-        return Training.build(markers, outcome, weights, patients, self.filling), counts
+        cohorts = cohorts.take(kept)
+        markers = cohorts.standardised(markers)
+        return Training.build(markers, outcome, weights, patients, self.filling, cohorts), counts
 
     def _classes(self, labels: np.ndarray) -> Classes:
         self.classes_, codes = np.unique(labels, return_inverse=True)

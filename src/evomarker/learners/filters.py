@@ -97,7 +97,7 @@ class RecurringMarkersClassifier(Wrapper):
         rows = training
         if self.selector.filling != training.filling:
             given = training.markers, training.outcome, training.weights, training.groups
-            rows = Training.build(*given, self.selector.filling)
+            rows = Training.build(*given, self.selector.filling, training.cohorts)
         uses: Counter[str] = Counter()
         n_evaluations = 0
         for _ in range(self.repeats):

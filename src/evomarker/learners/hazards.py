@@ -23,7 +23,7 @@ _LEAST_SLOPE = 1e-3
 def cox_loss(training: Training, weights: np.ndarray) -> Cox:
     """Every learner's partial likelihood. `weights` has the shape of the scores."""
     outcome = cast(TimeToEvent, training.outcome)
-    sets = RiskSets.of(outcome.time, outcome.cause, training.weights, training.strata)
+    sets = RiskSets.of(outcome.time, outcome.cause, training.weights, training.risk_strata)
     return Cox(sets, weights)
 
 

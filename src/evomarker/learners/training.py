@@ -11,6 +11,7 @@ from evomarker.data.cells.labels import BLANK
 from evomarker.data.privacy import OTHER
 from evomarker.errors import ConfigError, DataError, suggest
 from evomarker.expression.nodes import Feature
+from evomarker.learners.cohorts import Cohorts
 from evomarker.learners.markers import Markers
 from evomarker.model.inputs import Input
 from evomarker.outcomes import Outcome
@@ -38,6 +39,7 @@ class Training:
         weights: Positive, and all 1 unless the caller gave some.
         groups: A number for each row's patient.
         strata: A number from 0 for each row's baseline hazard, where there are several.
+        cohorts: Where each row was measured. Its `relative` markers are standardised already.
     """
 
     markers: Markers
@@ -50,6 +52,7 @@ class Training:
     filling: Filling
     fills: np.ndarray
     strata: np.ndarray | None = field(default=None, kw_only=True)
+    cohorts: Cohorts = field(kw_only=True)
 
     @classmethod
     def build(
@@ -59,6 +62,7 @@ class Training:
         weights: np.ndarray,
         groups: np.ndarray,
         filling: Filling = "median",
+        cohorts: Cohorts | None = None,
     ) -> Self:
         markers = markers.without_rare_categories(outcome.y, groups)
         X = markers.values
@@ -70,7 +74,8 @@ class Training:
         if np.isnan(squares).any():
             X = _without_gaps(X, fills, filling == "draw")
         features, marker_of, X = _code_categories(markers, X)
-        return cls(markers, features, marker_of, X, outcome, weights, groups, filling, fills)
+        own = markers, features, marker_of, X, outcome, weights, groups, filling, fills
+        return cls(*own, cohorts=cohorts or Cohorts(np.zeros(len(X), int)))
 
     def __len__(self) -> int:
         return len(self.X)
@@ -94,6 +99,15 @@ class Training:
         """The constant scores that give everyone the prevalence as their risk."""
         logs = np.log(self.prevalence)
         return np.diff(logs) if self.outcome.binary else logs
+
+    @property
+    def risk_strata(self) -> np.ndarray | None:
+        """Rows are compared only within these: the `strata`, and within those the cohorts."""
+        if not (cohorts := self.cohorts.strata).any():
+            return self.strata
+        if self.strata is None:
+            return cohorts
+        return np.unique(self.strata * (cohorts.max() + 1) + cohorts, return_inverse=True)[1]
 
     @cached_property
     def weighted(self) -> bool:
@@ -153,6 +167,7 @@ class Training:
             weights=self.weights[rows],
             groups=self.groups[rows],
             strata=None if self.strata is None else self.strata[rows],
+            cohorts=self.cohorts.take(rows),
         )
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["Training", "Training"]:
@@ -227,7 +242,7 @@ class Training:
                 inputs.append(
                     Input(name, fill, usual=usual, plausible=plausible, three_decimals=fine)
                 )
-        return inputs
+        return self.cohorts.described(inputs, values)
 
 
 def _without_gaps(values: np.ndarray, fills: np.ndarray, draw: bool) -> np.ndarray:

@@ -15,6 +15,8 @@ from evomarker.preprocessing.standard_scores import Scales
 # A marker in the units of training is moved if its mean is this many standard deviations off, or
 # its spread by this factor, and if that is also this many standard errors.
 _SHIFT, _STRETCH, _SURE = 0.5, 1.5, 3.0
+# Whole numbers, such as involved nodes, differ by patients unless they are this far off.
+_COUNTS_SHIFT, _COUNTS_STRETCH = 2.5, 5.0
 # A quantity whose standard deviation is this share of its mean is skewed.
 _SKEWED = 0.6
 
@@ -80,20 +82,23 @@ def _where_different(inputs: Sequence[Input], values: np.ndarray) -> dict[str, S
         column = column[~np.isnan(column)]
         if not spread:
             continue
-        root = np.sqrt(len(column))
+        root, is_count = np.sqrt(len(column)), not (column % 1).any()
+        shift, stretch = (_COUNTS_SHIFT, _COUNTS_STRETCH) if is_count else (_SHIFT, _STRETCH)
         positive = one.usual and one.usual[0] >= 0 and usual > 0 and np.median(column) > 0
         if positive and deviation > _SKEWED * mean and column.min() >= 0:
             # A few high values decide such a marker's mean, and its zero is a true zero.
             factor = float(np.median(column)) / usual
             steps[one.name] = standard_step(0, factor)
             sure = abs(np.sign(column - usual).mean()) * root > _SURE
-            differs = sure and abs(np.log(factor)) > np.log(_STRETCH)
+            differs = sure and abs(np.log(factor)) > np.log(stretch)
         else:
             steps[one.name] = _matching(one, centre, spread, None)
-            shifted = abs(centre - mean) / deviation > max(_SHIFT, _SURE / root)
+            shifted = abs(centre - mean) / deviation > max(shift, _SURE / root)
             differs = shifted or abs(np.log(spread / deviation)) > max(
-                np.log(_STRETCH), _SURE / root
+                np.log(stretch), _SURE / root
             )
         if differs:
             differing.append(one.name)
+        elif is_count:
+            del steps[one.name]
     return steps if 2 * len(differing) > len(steps) else {name: steps[name] for name in differing}

@@ -69,7 +69,8 @@ def _place(method: MethodRecord) -> tuple[bool, ...]:
     """The lowest is the one that the questions are about. Of equals, that is the first listed."""
     about = method.about
     is_rival = _is_best_marker(method) or _inputs(method) == "covariates"
-    return is_rival, about.role != "readable", method.name != "formula", about.baseline
+    is_other = method.name not in ("formula", "signature")
+    return is_rival, about.role != "readable", is_other, about.baseline
 
 
 def answer_questions(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ from evomarker.model.storage import can_save, pack_model
 from evomarker.outcomes import TimeToEvent
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
+from evomarker.study.cohorts import cohorts_of, informative, matrix_by_cohort
 from evomarker.study.counts import normalised_counts
 from evomarker.study.plan import Plan
 
@@ -164,7 +166,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     follow_up = cohort.outcome.take(rows) if isinstance(cohort.outcome, TimeToEvent) else None
     weights, timed = cohort.outcome.take(rows).weights(), learner.learns_from_follow_up
     if not timed:
-        rows, weights = rows[weights > 0], weights[weights > 0]
+        used = informative(cohort, rows, weights)
+        rows, weights = rows[used], weights[used]
     y = cohort.y[rows]
     raw = plan.table(method, task.markers).iloc[rows]
     seed = plan.seed(method, task.split)
@@ -174,10 +177,11 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     began = time.process_time()
     if counts := normalised_counts(plan, raw, rows, seed):
         raw = counts.table(raw)
+    sources: dict[str, Any] = {"groups": cohort.groups[rows], "cohorts": cohorts_of(cohort, rows)}
     if timed:
-        learner.fit(raw, cohort.outcome.take(rows), groups=cohort.groups[rows])
+        learner.fit(raw, cohort.outcome.take(rows), **sources)
     else:
-        learner.fit(raw, y, weights, cohort.groups[rows])
+        learner.fit(raw, y, sample_weight=weights, **sources)
     seconds = time.process_time() - began
 
     def finished(model: Model, learned: Learned) -> Model:
@@ -186,7 +190,8 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
         threshold = model.threshold
         scores = learned.out_of_fold_scores
         if scores is None and (settings.decision.rule != "own" or follow_up):
-            scores = model.scores(raw)
+            own = np.arange(len(rows))
+            scores = model.scorer.score(matrix_by_cohort(model, raw, cohort.sites[rows], own, own))
         if scores is not None and settings.decision.rule != "own":
             threshold = choose_threshold(
                 settings.decision,
@@ -198,6 +203,7 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
             model = replace(model, inputs=tuple(_as_in_cohort(x, cohort) for x in model.inputs))
         model = counts.model(model) if counts else model
         card = {
+            **model.card,
             "method": method.name,
             "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
         }
@@ -238,7 +244,8 @@ def _held_out(
     # A site or a fixed test set has its own follow-up. A random one shares the whole cohort's.
     own_censoring = not plan.settings.split.is_random and outcome.can_be_reference
     weights = outcome.weights(None if own_censoring else cohort.outcome)
-    matrix = model.matrix(plan.table(plan.method(task.method), tuple(model.markers_)).iloc[rows])
+    table = plan.table(plan.method(task.method), tuple(model.markers_))
+    matrix = matrix_by_cohort(model, table, cohort.sites, rows, plan.splits[task.split].train)
     scores = model.scorer.score(matrix)
     risks, predicted = model.link.probabilities(scores), model.decide(scores)
     metrics = Predictions(

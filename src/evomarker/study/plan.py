@@ -16,14 +16,19 @@ from evomarker.config.methods import bare_learner, build_learner
 from evomarker.config.schema import Method, StudySettings
 from evomarker.data.cohort import Cohort
 from evomarker.data.counts import count_table
+from evomarker.data.platforms import LEAST_SAMPLES
 from evomarker.data.prepared import cohort_hash
 from evomarker.errors import ConfigError, listing, suggest
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import ranking_metric
 from evomarker.evaluation.reference import check_references
-from evomarker.evaluation.splits import Split, make_splits
+from evomarker.evaluation.splits import MAX_SITES, Split, SplitSettings, make_splits
+from evomarker.learners.cohorts import Cohorts, balanced_weights
 from evomarker.preprocessing.binarising import are_log_ratios
 from evomarker.study.code import Code
+
+# A table with this many inputs is wide, as is one with more of them than rows.
+_WIDE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +127,7 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
             f"decision.{next(iter(keys))} needs two classes. Name one with --positive, or drop it."
         )
     check_references(cohort)
+    settings = _with_default_split(settings, cohort)
     own = [one for one in settings.methods if not one.learner.startswith("evomarker.")]
     plan = Plan(settings, cohort, _splits(cohort, settings), Code.of(map(bare_learner, own)))
     metric = ranking_metric(settings.primary_metric, cohort.outcome, settings.decision)
@@ -129,6 +135,7 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
         if f"dataset.{key}" in settings.given and getattr(settings.dataset, key) == "drop":
             raise ConfigError(f"dataset.{key} would have no effect without --time. Leave it out.")
     methods, remarks = _suitable_methods(plan)
+    remarks += _one_class_sites(cohort)
     unused = len(cohort) - plan.splits[0].train.size - plan.splits[0].test.size
     if settings.split.kind == "column" and unused:
         rows = "1 row" if unused == 1 else f"{unused:,} rows"
@@ -156,6 +163,28 @@ def make_plan(settings: StudySettings, cohort: Cohort) -> Plan:
     return replace(plan, settings=settings.model_copy(update=settled | {"primary_metric": metric}))
 
 
+def _with_default_split(settings: StudySettings, cohort: Cohort) -> StudySettings:
+    """Each cohort or site is held out in turn, unless the user chose a split or one is tiny."""
+    sizes = np.bincount(cohort.sites)
+    chosen = not settings.split.prefer_sites or any(
+        key.startswith("split.") and key != "split.prefer_sites" for key in settings.given
+    )
+    if chosen or not 2 <= len(sizes) <= MAX_SITES or sizes.min() < LEAST_SAMPLES:
+        return settings
+    if cohort.annotations is None or cohort.annotations[cohort.site].isna().any():
+        return settings
+    return settings.model_copy(update={"split": SplitSettings(kind="site")})
+
+
+def _one_class_sites(cohort: Cohort) -> list[str]:
+    known, strata = cohort.known, Cohorts(cohort.sites[cohort.known]).strata
+    if cohort.definition.horizons or not strata.any():
+        return []
+    n_idle = int((balanced_weights(cohort.y[known], np.ones(len(strata)), strata) == 0).sum())
+    remark = f"No model learns from {n_idle:,} rows, as their site has patients of one class only."
+    return [remark] if n_idle else []
+
+
 def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:
     site, annotations = cohort.site, cohort.annotations
     if settings.split.kind == "site" and site is None:
@@ -169,7 +198,7 @@ def _splits(cohort: Cohort, settings: StudySettings) -> list[Split]:
 def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
     suitable: list[Method] = []
     unsuitable: dict[str, list[str]] = {}
-    for method in plan.settings.methods:
+    for method in _in_order(plan):
         for name in method.inputs if isinstance(method.inputs, tuple) else ():
             if name not in plan.cohort.X:
                 advice = suggest(name, plan.cohort.X.columns)
@@ -186,6 +215,17 @@ def _suitable_methods(plan: Plan) -> tuple[list[Method], list[str]]:
             reason = next(reason for reason, names in unsuitable.items() if takers[0] in names)
             raise ConfigError(f"{key} would have no effect, as {takers[0]!r} cannot run: {reason}")
     return suitable, [f"Left out {reason}" for reason in reasons]
+
+
+def _in_order(plan: Plan) -> list[Method]:
+    """Without those meant for other data. Across platforms, those meant for that come first."""
+    cohort, methods = plan.cohort, list(plan.settings.methods)
+    if len(cohort.relative) >= _WIDE:
+        return sorted(methods, key=lambda method: not method.wide_or_several)
+    if cohort.sites.any() or cohort.X.shape[1] >= min(_WIDE, len(cohort)):
+        return methods
+    asked = {name for names in plan.settings.takers.values() if len(names) == 1 for name in names}
+    return [one for one in methods if not one.wide_or_several or one.name in asked] or methods
 
 
 def _why_unsuitable(method: Method, plan: Plan) -> str | None:

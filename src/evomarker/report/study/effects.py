@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from evomarker.data.cohort import Cohort
+from evomarker.evaluation.transport import model_values
 from evomarker.expression.describe import class_names
-from evomarker.model.inputs import Input, feature_matrix, normalised, raw_values
+from evomarker.model.inputs import Input, feature_matrix
 from evomarker.model.model import Model
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Figure
@@ -26,7 +27,7 @@ def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
         return None
     if any(one.name not in cohort.X for one in model.inputs):
         return None
-    model, raw = _after_normalising(model, raw_values(cohort.X, model.inputs))
+    model, raw = _after_normalising(model, model_values(model, cohort))
     inputs = model.inputs
     patients = raw[np.random.default_rng(0).permutation(len(raw))[:_PATIENTS]]
     grids = [_grid(one, raw[:, at]) for at, one in enumerate(inputs)]
@@ -36,7 +37,8 @@ def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
 
     def paint(axes: Axes, at: int) -> None:
         one, grid = inputs[at], grids[at]
-        axes.set_xlabel(label(f"{one.name} ({one.unit})" if one.unit else one.name, longest=26))
+        unit = "SD" if one.relative else one.unit
+        axes.set_xlabel(label(f"{one.name} ({unit})" if unit else one.name, longest=26))
         axes.set(ylim=(0, 1.03 * top), yticks=[0, top / 2, top])
         if len(grid) == _POINTS:
             axes.plot(risks[at], color=COLOURS[0])
@@ -68,7 +70,7 @@ def _after_normalising(model: Model, raw: np.ndarray) -> tuple[Model, np.ndarray
         for one in model.inputs
         if not one.is_reference
     )
-    return replace(model, inputs=inputs), normalised(raw, model.inputs)[:, scored]
+    return replace(model, inputs=inputs), raw[:, scored]
 
 
 def mean_risks(model: Model, patients: np.ndarray, marker: int, grid: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import astuple
+from textwrap import fill
 
 import pandas as pd
 
@@ -30,7 +31,7 @@ def front_blocks(findings: Findings) -> list[Block]:
         for name, point in points.items()
     }
     measure = f"Held-out {wording.metric_words(metric)}"
-    formulas = [_wrapped(f"{name}: score = {point.formula}") for name, point in points.items()]
+    formulas = [_formula(name, point.formula) for name, point in points.items()]
     # With more classes a formula has a line for each, which is too much to list.
     binary = findings.folder.check.positive is not None
     return [
@@ -39,6 +40,13 @@ def front_blocks(findings: Findings) -> list[Block]:
         _table(points, held_out),
         Listing("The formulas", "\n\n".join(formulas) if binary else ""),
     ]
+
+
+def _formula(name: str, formula: str) -> str:
+    """One with definitions has its own lines."""
+    if "\n" in formula:
+        return "\n".join([f"{name}:", *(fill(line, _WIDTH) for line in formula.splitlines())])
+    return _wrapped(f"{name}: score = {formula}")
 
 
 def _wrapped(formula: str) -> str:

@@ -17,6 +17,7 @@ from evomarker.report.render.document import write_document
 from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
 from evomarker.report.study.checks import permutation_table
+from evomarker.report.study.cohorts import cohorts_section
 from evomarker.report.study.effects import effects_figure
 from evomarker.report.study.findings import Findings
 from evomarker.report.study.front import front_blocks
@@ -57,6 +58,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             permutation_table(findings),
             measures_table(standings),
         ),
+        cohorts_section(findings),
         paper_section(findings),
         section(
             "Performance",
@@ -97,6 +99,10 @@ def _answer(findings: Findings) -> Section:
         f"not seen. {holds} The model is saved as {file}, for evomarker predict, "
         "validate and export."
     )
+    if findings.model and findings.model.needs_adapting:
+        handing_over += (
+            " To score single patients, first run evomarker adapt for their laboratory."
+        )
     return section(
         "The answer",
         answer.highlights(findings),

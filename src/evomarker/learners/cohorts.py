@@ -1,0 +1,102 @@
+"""Training on several cohorts: one scale for all, and no gain from their baseline risks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.platforms import LEAST_SAMPLES, measured, platform_markers
+from evomarker.errors import DataError
+from evomarker.expression.rounding import significant
+from evomarker.learners.markers import Markers
+from evomarker.model.inputs import Input
+from evomarker.preprocessing.standard_scores import Scales, moments
+
+
+@dataclass(frozen=True, eq=False)
+class Cohorts:
+    """Where each row was measured, and which markers depend on that.
+
+    Attributes:
+        codes: A number for each row's cohort.
+        relative: The markers to standardise within each cohort.
+        covariates: The clinical inputs, which mean the same everywhere.
+    """
+
+    codes: np.ndarray
+    relative: frozenset[str] = frozenset()
+    covariates: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: Any, markers: Markers, covariates: Any = None) -> "Cohorts":
+        """From a label for each row, or None. A study has settled all this already."""
+        n_rows, clinical = len(markers.values), tuple(() if covariates is None else covariates)
+        if isinstance(given, Cohorts):
+            return given
+        if given is None:
+            return cls(np.zeros(n_rows, int), covariates=clinical)
+        codes = pd.factorize(np.asarray(given).ravel())[0]
+        if len(codes) != n_rows or (codes < 0).any():
+            raise DataError(f"X has {n_rows} rows. Name the cohort of each in cohorts.")
+        table = pd.DataFrame(markers.values, columns=list(markers.names), copy=False)
+        relative = platform_markers(table, codes, [*clinical, *markers.levels])
+        return cls(codes, frozenset(relative), clinical)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    @property
+    def strata(self) -> np.ndarray:
+        """A number from 0 for each baseline risk. Cohorts of a few rows share one."""
+        if not self.codes.any():
+            return self.codes
+        large = np.bincount(self.codes)[self.codes] >= LEAST_SAMPLES
+        return np.unique(np.where(large, self.codes, -1), return_inverse=True)[1]
+
+    def described(self, inputs: Sequence[Input], values: np.ndarray) -> list[Input]:
+        """With what another laboratory needs to match. `values` has a column for each input."""
+        assays = measured([one.name for one in inputs], values).tolist()
+        described = []
+        for one, is_assay, mean, spread in zip(inputs, assays, *moments(values), strict=True):
+            if one.name in self.relative:
+                one = replace(one, relative=True, moments=(0.0, 1.0))
+            elif is_assay and spread and not (one.levels or one.name in self.covariates):
+                one = replace(one, moments=(significant(mean, 3, spread), significant(spread, 3)))
+            described.append(one)
+        return described
+
+    def standardised(self, markers: Markers) -> Markers:
+        if not self.relative:
+            return markers
+        columns = np.flatnonzero([name in self.relative for name in markers.names])
+        values = np.array(markers.values, order="F")
+        for code in np.unique(self.codes) if len(columns) else ():
+            cells = np.ix_(np.flatnonzero(self.codes == code), columns)
+            own = values[cells]
+            values[cells] = Scales.of(own).apply(own)
+        return replace(markers, values=values)
+
+
+def balanced_weights(y: np.ndarray, weights: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Weights under which every cohort has the class shares of all together.
+
+    Telling the cohorts apart then says nothing of the class, to any learner. A cohort counts for
+    its effective size (Kish), so one that holds a single class counts for nothing.
+    """
+    if not strata.any():
+        return weights
+    n_classes = y.max() + 1
+    cell = strata * n_classes + y
+    totals = np.bincount(cell, weights, (strata.max() + 1) * n_classes).reshape(-1, n_classes)
+    shares = totals.sum(axis=0) / totals.sum()
+    factors = np.divide(shares, totals, out=np.zeros_like(totals), where=totals > 0)
+    mixed = (totals > 0).sum(axis=1) > 1
+    if not (totals[mixed] > 0).any(axis=0)[shares > 0].all():
+        raise DataError(
+            "A class occurs only in cohorts that hold no other, so nothing tells it from where it "
+            "was measured. Add a cohort that has it beside another class."
+        )
+    sizes = np.divide(1, factors @ shares, out=np.zeros(len(totals)), where=mixed)
+    return weights * (factors * sizes[:, None]).ravel()[cell]
