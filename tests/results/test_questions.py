@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from pages import Page, flowing, methods_study, printed, table
 from pytest import approx
-from studies import synthetic_cohort
+from studies import synthetic_cohort, synthetic_table
 
+from evomarker import read_cohort
 from evomarker.evaluation.paired import paired_difference
 from evomarker.report.study.terminal import print_study
 
@@ -50,3 +51,17 @@ def test_the_best_black_box_pays_for_being_picked(study):
     assert asked.against == study.results.groupby("method").auc.mean().filter(like="svm").idxmax()
     named = paired_difference(study.held_out("linear"), study.held_out(asked.against), "auc")
     assert asked.high - asked.low == approx((named.high - named.low) * 2.2414 / 1.96, rel=1e-4)
+
+
+def test_a_time_to_event_is_asked_the_same_by_its_own_metric(tmp_path):
+    rows = synthetic_table()[::2].assign(
+        months=lambda rows: 30 + rows.age / 3 - 4 * rows["CA 15-3"]
+    )
+    cohort = read_cohort(
+        rows, "diagnosis", positive="cancer", id="patient", time="months", horizon=45
+    )
+    methods = {"best_marker_cox": "{}", "cox": "{}"}
+    study = methods_study(tmp_path, cohort, methods, "primary_metric=c_index")
+    (asked,), means = study.questions.itertuples(), study.results.groupby("method").c_index.mean()
+    assert (asked.question, asked.method) == ("best_marker", "cox")
+    assert asked.difference == approx(means.cox - means.best_marker_cox)

@@ -62,7 +62,7 @@ def _inputs(method: MethodRecord) -> object:
 
 
 def _is_best_marker(method: MethodRecord) -> bool:
-    return method.model == "best_marker"
+    return method.model in ("best_marker", "best_marker_cox")
 
 
 def _place(method: MethodRecord) -> tuple[bool, ...]:
