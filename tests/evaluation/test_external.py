@@ -9,8 +9,8 @@ from evomarker.evaluation.external import (
     delong,
     fisher_p,
     metric_intervals,
-    recalibrate,
 )
+from evomarker.evaluation.recalibration import recalibrate
 from evomarker.stats.intervals import wilson
 
 OTHER_SCORE = PATIENT * 11 % 13 - TIED.time

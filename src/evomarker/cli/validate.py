@@ -102,7 +102,7 @@ def _settings(
         )
     words = ["dataset=file", *arguments.overrides]
     config = compose_config(words, data_flags(arguments), arguments.config_dir)
-    if config.dataset.source != "file":
+    if config.dataset.source == "laboratory":
         raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
     prevalence = config.decision.prevalence if "decision.prevalence" in keys else None
     is_given = "tracking" in groups or config.tracking.model_dump(exclude_defaults=True)

@@ -4,7 +4,7 @@ These intervals and tests describe the fitted models, not the procedure that mad
 not for predictions pooled over splits.
 """
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple
 from math import nan, sqrt
 
 import numpy as np
@@ -17,12 +17,8 @@ from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.metrics.classes import confusion_matrix
 from evomarker.evaluation.predictions import Predictions
 from evomarker.evaluation.resampling import part_to_draw, resample_patients
-from evomarker.learners.calibration import fit_link
-from evomarker.model.outputs import Link
-from evomarker.stats.folds import deal_folds
 from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate, Z, weighted_share
 
-LEAST_TO_RECALIBRATE = 10
 # A metric that is undefined in more of the resamples than this gets no interval.
 _MOST_UNDEFINED = 0.2
 
@@ -122,46 +118,3 @@ def fisher_p(predictions: Predictions, rng: np.random.Generator) -> float:
         return 1.0 if len(table) > 1 else nan
     method = None if table.shape == (2, 2) else MonteCarloMethod(rng=rng)
     return float(fisher_exact(table, method=method).pvalue)
-
-
-@dataclass(frozen=True, eq=False)
-class Recalibration:
-    """A model with a new link and the same scores.
-
-    Attributes:
-        link: Fitted on the whole new cohort, for its future patients.
-        predictions: For judging that link. Each patient's risks come from a link fitted without
-            them, and they are positive above the decision's acting risk.
-    """
-
-    link: Link
-    predictions: Predictions
-
-
-def recalibrate(frozen: Predictions, rng: np.random.Generator) -> Recalibration | None:
-    """Refit the link on the new cohort. None where a class has under ten patients there."""
-    known = frozen.weights > 0
-    for one in range(len(frozen.classes)):
-        if len(np.unique(frozen.patients[known & (frozen.y == one)])) < LEAST_TO_RECALIBRATE:
-            return None
-
-    def link_on(rows: np.ndarray) -> Link:
-        y, weights = frozen.y[rows], frozen.weights[rows]
-        link = fit_link(frozen.scores[rows], y, weights)
-        if (prevalence := frozen.decision.prevalence) is None:
-            return link
-        shares = np.bincount(y, weights) / weights.sum()
-        return link.shifted(shares.tolist(), (1 - prevalence, prevalence))
-
-    strata = np.where(known, frozen.y, len(frozen.classes))
-    risks = np.empty(frozen.risks.shape)
-    # Half of a large cohort pins the link down as well as nine tenths of it.
-    n_folds = 2 if part_to_draw(frozen, frozen.y) < 1 else LEAST_TO_RECALIBRATE
-    fold = deal_folds(strata, frozen.patients, n_folds, rng)
-    for left_out in (fold == one for one in range(n_folds)):
-        risks[left_out] = link_on(known & ~left_out).probabilities(frozen.scores[left_out])
-    if frozen.outcome.binary:
-        predicted = (risks[:, 1] > frozen.decision.acting_risk).astype(int)
-    else:
-        predicted = risks.argmax(axis=1)
-    return Recalibration(link_on(known), replace(frozen, risks=risks, predicted=predicted))

@@ -5,7 +5,7 @@ study. docs/validation.md states the rules, with their error rates in simulation
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from math import isfinite, nan
 from typing import Literal
 
@@ -14,7 +14,6 @@ import pandas as pd
 
 from evomarker.evaluation.predictions import Predictions
 from evomarker.evaluation.resampling import resample_patients
-from evomarker.outcomes import Outcome, TimeToEvent
 from evomarker.stats.calibration import calibration
 from evomarker.stats.discrimination import ratio
 from evomarker.stats.intervals import SIGNIFICANCE, Estimate
@@ -25,6 +24,8 @@ Rule = Literal["few patients", "ranking", "risks"]
 LEAST_IN_A_CLASS = 20
 # A model that barely worked in its own study, or whose study is unknown, is held to these.
 LEAST_EXPECTED, EXPECTED_IF_UNKNOWN = 0.6, 0.7
+# The share of that lead that the figure, and each end of its interval, must keep.
+KEPT = {"value": 1 / 2, "lower": 1 / 4, "upper": 2 / 3}
 RATIO_LIMITS, SLOPE_LIMITS = (0.8, 1.25), (2 / 3, 1.5)
 # Where most patients are cases, a ratio near 1 can hide a large gap in their share.
 LARGEST_GAP = 0.1
@@ -67,6 +68,15 @@ class Verdict:
     checks: tuple[RiskCheck, ...]
     smaller_class: int
 
+    @property
+    def ends(self) -> tuple[float, float, float]:
+        return _ends(self.ranking)
+
+
+def _ends(found: Estimate) -> tuple[float, float, float]:
+    """A figure that is the same in every resample, such as 1, has no interval but itself."""
+    return astuple(found) if isfinite(found.low) else (found.value,) * 3
+
 
 def expected(own: float) -> float:
     return max(own, LEAST_EXPECTED) if isfinite(own) else EXPECTED_IF_UNKNOWN
@@ -85,20 +95,15 @@ def judge(
 
     if smaller_class < LEAST_IN_A_CLASS:
         return verdict("too small to tell", "few patients")
-    # A figure that is the same in every resample, such as 1, has no interval.
-    low, high = (one if isfinite(one) else ranking.value for one in (ranking.low, ranking.high))
-    kept_half = ranking.value >= keeping(1 / 2, own)
-    if high < keeping(2 / 3, own) or (not kept_half and high < expected(own)):
+    value, low, high = _ends(ranking)
+    bars = {end: keeping(share, own) for end, share in KEPT.items()}
+    if high < bars["upper"] or (value < bars["value"] and high < expected(own)):
         return verdict("did not hold", "ranking")
-    if not (kept_half and low > keeping(1 / 4, own)):
+    if not (value >= bars["value"] and low >= bars["lower"]):
         return verdict("too small to tell", "ranking")
     if any(one.shown_off for one in checks):
         return verdict("needs recalibrating", "risks")
     return verdict("too small to tell" if any(one.off for one in checks) else "held", "risks")
-
-
-def ranking_metric_of(outcome: Outcome) -> str:
-    return "c_index" if isinstance(outcome, TimeToEvent) else "auc"
 
 
 def smaller_class(predictions: Predictions) -> int:

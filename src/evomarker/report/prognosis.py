@@ -10,7 +10,9 @@ from evomarker.evaluation.curves import counted_once
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.over_time import Prognoses
 from evomarker.evaluation.predictions import HeldOut
-from evomarker.evaluation.proportional_hazards import TOGETHER, WHOLE_SCORE
+from evomarker.evaluation.proportional_hazards import TOGETHER, WHOLE_SCORE, check_hazards
+from evomarker.model.model import Model
+from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.curves import calibration_figure
 from evomarker.report.render import wording
@@ -124,10 +126,14 @@ def _over_time(found: Prognoses, time_name: str | None) -> list[Figure]:
     return figures
 
 
-def hazards_words(tests: pd.DataFrame) -> str | None:
-    """For the table of `check_hazards`."""
-    if tests.empty:
-        return None
+def hazards_blocks(model: Model, table: pd.DataFrame, outcome: TimeToEvent) -> list[Block]:
+    """Each row is a different patient."""
+    if (tests := check_hazards(model, table, outcome)).empty:
+        return []
+    return [_hazards_words(tests), _hazards_table(tests, bool(outcome.competing.any()))]
+
+
+def _hazards_words(tests: pd.DataFrame) -> str:
     changing = tests[(tests["p_holm"] < SIGNIFICANCE) & (tests["term"] != TOGETHER)]
     what = "its score" if tests["term"][0] == WHOLE_SCORE else "each marker"
     words = f"The model assumes that {what} matters as much late as early (proportional hazards)."
@@ -139,16 +145,14 @@ def hazards_words(tests: pd.DataFrame) -> str | None:
         f"the effect of {wording.series(list(own['term']))} {'weakens' if weakens else 'grows'}"
         for weakens, own in changing.groupby("weakens", sort=False)
     ]
-    change = " and ".join(changes) or "the effects, taken together, change"
+    change = " with time, and ".join(changes) or "the effects, taken together, change"
     return (
         f"{words} Here {change} with time. A hazard ratio is then an average over the follow-up, "
         "so go by the calibration at the horizon that you need."
     )
 
 
-def hazards_table(tests: pd.DataFrame, competing: bool) -> Table | None:
-    if tests.empty:
-        return None
+def _hazards_table(tests: pd.DataFrame, competing: bool) -> Table:
     changes = [
         "no change shown"
         if not row.p_holm < SIGNIFICANCE

@@ -1,8 +1,9 @@
 """What a validation found: the frozen models, the new cohort, and how the models did on it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from math import inf, isclose, isfinite
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +12,28 @@ import pandas as pd
 from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
 from evomarker.data.cohort import Cohort
 from evomarker.data.marker_names import MarkerMatch
+from evomarker.evaluation import verdict as rules
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.describe import marker_shift
-from evomarker.evaluation.external import recalibrate
+from evomarker.evaluation.over_splits import share_of_cases
+from evomarker.evaluation.over_time import Prognoses, risk_groups, times_to_judge
 from evomarker.evaluation.paired import paired_difference
 from evomarker.evaluation.predictions import HeldOut, Predictions
+from evomarker.evaluation.recalibration import recalibrate
+from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model
-from evomarker.outcomes import OutcomeDefinition
+from evomarker.model.outputs import Link
+from evomarker.outcomes import OutcomeDefinition, TimeToEvent
 from evomarker.results.folder import StudyFolder
 from evomarker.results.questions import answer_questions, ask_of_reference
 from evomarker.stats.intervals import Estimate
+
+# Times that differ by less are one time, counted with leap days or without.
+SAME_TIME = 0.005
+# A marker with no more values than this is a flag or a grade, which no platform rescales.
+MOST_CODES = 10
 
 
 @dataclass(frozen=True)
@@ -43,14 +54,14 @@ class FrozenModels:
         models: The method that the study features comes first, and then the best in the study.
         first: One of them, for what they all share.
         categories: The markers that the models read as categories.
-        training_auc: Each method's held-out AUC in its own study, where that is known.
+        performance: By method and metric, the held-out mean in its own study, where it is known.
     """
 
     name: str
     models: list[ModelFile]
     first: Model
     categories: frozenset[str]
-    training_auc: dict[str, float]
+    performance: dict[str, dict[str, float]]
     study_id: str | None
     study: StudyFolder | None = None
     leaky: frozenset[str] = frozenset()
@@ -87,6 +98,9 @@ class FrozenModels:
             table = pd.concat([table, cohort.annotations[aside]], axis=1)
         return table[self.markers]
 
+    def own(self, method: str, metric: str) -> float:
+        return self.performance.get(method, {}).get(metric, np.nan)
+
     def label(self, method: str) -> str:
         return f"{method} (leaky)" if method in self.leaky else method
 
@@ -100,6 +114,8 @@ class NewCohort:
         missing: Each marker that the models cannot have, and why.
         advice: What to do about those that have no column.
         training_rows: About how many of its rows the models were trained on.
+        time_scale: The models' time for each unit of this cohort's follow-up.
+        unit_assumed: Whether the cohort or the models state no unit of time.
     """
 
     cohort: Cohort
@@ -109,6 +125,22 @@ class NewCohort:
     advice: str
     standardised: Collection[str]
     training_rows: int = 0
+    time_scale: float = 1.0
+    unit_assumed: bool = False
+
+    def model_time(self, model: Model, time: float) -> float:
+        """A time of this cohort as the model counts it: 5 years are its horizon of 1,825 days."""
+        time *= self.time_scale
+        horizons = model.outcome.horizons if model.outcome else ()
+        return next((one for one in horizons if isclose(one, time, rel_tol=SAME_TIME)), time)
+
+    def risks_by(self, model: Model, times: Sequence[float]) -> np.ndarray | None:
+        """For the first so many of these ascending times as the model has risks for, if any."""
+        if not isinstance(link := model.link, HazardLink):
+            return None
+        own = [self.model_time(model, time) for time in times]
+        own = [time for time in own if time <= link.times[-1]]
+        return model.predict_risk(self.table[model.markers_], own) if own else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +179,41 @@ class Validation:
         """The method that was chosen before this cohort was seen, if its model was applied."""
         method = self.source.models[0].method
         return method if method in self.finals and self.finals[method].model.inputs else None
+
+    def estimate(self, metric: str) -> Estimate:
+        """Of the `lead`."""
+        return estimate_in(self.final_results.loc[self.lead], metric)
+
+    @property
+    def ranking_metric(self) -> str:
+        """Harrell's C, which counts all follow-up, where both cohorts have it. Else the AUC."""
+        own = self.source.own(self.source.models[0].method, "c_index")
+        return "c_index" if "c_index" in self.results and isfinite(own) else "auc"
+
+    @cached_property
+    def verdict(self) -> rules.Verdict | None:
+        """On the `lead`. Training patients allow none."""
+        if self.lead is None or self.new.training_rows:
+            return None
+        found, metric = self.finals[self.lead].predictions, self.ranking_metric
+        if found.outcome.binary:
+            cases, slope = map(self.estimate, ("observed_over_expected", "calibration_slope"))
+            checks = rules.checks_of_two_classes(cases, slope, share_of_cases(found))
+        else:
+            checks = rules.checks_of_more_classes(found, fresh_rng())
+        own = self.source.own(self.lead, metric)
+        return rules.judge(metric, self.estimate(metric), own, checks, rules.smaller_class(found))
+
+    @cached_property
+    def prognoses(self) -> Prognoses | None:
+        """The `lead` over time, where the cohort has a follow-up."""
+        if self.lead is None or not isinstance(outcome := self.new.cohort.outcome, TimeToEvent):
+            return None
+        final, times = self.finals[self.lead], times_to_judge(outcome, inf)
+        if (risks := self.new.risks_by(final.model, times.tolist())) is not None:
+            times, risks = times[: risks.shape[1]], risks[final.rows]
+        groups = risk_groups(final.model, final.predictions.scores)
+        return Prognoses(self.held_out(self.lead), outcome, times, risks, groups)
 
     @cached_property
     def check(self) -> CohortCheck:
@@ -200,16 +267,33 @@ class Validation:
         return table.assign(p_holm=holm(table["p"].to_numpy(float))) if tests else table
 
     def recalibrated(self) -> pd.DataFrame:
-        """Each final model with its link refitted, judged on patients left out of that fit."""
+        """Each final model with its link refitted, judged on patients left out of that fit.
+
+        A Cox model has two rows: with a new baseline, and with a new slope too.
+        """
         rows = []
         for method, final in self.finals.items():
-            if final.model.inputs and (found := recalibrate(final.predictions, fresh_rng())):
-                metrics, link = found.predictions.metrics(), found.link
-                intercepts = {f"intercept_{at}": one for at, one in enumerate(link.intercepts)}
-                if len(link.intercepts) == 1:
-                    intercepts = {"intercept": link.intercepts[0]}
-                rows.append({"method": method, "slope": link.slope, **intercepts, **metrics})
+            link, timed = final.model.link, bool(self.new.cohort.definition.horizons)
+            hazards = timed and isinstance(link, HazardLink)
+            ways: dict[str, float | None] = {"intercept and slope": None}
+            if hazards:
+                ways = {"baseline": link.slope, "baseline and slope": None}
+            for refitted, slope in ways.items() if final.model.inputs else ():
+                if found := recalibrate(final.predictions, fresh_rng(), hazards, slope):
+                    figures = _parameters(found.link) | found.predictions.metrics()
+                    rows.append({"method": method, "refitted": refitted, **figures})
         return pd.DataFrame(rows)
+
+
+def _parameters(link: Link) -> dict[str, float]:
+    if isinstance(link, HazardLink):
+        baselines = dict(zip(link.times, link.baselines[0], strict=True))
+        levels = {f"baseline_{name}": baselines[time] for name, time in link.horizons.items()}
+    elif len(link.intercepts) == 1:
+        levels = {"intercept": link.intercepts[0]}
+    else:
+        levels = {f"intercept_{at}": one for at, one in enumerate(link.intercepts)}
+    return {"slope": link.slope, **levels}
 
 
 def estimate_in(row: pd.Series, metric: str) -> Estimate:

@@ -9,17 +9,22 @@ import pandas as pd
 
 from evomarker.data.checks.unit_interval import refuse_other_scale
 from evomarker.data.cohort import Cohort
+from evomarker.data.datasets import built_in
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.formats.sources import TableInput
 from evomarker.data.marker_names import advice_on, marker_table, match_markers
 from evomarker.data.privacy import OTHER, pool_rare
+from evomarker.data.problems import Problems
 from evomarker.data.read import cohort_of, cohort_table
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.evaluation.reference import check_references
 from evomarker.model.inputs import level_codes
+from evomarker.outcomes import TimeToEvent
 from evomarker.results.validation import FrozenModels, NewCohort
 from evomarker.validation.markers import standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
+from evomarker.validation.timing import Timing, match_timing
 from evomarker.validation.training_rows import count_training_rows
 
 _ABSENT, _EMPTY = "no such column", "no values"
@@ -28,7 +33,9 @@ _ABSENT, _EMPTY = "no such column", "no values"
 def read_new_cohort(
     settings: DatasetSettings, source: FrozenModels, probe_map: Path | None, standardise: bool
 ) -> NewCohort:
-    if settings.data is None:
+    if settings.built_in:
+        settings = built_in.with_roles(settings, horizon=False)
+    elif settings.data is None:
         raise ConfigError("Give the independent cohort with --data.")
     if standardise and source.study is None and not source.first.readable:
         raise ConfigError(
@@ -37,7 +44,8 @@ def read_new_cohort(
         )
     if not source.markers:
         raise ConfigError(f"{source.name} reads no marker, so there is nothing to validate.")
-    raw = cohort_table(settings.data, settings.clinical, settings)
+    data = built_in.table_of(settings) if settings.data is None else settings.data
+    raw = cohort_table(data, settings.clinical, settings)
     candidates = _candidates(raw, settings)
     matches = match_markers(source.markers, candidates, probe_map)
     columns = {column: marker for marker, one in matches.items() for column in one.columns}
@@ -45,7 +53,7 @@ def read_new_cohort(
     advice = advice_on(list(missing), candidates, columns) if missing else ""
     if all(not missing.keys().isdisjoint(one.markers) for one in source.models if one.markers):
         raise lacking(raw.source, missing, advice)
-    cohort = _read_columns(raw, settings, source, columns)
+    cohort, timing = _read_columns(raw, data, settings, source, columns)
     check_references(cohort)
     matches = {
         marker: replace(one, columns=tuple(name for name in one.columns if name in cohort.X))
@@ -65,19 +73,34 @@ def read_new_cohort(
     table, moved = standardised(X, source) if standardise else (X, ())
     refuse_other_scale(X.drop(columns=list(moved)), units, source.units, raw.source)
     matches, shared = {name: matches[name] for name in X}, count_training_rows(source, cohort)
-    return NewCohort(cohort, table, matches, missing, advice, moved, shared)
+    return NewCohort(
+        cohort, table, matches, missing, advice, moved, shared, timing.scale, timing.assumed
+    )
 
 
 def _read_columns(
-    raw: RawTable, settings: DatasetSettings, source: FrozenModels, marker_of: dict[str, str]
-) -> Cohort:
+    raw: RawTable,
+    data: TableInput,
+    settings: DatasetSettings,
+    source: FrozenModels,
+    marker_of: dict[str, str],
+) -> tuple[Cohort, Timing]:
     """The outcome, and just these columns, each read as the models read its marker."""
-    assert settings.data is not None
     worded = tuple(column for column, marker in marker_of.items() if marker in source.categories)
     roles = {"only": tuple(marker_of), "categories": (*worded, *settings.categories)}
     completed = outcome_settings(raw, settings, source.outcome).model_copy(update=roles)
     named = settings.positive is not None or (completed.positive and source.outcome.binary)
-    return in_model_order(cohort_of(raw, settings.data, completed), source, bool(named))
+    timing = Timing()
+    # The first reading shows the follow-up and its unit, from which the horizons follow.
+    cohort = cohort_of(raw, data, completed.model_copy(update={"censored": "weight"}))
+    if isinstance(cohort.outcome, TimeToEvent):
+        if source.outcome.horizons:
+            confirmed = raw.find_all(settings.confirm, "--confirm", Problems())
+            timing = match_timing(cohort, cohort.time_column in confirmed, source)
+            times = {"horizon": ",".join(timing.horizons), "time_unit": timing.unit}
+            completed = completed.model_copy(update=times)
+        cohort = cohort_of(raw, data, completed)
+    return in_model_order(cohort, source, bool(named)), timing
 
 
 def why_unreadable(missing: dict[str, str], where: str) -> str:

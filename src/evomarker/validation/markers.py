@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from evomarker.errors import ConfigError
-from evomarker.results.validation import FrozenModels
+from evomarker.results.validation import MOST_CODES, FrozenModels
 
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
 _QUANTILES = [0.01, 0.5, 0.99]
-# A marker with no more values than this is a flag or a grade, which no platform rescales.
-_MOST_CODES = 10
 
 
 def standardised(
@@ -32,7 +30,7 @@ def standardised(
     numeric = table.select_dtypes("number")
     kept = source.study.cohort.covariates if source.study else ()
     numeric = numeric.loc[
-        :, (numeric.nunique() > _MOST_CODES) & ~numeric.columns.isin([*kept, *source.categories])
+        :, (numeric.nunique() > MOST_CODES) & ~numeric.columns.isin([*kept, *source.categories])
     ]
     own = numeric.quantile(_QUANTILES).to_numpy()
     if source.training is None:

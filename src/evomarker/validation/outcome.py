@@ -14,6 +14,7 @@ from evomarker.data.settings import DatasetSettings
 from evomarker.data.target import Target, read_target
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes, OutcomeDefinition
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.results.validation import FrozenModels, Validation
 
 # Labels that do not say what they mean, so that two cohorts may use them the other way round.
@@ -23,17 +24,14 @@ _CODE = re.compile(r"-?\d+|yes|no|true|false")
 def outcome_settings(
     raw: RawTable, settings: DatasetSettings, trained: OutcomeDefinition
 ) -> DatasetSettings:
-    """Complete the settings from the model: its horizon, or the values of its positive class."""
+    """Complete the settings from the model: the values of its positive class, or of its event."""
     if not trained.binary and (settings.positive or settings.time):
         raise ConfigError(
             f"The model tells {len(trained.labels)} classes apart, which are matched by name. "
             "Leave out --positive and --time."
         )
-    if settings.time is not None:
-        horizon = settings.horizon or next(iter(trained.named_horizons), None)
-        if horizon is None:
-            raise ConfigError("The model has no horizon of its own. Give one as --horizon.")
-        settings = settings.model_copy(update={"horizon": horizon})
+    if settings.time is not None and not (settings.horizon or trained.horizons):
+        raise ConfigError("The model has no horizon of its own. Give one as --horizon.")
     if (
         settings.target is None
         or settings.positive is not None
@@ -44,9 +42,10 @@ def outcome_settings(
     target = read_target(raw, name, patient, settings, Problems())
     if settings.time is not None:
         return settings.model_copy(update=_events(target, trained, settings))
-    if trained.horizons:
+    if trained.horizon:
+        when = by_horizon(trained.horizon, trained.unit)
         raise ConfigError(
-            f"The model predicts an event by time {trained.horizon:g}. Give the follow-up as "
+            f"The model predicts an event {when}. Give the follow-up as "
             f"--time or, if {name!r} is already the state at that time, its event as --positive."
         )
     if trained.binary:

@@ -44,7 +44,11 @@ def validate(
     if dataset.positive is None:
         refuse_reversed_codes(validation)
     write_page(validation, out)
-    write_output(out / layout.RESULTS, csv_bytes(validation.results), "validate")
+    results = validation.results
+    if verdict := validation.verdict:
+        judged = (results["method"] == validation.lead) & (results["model"] == "final")
+        results = results.assign(verdict=judged.map({True: verdict.answer}))
+    write_output(out / layout.RESULTS, csv_bytes(results), "validate")
     return validation
 
 

@@ -65,12 +65,15 @@ def apply_models(source: FrozenModels, new: NewCohort, score_all: bool = False) 
 def _scored(
     model: Model, source: FrozenModels, new: NewCohort, weights: np.ndarray, score_all: bool
 ) -> FinalModel:
+    model = model.adapted_if_needed(new.table[model.markers_])
     if source.decision.prevalence is not None:
         model = model.at_prevalence(source.decision.prevalence)
     cohort, table = new.cohort, new.table[model.markers_]
     patients, scores = model.read(table), model.scores(table)
     withheld = model.results(patients, score_all=score_all)["predicted"].isna().to_numpy()
     risks = model.link.probabilities(scores)
+    if (by_horizon := new.risks_by(model, cohort.definition.horizons[:1])) is not None:
+        risks = np.hstack([1 - by_horizon, by_horizon])
     everyone = Predictions(
         cohort.outcome,
         model.decide(scores),

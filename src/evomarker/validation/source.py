@@ -12,6 +12,8 @@ from evomarker.report.study.findings import Findings
 from evomarker.results.folder import StudyFolder
 from evomarker.results.validation import FrozenModels, ModelFile
 
+_OF_RANKS = ("auc", "c_index")
+
 
 def open_source(path: Path, methods: Sequence[str] = ()) -> FrozenModels:
     """A study's folder, narrowed to `methods` if any are given, or a model file."""
@@ -21,16 +23,14 @@ def open_source(path: Path, methods: Sequence[str] = ()) -> FrozenModels:
         raise ConfigError(f"--method chooses among a study's methods, and {path} is one model.")
     model = load_model(path)
     method = str(_on_card(model, "method") or path.stem)
-    auc, study_id = (
-        _on_card(model, "performance", "auc", "mean"),
-        _on_card(model, "provenance", "study"),
-    )
+    own = {metric: _on_card(model, "performance", metric, "mean") for metric in _OF_RANKS}
+    study_id = _on_card(model, "provenance", "study")
     return FrozenModels(
         name=path.name,
         models=[ModelFile(method, None, path, tuple(model.markers_))],
         first=model,
         categories=frozenset(one.name for one in model.inputs if one.levels),
-        training_auc={method: auc} if isinstance(auc, float) else {},
+        performance={method: {name: one for name, one in own.items() if isinstance(one, float)}},
         study_id=study_id if isinstance(study_id, str) else None,
         decision=_decision_of(model),
     )
@@ -86,7 +86,10 @@ def _study(folder: StudyFolder, wanted: Sequence[str]) -> FrozenModels:
         models=models,
         first=load_model(models[0].path),
         categories=frozenset(folder.check.categorical),
-        training_auc=dict(zip(methods, findings.standings.means(methods, "auc"), strict=True)),
+        performance={
+            method: {name: one["mean"] for name, one in folder.performance.get(method, {}).items()}
+            for method in methods
+        },
         study_id=folder.record.id,
         study=folder,
         leaky=frozenset(findings.standings.leaky),

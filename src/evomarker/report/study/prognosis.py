@@ -10,15 +10,13 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.over_splits import patient_estimates
 from evomarker.evaluation.over_time import Prognoses, risk_groups, times_to_judge
 from evomarker.evaluation.predictions import HeldOut
-from evomarker.evaluation.proportional_hazards import check_hazards
 from evomarker.evaluation.splits import SplitSettings
 from evomarker.model.hazard import HazardLink
 from evomarker.model.model import Model
 from evomarker.outcomes import TimeToEvent
 from evomarker.report.prognosis import (
     AT_EACH_HORIZON,
-    hazards_table,
-    hazards_words,
+    hazards_blocks,
     prognosis_blocks,
 )
 from evomarker.report.render.blocks import Block
@@ -46,8 +44,7 @@ def over_time_blocks(findings: Findings) -> list[Block | None]:
     blocks = prognosis_blocks(found, cohort.time_column, findings.estimate, at_later)
     if model and not model.needs_adapting and set(model.markers_) <= set(cohort.X):
         once = first_of_each(cohort.groups)
-        tests = check_hazards(model, cohort.X[model.markers_].iloc[once], outcome.take(once))
-        blocks += [hazards_words(tests), hazards_table(tests, bool(outcome.competing.any()))]
+        blocks += hazards_blocks(model, cohort.X[model.markers_].iloc[once], outcome.take(once))
     return blocks
 
 

@@ -3,13 +3,13 @@
 from dataclasses import astuple
 from math import isfinite
 
-import numpy as np
-
+from evomarker.evaluation.metrics import METRICS
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Highlights
 from evomarker.report.study.answer import patients_highlight
-from evomarker.results.validation import Validation, estimate_in
-from evomarker.stats.intervals import SIGNIFICANCE
+from evomarker.report.validation.verdict import ranking_words, reasons
+from evomarker.results.validation import Validation
 
 
 def highlights(validation: Validation) -> Highlights:
@@ -17,11 +17,13 @@ def highlights(validation: Validation) -> Highlights:
     chosen = source.label(source.models[0].method)
     items = [("The study's own choice", chosen, "not tested")]
     if method := validation.lead:
-        auc, low, high = astuple(estimate_in(validation.final_results.loc[method], "auc"))
+        metric = validation.ranking_metric
+        value, low, high = astuple(validation.estimate(metric))
         where = "with training patients" if validation.new.training_rows else "in this cohort"
+        interval = f"95% interval {wording.span(low, high)}" if isfinite(low) else "no interval"
         items = [
-            ("Frozen model", chosen, "chosen before this test"),
-            (f"AUC {where}", wording.fixed(auc), f"95% interval {wording.span(low, high)}"),
+            ("Frozen model", source.label(method), "chosen before this test"),
+            (f"{METRICS[metric].label} {where}", wording.fixed(value), interval),
         ]
     applied = f"{results['applied'].sum():,} of {len(results):,}"
     items.append(
@@ -34,17 +36,27 @@ def highlights(validation: Validation) -> Highlights:
     return Highlights([*items, patients_highlight(check)])
 
 
-def answer_words(validation: Validation) -> list[str]:
-    source, results = validation.source, validation.results
-    paragraphs, first = _overlap_words(validation), results.iloc[0]
+def opening_words(validation: Validation) -> list[str]:
+    """Why the verdict is what it is, or why there is none."""
+    first = validation.results.iloc[0]
+    if validation.verdict:
+        return reasons(validation)
+    words = _overlap_words(validation)
     if validation.lead:
-        paragraphs += _final_words(validation, validation.lead)
-    elif first["model"] == "final" and not first["applied"]:
-        paragraphs.append(
-            f"The final model of {source.label(first['method'])} could not be applied, as "
-            f"{first['reason']}. No other model stands in for it, since none was chosen "
-            "beforehand."
-        )
+        return [*words, ranking_words(validation, validation.ranking_metric)]
+    name = validation.source.label(first["method"])
+    if first["model"] != "final":
+        return [*words, f"The study has no model of {name} that was refitted on all patients."]
+    why = f"could not be applied, as {first['reason']}" if first["reason"] else "reads no marker"
+    return [
+        *words,
+        f"The final model of {name} {why}. No other model stands in for it, since none was "
+        "chosen beforehand.",
+    ]
+
+
+def other_models_words(validation: Validation) -> list[str]:
+    source, results, paragraphs = validation.source, validation.results, []
     summary = validation.split_summary
     for name, row in summary[summary["split_models_applied"] > 0].head(1).iterrows():
         applied, total = row["split_models_applied"], row["split_models"]
@@ -76,43 +88,20 @@ def _overlap_words(validation: Validation) -> list[str]:
     ]
 
 
-def _final_words(validation: Validation, method: str) -> list[str]:
-    row, name = validation.final_results.loc[method], validation.source.label(method)
-    auc, low, high = astuple(estimate_in(row, "auc"))
-    words = f"Unchanged, the model of {name} had an AUC of {wording.estimate(auc, low, high)} here"
-    if isfinite(own := validation.source.training_auc.get(method, np.nan)):
-        words += f", against {wording.fixed(own)} on the held-out patients of its own study"
-    if validation.new.training_rows:
-        return [f"{words}."]
-    if low > 0.5:
-        words += ". That is better than guessing."
-    elif high < 0.5:
-        words += (
-            ". That is worse than guessing: check which class is positive, and the markers' signs."
-        )
-    else:
-        words += ". That is not shown to be better than guessing." if isfinite(low) else "."
+def calls_words(validation: Validation) -> str | None:
+    """How the model's own decisions did."""
+    if validation.lead is None or validation.new.training_rows:
+        return None
     if not validation.source.outcome.binary:
-        accuracy = wording.share(estimate_in(row, "accuracy"))
-        return [f"{words} It gave {accuracy} of the patients the right class."]
-    ratio, low, high = astuple(estimate_in(row, "observed_over_expected"))
-    verdict = "so its risks are not shown to be off on average"
-    if low > 1 or high < 1:
-        verdict = f"so its risks are too {'low' if low > 1 else 'high'} for this cohort"
-    prevalence = validation.source.decision.prevalence
-    there = "There" if prevalence is None else f"At a prevalence of {prevalence:g}, there"
+        accuracy = wording.share(validation.estimate("accuracy"))
+        return f"The frozen {validation.lead} gave {accuracy} of the patients the right class."
     found, cleared = (
-        wording.share(estimate_in(row, one)) for one in ("sensitivity", "specificity")
+        wording.share(validation.estimate(one)) for one in ("sensitivity", "specificity")
     )
-    fisher = "were" if row["fisher_p"] < SIGNIFICANCE else "were not shown to be"
-    return [
-        words,
-        f"At its frozen threshold it found {found} of the cases and cleared {cleared} of the "
-        f"others. Its calls {fisher} associated with the outcome (Fisher's exact test, "
-        f"{wording.p_equals(row['fisher_p'])}). "
-        f"{there} were {wording.estimate(ratio, low, high, 2)} times as many cases as it "
-        f"expected, {verdict}.",
-    ]
+    return (
+        f"At its frozen threshold, {validation.lead} found {found} of the cases and cleared "
+        f"{cleared} of the others."
+    )
 
 
 def outcome_words(validation: Validation) -> str:
@@ -122,8 +111,15 @@ def outcome_words(validation: Validation) -> str:
         return "The classes were matched to the model's by name."
     if ours == theirs and not validation.source.outcome.horizons:
         return f"The positive class is {ours[1]!r}, as in training."
-    if validation.source.outcome.horizons and validation.new.cohort.definition.horizons:
-        cohort = validation.new.cohort
-        event = wording.series(list(map(repr, cohort.definition.positive)), "or") or "'1'"
-        return f"The event is {event} of {cohort.target!r}, by time {cohort.definition.horizon:g}."
+    cohort, trained = validation.new.cohort, validation.source.outcome
+    if trained.horizon and (horizon := (own := cohort.definition).horizon):
+        event = wording.series(list(map(repr, own.positive)), "or") or "'1'"
+        words = f"The event is {event} of {cohort.target!r}, {by_horizon(horizon, own.unit)}."
+        if validation.new.time_scale != 1:
+            here = f"{trained.horizon / validation.new.time_scale:,.4g} {own.unit or ''}".strip()
+            there = f"{trained.horizon:,g} {trained.unit or ''}".strip()
+            return f"{words} The model's horizon of {there} is {here} in {cohort.time_column!r}."
+        if validation.new.unit_assumed:
+            words += f" {cohort.time_column!r} was taken to be in the unit of training."
+        return words
     return f"This cohort's {ours[1]!r} was taken as the model's positive class, {theirs[1]!r}."

@@ -4,17 +4,16 @@ import numpy as np
 
 from evomarker.model.cautions import far_from_training
 from evomarker.outcomes import TimeToEvent
+from evomarker.outcomes.horizons import duration
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Points
 from evomarker.report.study.answer import censoring_caution, size_caution
-from evomarker.results.validation import Validation
+from evomarker.results.validation import MOST_CODES, Validation
 
 # About 2% of values lie outside the usual range by chance. Half a deviation is a medium effect.
 _MANY_OUTSIDE = 0.2
 _LARGE_SHIFT = 0.5
 _MANY_MISSING = 0.2
-# Years against months is the nearest pair of units that could be mixed up.
-_OTHER_TIME_UNIT = 5
 _REASONS_SHOWN = 5
 
 
@@ -27,13 +26,14 @@ def cautions(validation: Validation) -> Points:
             "learned about finding it. Averages are over the classes that are present, and a "
             "patient given an absent class counts as an error."
         )
-    items += [*censoring_caution(check), *size_caution(check)]
-    for method, count in validation.final_results["n_undefined"].items():
-        if count:
-            items.append(
-                f"The formula of {source.label(method)} is undefined for "
-                f"{wording.counted(count, 'row')}, which got its fallback score."
-            )
+    items += censoring_caution(check)
+    if not (validation.verdict and validation.verdict.answer == "too small to tell"):
+        items += size_caution(check)
+    if validation.lead and (count := validation.estimate("n_undefined").value):
+        items.append(
+            f"The formula of {source.label(validation.lead)} is undefined for "
+            f"{wording.counted(count, 'row')}, which got its fallback score."
+        )
     if len(validation.finals) > 1:
         items.append(
             "Picking the best model on this cohort would make its figure optimistic again."
@@ -42,70 +42,71 @@ def cautions(validation: Validation) -> Points:
 
 
 def _withheld(validation: Validation) -> list[str]:
-    """Of the lead in full, and of the other final models in one sentence."""
-    cohort, items = validation.new.cohort, []
-    short = [name for name, one in validation.finals.items() if len(one.rows) < len(cohort)]
-    if validation.lead in short:
-        final = validation.finals[short.pop(0)]
-        gone = np.delete(cohort.outcome.strata, final.rows)
-        counts = zip((*cohort.classes, "censored"), np.bincount(gone), strict=False)
-        classes = ", ".join(f"{count:,} {label!r}" for label, count in counts if count)
-        reasons = [f"{why} ({count:,})" for why, count in final.withheld.items()]
+    cohort, lead = validation.new.cohort, validation.lead
+    if lead is None or len((final := validation.finals[lead]).rows) == len(cohort):
+        return []
+    gone = np.delete(cohort.outcome.strata, final.rows)
+    counts = zip((*cohort.classes, "censored"), np.bincount(gone), strict=False)
+    classes = ", ".join(f"{count:,} {label!r}" for label, count in counts if count)
+    reasons = [f"{why} ({count:,})" for why, count in final.withheld.items()]
+    return [
+        f"{len(gone):,} of {len(cohort):,} rows ({classes}) get no risk from {lead}, as in "
+        f"predict, and are not in its figures: {'; '.join(reasons[:_REASONS_SHOWN])}. "
+        "--score-all scores them too."
+    ]
+
+
+def _horizon(validation: Validation) -> list[str]:
+    new, trained, items = validation.new, validation.source.outcome, []
+    if not isinstance(here := new.cohort.outcome, TimeToEvent) or trained.horizon is None:
+        return []
+    model = validation.finals[validation.lead].model if validation.lead else None
+    if model and new.model_time(model, here.horizon) != trained.horizon:
+        has_risks = new.risks_by(model, [here.horizon]) is not None
         items.append(
-            f"{len(gone):,} of {len(cohort):,} rows ({classes}) get no risk from "
-            f"{validation.lead}, as in predict, and are not in its figures: "
-            f"{'; '.join(reasons[:_REASONS_SHOWN])}. --score-all scores them too."
+            f"The outcome is judged at {duration(here.horizon, here.unit)} here, and the model's "
+            f"{'threshold is' if has_risks else 'risks and threshold are'} for "
+            f"{duration(trained.horizon, trained.unit)}."
         )
-    if short:
+    if late := [one for one in trained.horizons[1:] if one / new.time_scale > here.time.max()]:
+        times = wording.series([duration(one, trained.unit) for one in late], "or")
+        items.append(f"Follow-up here does not reach {times}, so the risks for then are untested.")
+    if bool(trained.competing) != here.competing.any():
+        ours, theirs = ("none", "some") if trained.competing else ("some", "none")
         items.append(
-            f"Some rows get no risk from {wording.series(short)}, and are not in the figures. "
-            "results.csv counts them as n_withheld."
+            f"Of competing events, this cohort has {ours} and training had {theirs}. A risk is "
+            "higher where they count as censoring, so the two may not be comparable."
         )
     return items
 
 
-def _horizon(validation: Validation) -> list[str]:
-    source, survival = validation.source, validation.new.cohort.outcome
-    if not isinstance(survival, TimeToEvent) or source.outcome.horizon is None:
-        return []
-    if f"{survival.horizon:g}" != f"{source.outcome.horizon:g}":
-        return [
-            f"The outcome is judged at {survival.horizon:g} here, and the model's horizon is "
-            f"{source.outcome.horizon:g}. Unless these are one time in two units, its risks do "
-            "not apply."
-        ]
-    trained = source.study.cohort.outcome if source.study else None
-    if (
-        isinstance(trained, TimeToEvent)
-        and survival.time.max() > _OTHER_TIME_UNIT * trained.time.max()
-    ):
-        return [
-            "Follow-up is far longer here than in training. If it is in another unit, give "
-            "--horizon in that unit."
-        ]
-    return []
-
-
 def _markers(validation: Validation) -> list[str]:
-    shift, items = validation.shift, []
+    """Of those that the study's own choice reads. The table of shifts has every model's."""
+    read, items = validation.source.models[0].markers, []
+    shift = validation.shift[validation.shift["marker"].isin(read)]
+    inputs = [validation.inputs[name] for name in shift["marker"]]
     moved = shift["outside"] > _MANY_OUTSIDE
-    inputs = list(validation.inputs.values())
     moved |= far_from_training(inputs, shift.set_index("marker")["median"])
     # For a category, outside means unseen.
     moved &= ~shift["marker"].isin(validation.source.categories)
     if "standardised_difference" in shift:
         moved |= shift["standardised_difference"].abs() > _LARGE_SHIFT
-    if n_standardised := len(validation.new.standardised):
+    relative = (one.name for one in validation.source.first.inputs if one.relative)
+    rescaled = {*validation.new.standardised, *relative}.intersection(read)
+    if n_standardised := len(rescaled):
         items.append(
             f"{wording.counted(n_standardised, 'marker')} took the median and spread of training. "
             "That assumes that both cohorts have a like mix of patients, and it cannot be done "
             "for one patient alone."
         )
-    if names := list(shift["marker"][moved & ~shift["marker"].isin(validation.new.standardised)]):
-        items.append(
-            f"The values of {wording.series(names)} differ much from training. The patients may "
-            "differ, or the units or platform. For another platform, consider --standardise."
-        )
+    if names := list(shift["marker"][moved & ~shift["marker"].isin(rescaled)]):
+        words = f"The values of {wording.series(names)} differ much from training."
+        if (validation.new.table[names].nunique() > MOST_CODES).any():
+            words += (
+                " The patients may differ, or the units or platform. For another platform, "
+                "consider --standardise."
+            )
+        items.append(words)
     gaps = shift["missing"] - shift.get("source_missing", 0) > _MANY_MISSING
     if names := list(shift["marker"][gaps]):
         items.append(

@@ -6,9 +6,12 @@ from pathlib import Path
 from rich.console import Console
 
 from evomarker.data.prepared import cohort_hash
+from evomarker.evaluation.curves import first_of_each
+from evomarker.evaluation.over_splits import patient_estimates
 from evomarker.report.curves import curve_blocks
 from evomarker.report.found import found_table, missed_words
 from evomarker.report.listing import model_listing
+from evomarker.report.prognosis import hazards_blocks, prognosis_blocks
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, facts_table, present, section
 from evomarker.report.render.document import write_document
@@ -17,24 +20,20 @@ from evomarker.report.study.patients import patient_blocks, subgroup_table
 from evomarker.report.study.questions import question_points, questions_table
 from evomarker.report.validation import answer, tables
 from evomarker.report.validation.cautions import cautions
+from evomarker.report.validation.verdict import headline, rules_table
 from evomarker.results.validation import Validation
 
 
 def print_validation(validation: Validation, console: Console) -> None:
-    blocks: list[Block] = [
-        Points(
-            "",
-            [
-                *validation.check.lines()[:1],
-                *map(str, validation.check.notes),
-                answer.outcome_words(validation),
-            ],
-        ),
-        tables.finals_table(validation),
-        tables.splits_table(validation),
-        *answer.answer_words(validation),
+    cohort = [*validation.check.lines()[:1], *map(str, validation.check.notes)]
+    blocks = [
+        Points(headline(validation), answer.opening_words(validation)),
         *_questions_and_misses(validation),
         cautions(validation),
+        Points("", [*cohort, answer.outcome_words(validation)]),
+        tables.finals_table(validation),
+        answer.calls_words(validation),
+        *answer.other_models_words(validation),
     ]
     print_blocks(blocks, console)
 
@@ -48,13 +47,14 @@ def _questions_and_misses(validation: Validation) -> list[Block]:
 
 
 def tested_facts(validation: Validation) -> dict[str, str]:
-    cohort = validation.new.cohort
+    cohort, verdict = validation.new.cohort, validation.verdict
     return {
         "models": validation.source.name,
         "source_study": validation.source.study_id or "unknown",
         "cohort": cohort.name,
         "data_hash": cohort_hash(cohort),
         "independent": "no" if validation.new.training_rows else "no training patient was noticed",
+        "verdict": f"{validation.lead}: {verdict.answer}" if verdict else "none",
         "target": cohort.target,
         "positive_class": validation.check.positive or "none",
         "software": f"evomarker {version('evomarker')}",
@@ -75,11 +75,13 @@ def write_page(validation: Validation, out: Path) -> Path:
     }
     sections = [
         section(
-            "The answer",
-            answer.highlights(validation),
-            *answer.answer_words(validation),
+            headline(validation),
+            *answer.opening_words(validation),
             *_questions_and_misses(validation),
+            answer.highlights(validation),
+            answer.calls_words(validation),
             cautions(validation),
+            rules_table(validation),
             *listing,
         ),
         section(
@@ -92,9 +94,11 @@ def write_page(validation: Validation, out: Path) -> Path:
             questions_table(validation.questions, cohort),
             tables.finals_table(validation),
             tables.tests_table(validation),
+            *answer.other_models_words(validation),
             tables.splits_table(validation),
         ),
         section("Performance", *_performance(validation)),
+        section("Over time", *_over_time(validation)),
         section(
             "Markers",
             tables.matches_table(validation),
@@ -109,6 +113,23 @@ def write_page(validation: Validation, out: Path) -> Path:
     if validation.new.training_rows:
         title = f"Not an independent test: {cohort.name} holds training patients"
     return write_document(out, title, subtitle, sections, "validate")
+
+
+def _over_time(validation: Validation) -> list[Block | None]:
+    if not (found := validation.prognoses):
+        return []
+    cohort, final = validation.new.cohort, validation.finals[str(validation.lead)]
+    rows = final.rows[first_of_each(final.predictions.patients)]
+    table = validation.new.table[final.model.markers_].iloc[rows]
+    return [
+        *prognosis_blocks(
+            found,
+            cohort.time_column,
+            validation.estimate,
+            lambda held: patient_estimates(held.predictions, held.splits),
+        ),
+        *hazards_blocks(final.model, table, found.whole.take(rows)),
+    ]
 
 
 def _performance(validation: Validation) -> list[Block | None]:

@@ -5,8 +5,9 @@ from dataclasses import astuple
 
 import pandas as pd
 
-from evomarker.evaluation.external import LEAST_TO_RECALIBRATE
 from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.recalibration import LEAST_TO_RECALIBRATE
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table
 from evomarker.report.study.standings import estimates_table
@@ -18,7 +19,7 @@ _ROWS_SHOWN = 20
 
 def finals_table(validation: Validation) -> Table:
     source, data = validation.source, validation.final_results
-    data = data.assign(training_auc=data.index.map(source.training_auc).astype(float))
+    data = data.assign(training_auc=[source.own(method, "auc") for method in data.index])
     cells = {
         "Method": list(map(source.label, data.index)),
         "AUC (95% interval)": [
@@ -26,10 +27,10 @@ def finals_table(validation: Validation) -> Table:
         ],
         "Own study": wording.each(data["training_auc"]),
     }
-    for metric in (
-        ("sensitivity", "specificity") if "sensitivity" in data else ("accuracy", "kappa")
-    ):
-        cells[METRICS[metric].label] = wording.each(data[metric])
+    shown = ("sensitivity", "specificity") if "sensitivity" in data else ("accuracy", "kappa")
+    for metric in ("c_index", "observed_over_expected") if "c_index" in data else shown:
+        heading = "O/E" if metric == "observed_over_expected" else METRICS[metric].label
+        cells[heading] = wording.each(data[metric])
     if data["n_withheld"].any():
         cells["Rows withheld"] = wording.each(data["n_withheld"], 0)
     cells["Fisher p"] = list(map(wording.p_value, data["fisher_p"]))
@@ -39,6 +40,8 @@ def finals_table(validation: Validation) -> Table:
         "Fisher's exact test asks whether its calls and the outcome are related, and is not "
         "adjusted."
     )
+    if "O/E" in cells:
+        note += " O/E is observed over expected cases."
     return Table("final_models", "The final models, frozen", data.reset_index(), cells, note)
 
 
@@ -97,23 +100,29 @@ def recalibration_blocks(validation: Validation) -> list[Block]:
         ]
     frozen = validation.final_results.loc[data["method"]]
     cells = {"Method": list(map(validation.source.label, data["method"]))}
-    second = "observed_over_expected" if "intercept" in data else "accuracy"
-    for metric in ("brier", second):
+    outcome, note = (
+        validation.new.cohort.definition,
+        "Each patient was judged by a refit that left them out.",
+    )
+    if has_baseline := "baseline" in set(data["refitted"]):
+        cells["Refitted"] = list(data["refitted"])
+    for metric in ("brier", "observed_over_expected" if outcome.binary else "accuracy"):
         change = zip(wording.each(frozen[metric]), wording.each(data[metric]), strict=True)
-        cells[f"{METRICS[metric].label}, frozen → recalibrated"] = [
-            " → ".join(pair) for pair in change
-        ]
-    note = "Each patient was judged by a refit that left them out."
+        cells[f"{METRICS[metric].label}, frozen → new"] = [" → ".join(pair) for pair in change]
+    if outcome.binary:
+        cells["New slope"] = wording.each(data["slope"])
     if "intercept" in data:
-        cells |= {
-            "New intercept": wording.each(data["intercept"]),
-            "New slope": wording.each(data["slope"]),
-        }
-        note += " The new risk is 1 / (1 + exp(−(intercept + slope × score)))."
+        cells["New intercept"] = wording.each(data["intercept"])
+        note += " With an intercept, the new risk is 1 / (1 + exp(−(intercept + slope × score)))."
+    if has_baseline:
+        for name, time in outcome.named_horizons.items():
+            heading = f"Baseline {by_horizon(time, outcome.unit)}"
+            cells[heading] = wording.each(data[f"baseline_{name}"], 4)
+        note += " With a baseline, the new risk is 1 − exp(−baseline × exp(slope × score))."
     return [
         "Here each score is kept, and its link to risk is refitted on this cohort. That makes a "
         "new model: these figures are not a validation of the frozen one.",
-        Table("recalibrated", "After recalibration", data, cells, note),
+        Table("recalibrated", "After recalibration", data, cells, note, ("Refitted",)),
     ]
 
 

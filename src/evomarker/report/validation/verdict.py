@@ -1,0 +1,131 @@
+"""A validation's verdict in words, and the rules that gave it."""
+
+from math import isfinite
+
+import pandas as pd
+
+from evomarker.evaluation import verdict as rules
+from evomarker.evaluation.metrics import METRICS
+from evomarker.evaluation.verdict import RiskCheck, Verdict
+from evomarker.outcomes.horizons import risk_words
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Table
+from evomarker.results.validation import Validation
+
+_HEADLINES = {
+    "held": "it held",
+    "needs recalibrating": "it ranks well but needs recalibrating",
+    "did not hold": "it did not hold",
+    "too small to tell": "the cohort is too small to tell",
+}
+
+
+def headline(validation: Validation) -> str:
+    if verdict := validation.verdict:
+        return f"Verdict: {_HEADLINES[verdict.answer]}"
+    if validation.new.training_rows:
+        return "No verdict: the cohort holds training patients"
+    return "No verdict: the study's model was not tested"
+
+
+def reasons(validation: Validation) -> list[str]:
+    if not (verdict := validation.verdict):
+        return []
+    ranks = ranking_words(validation, verdict.metric)
+    if verdict.rule == "few patients":
+        return [
+            f"A verdict takes {rules.LEAST_IN_A_CLASS} patients in each of two classes, and the "
+            f"smaller has {verdict.smaller_class}.",
+            ranks,
+        ]
+    if verdict.rule == "risks":
+        return [ranks, _risk_words(validation, verdict)]
+    if verdict.answer == "too small to tell":
+        return [f"{ranks} The interval takes in both a useful model and a failed one."]
+    if verdict.ranking.high < 0.5:
+        return [
+            f"{ranks} That is worse than guessing: check which class is positive, and the "
+            "markers' signs."
+        ]
+    lost = "Too much of its lead over guessing (0.5) is lost"
+    if rules.expected(verdict.own) != verdict.own:
+        lost = "That is too near guessing (0.5) to be of use"
+    return [f"{ranks} {lost}, and recalibrating cannot mend that."]
+
+
+def ranking_words(validation: Validation, metric: str) -> str:
+    method = str(validation.lead)
+    found = wording.measured(metric, validation.estimate(metric)).replace("(", "(95% interval ")
+    name = validation.source.label(method)
+    words = f"With {name} unchanged, {'the AUC' if metric == 'auc' else METRICS[metric].label} is"
+    words += f" {found} here"
+    if isfinite(own := validation.source.own(method, metric)):
+        words += f", against {wording.fixed(own)} in its own study"
+    return f"{words}."
+
+
+def _risk_words(validation: Validation, verdict: Verdict) -> str:
+    outcome, prevalence = validation.new.cohort.definition, validation.source.decision.prevalence
+    risks = (
+        f"{risk_words(outcome.horizon, outcome.unit)}s"
+        if outcome.unit and outcome.horizon
+        else "risks"
+    )
+    at = "" if prevalence is None else f" at a prevalence of {prevalence:g}"
+    if verdict.answer == "held":
+        if not outcome.binary:
+            return "Its probabilities are about right for these patients."
+        ratio = _measured(verdict.checks[0])
+        return f"Its {risks} are about right{at}: it had {ratio} times the cases that it expected."
+    shown = [one for one in verdict.checks if one.shown_off]
+    faults = ", and ".join(map(_fault, shown or [one for one in verdict.checks if one.off]))
+    if not shown:
+        return f"It ranks well. Its {risks}{at} may be {faults}. Chance could explain that."
+    return (
+        f"Its {risks}{at} are {faults}. evomarker adapt, given this cohort and its --target, "
+        "writes a recalibrated model."
+    )
+
+
+def _fault(check: RiskCheck) -> str:
+    above = check.found.value > 1
+    if check.metric == "calibration_slope":
+        how = "too close together" if above else "too extreme"
+        return f"{how}, with a calibration slope of {_measured(check)}"
+    of = f" for {check.label!r}" if check.label else ""
+    return (
+        f"too {'low' if above else 'high'}{of}, with {_measured(check)} times the expected cases"
+    )
+
+
+def _measured(check: RiskCheck) -> str:
+    return wording.estimate(check.found.value, check.found.low, check.found.high, 2)
+
+
+def rules_table(validation: Validation) -> Table | None:
+    if not (verdict := validation.verdict):
+        return None
+    name, least = METRICS[verdict.metric].label, rules.LEAST_IN_A_CLASS
+    rows = [("Patients in the smaller class", f"{least} or more", f"{verdict.smaller_class:,}")]
+    met = [verdict.smaller_class >= least]
+    for (end, share), value in zip(rules.KEPT.items(), verdict.ends, strict=True):
+        bar = rules.keeping(share, verdict.own)
+        what = name if end == "value" else f"The {end} end of its interval"
+        rows.append((what, f"{wording.fixed(bar)} or more", wording.fixed(value)))
+        met.append(value >= bar)
+    for check in verdict.checks:
+        limits = rules.SLOPE_LIMITS if check.metric == "calibration_slope" else rules.RATIO_LIMITS
+        what = METRICS[check.metric].label + (f" of {check.label}" if check.label else "")
+        rows.append((what, wording.span(*limits, 2), _measured(check)))
+        met.append(not check.off)
+    data = pd.DataFrame(rows, columns=["rule", "wanted", "found"]).assign(met=met)
+    cells = {column.capitalize(): list(data[column]) for column in ("rule", "wanted", "found")}
+    cells["Met"] = ["yes" if one else "no" for one in met]
+    note = (
+        f"The bars for {name} are a half, a quarter and two thirds of the way from guessing to "
+        f"{wording.fixed(rules.expected(verdict.own))}. The shares of observed and expected cases "
+        f"must also be within {100 * rules.LARGEST_GAP:g} points. A miss counts against the "
+        "model only where chance cannot explain it."
+    )
+    data = data.assign(verdict=verdict.answer)
+    return Table("verdict", "The rules of the verdict", data, cells, note, ("Rule",))
