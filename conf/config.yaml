@@ -20,3 +20,7 @@ decision:
 
 filter: null # such as {measure: correlation, keep: 10}; or rank_correlation, mutual_information, chi2
 binarise: null # zero, median, or auto: zero for log ratios and the training median otherwise
+
+hydra:
+  sweeper:
+    params: {} # what -m sweeps, such as {seed: "1,2,3"}

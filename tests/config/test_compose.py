@@ -1,7 +1,7 @@
 import pytest
 
 from evomarker.config.compose import compose_study
-from evomarker.config.library import SHIPPED
+from evomarker.config.library import SHIPPED, open_library
 from evomarker.config.methods import build_learner
 from evomarker.config.overrides import expand_sweep
 from evomarker.errors import ConfigError
@@ -94,7 +94,7 @@ def test_flags_bypass_the_grammar():
         ("methods.formula-2.model=linear", "on formula's front"),
         ("seed=1,2", "Add -m"),
         ("model=linear methods.logistic={}", "runs that method alone"),
-        ("hydra.run.dir=here", "--out names the folder"),
+        ("hydra/launcher=joblib", "--jobs and compute choose"),
         ("~dataset", "dataset is required"),
         ("cohort.csv", "Write KEY=VALUE"),
         ("seed=${nothing}", "nothing"),
@@ -126,7 +126,8 @@ def test_a_users_folder_adds_options_and_replaces_shipped_ones(tmp_path, monkeyp
 
 
 def test_a_sweep_is_the_product_of_its_lists():
-    jobs = expand_sweep(["model=glob(svm*)", "split=kfold", "seed=range(2)"], None)
+    with open_library(None) as library:
+        jobs = expand_sweep(["model=glob(svm*)", "split=kfold", "seed=range(2)"], library)
     assert len(jobs) == 6
     assert jobs[1].words == ("model=svm_k1", "split=kfold", "seed=1")
     assert jobs[1].label == "model=svm_k1 seed=1"

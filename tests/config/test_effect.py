@@ -134,7 +134,7 @@ def test_a_projects_default_model_gives_way_to_an_experiment():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("hydra: {run: {dir: x}}", "remove hydra"),
+        ("hydra: {job: {chdir: true}}", "hydra.job.chdir is not used"),
         ("split: {test_share: 0.3}", "no effect"),
         ("lr: 1", "unknown key 'lr'"),
     ],

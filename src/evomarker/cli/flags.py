@@ -76,8 +76,14 @@ def data_flags(arguments: argparse.Namespace) -> dict[str, Any]:
 def add_config_arguments(parser: argparse.ArgumentParser, keys: str = "Hydra overrides") -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=keys)
     parser.add_argument(
+        "-cd",
         "--config-dir",
+        "-cp",
+        "--config-path",
         type=Path,
         metavar="DIR",
         help="your own config groups, which win over the shipped ones (default: ./conf)",
+    )
+    parser.add_argument(
+        "-cn", "--config-name", metavar="NAME", help="the primary file there (default: config)"
     )

@@ -76,7 +76,8 @@ def _settings(arguments: argparse.Namespace, *first: str) -> "DatasetSettings":
         if key.partition(".")[0] not in ("dataset", "experiment"):
             raise ConfigError(f"{key} would have no effect on a cohort. Give it to the study.")
     words = [*first, *arguments.overrides]
-    settings = compose_config(words, data_flags(arguments), arguments.config_dir).dataset
+    files = arguments.config_dir, arguments.config_name
+    settings = compose_config(words, data_flags(arguments), *files).dataset
     tables = {key: path for key in ("diagnoses", "patients") if (path := getattr(arguments, key))}
     if not tables:
         return settings

@@ -25,33 +25,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the study folder (default: under studies/)")
     parser.add_argument("--jobs", metavar="N", type=int, help="workers (default: all cores)")
     parser.add_argument("--show-config", action="store_true", help="print the settings and stop")
+    parser.add_argument(
+        "-c", "--cfg", choices=["job", "hydra", "all"], help="print Hydra's composition and stop"
+    )
+    parser.add_argument("--resolve", action="store_true", help="with --cfg: resolve each ${...}")
+    parser.add_argument("-p", "--package", metavar="GROUP", help="with --cfg: print this part")
     add_data_flags(parser)
 
 
 @ctrl_c_never_lost()
 def run(arguments: argparse.Namespace) -> int:
-    from evomarker.config.compose import compose_study, compose_sweep
+    from evomarker.config.compose import asks_for_sweep, compose_study
     from evomarker.report.render.printing import plain_console
-    from evomarker.study.run import run_or_resume, show
-    from evomarker.study.sweep import run_sweep
 
     flags = data_flags(arguments)
     given = {"out": arguments.out, "compute.jobs": arguments.jobs}
     flags |= {key: value for key, value in given.items() if value is not None}
-    console = plain_console()
-    words, config_dir = arguments.overrides, arguments.config_dir
-    if arguments.show_config:
-        problems: dict[Any, str] = {}
-        if arguments.multirun:
-            jobs, problems = compose_sweep(words, flags, config_dir)
-            print("---\n".join(settings.as_yaml() for settings in jobs.values()), end="")
-        else:
-            print(compose_study(words, flags, config_dir).as_yaml(), end="")
-        if problems:
-            raise ConfigError("\n".join(f"{job.label}: {why}" for job, why in problems.items()))
+    words, folder, name = arguments.overrides, arguments.config_dir, arguments.config_name
+    if (arguments.resolve or arguments.package) and not arguments.cfg:
+        raise ConfigError("--resolve and --package need --cfg job.")
+    sweeping = arguments.multirun or asks_for_sweep(words, flags, folder, name)
+    if arguments.cfg or arguments.show_config:
+        _print_config(arguments, flags, sweeping)
         return 0
-    if arguments.multirun:
-        return 0 if run_sweep(words, flags, config_dir, console) else 1
-    folder = run_or_resume(compose_study(words, flags, config_dir), console)
-    show(folder, console)
-    return 1 if folder.failures else 0
+    from evomarker.study.run import run_or_resume, show
+    from evomarker.study.sweep import run_sweep
+
+    console = plain_console()
+    if sweeping:
+        return 0 if run_sweep(words, flags, folder, name, console) else 1
+    study = run_or_resume(compose_study(words, flags, folder, config_name=name), console)
+    show(study, console)
+    return 1 if study.failures else 0
+
+
+def _print_config(arguments: argparse.Namespace, flags: dict[str, Any], sweeping: bool) -> None:
+    from evomarker.config.compose import compose_study, compose_sweep, composed_yaml
+
+    words, folder, name = arguments.overrides, arguments.config_dir, arguments.config_name
+    jobs, problems = compose_sweep(words, flags, folder, name) if sweeping else ({}, {})
+    if arguments.cfg:
+        asked = {"part": arguments.cfg, "package": arguments.package, "resolve": arguments.resolve}
+        each = [job.words for job in jobs] or [words]
+        shown = [composed_yaml(one, flags, folder, name, **asked) for one in each]
+    else:
+        studies = jobs.values() or [compose_study(words, flags, folder, config_name=name)]
+        shown = [settings.as_yaml() for settings in studies]
+    print("---\n".join(shown), end="")
+    if problems:
+        raise ConfigError("\n".join(f"{job.label}: {why}" for job, why in problems.items()))

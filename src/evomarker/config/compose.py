@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from omegaconf import OmegaConf
 from pydantic import ValidationError
 
-from evomarker.config import effect
+from evomarker.config import effect, hydra_block
 from evomarker.config.effect import Given, is_within
 from evomarker.config.follow_up import keeps_follow_up
-from evomarker.config.library import Library, open_library
+from evomarker.config.library import Library, open_library, short_errors
 from evomarker.config.overrides import Job, expand_sweep, for_hydra, parse
 from evomarker.config.project import leaves
 from evomarker.config.schema import Config, StudySettings
 from evomarker.data.cohort import Cohort
-from evomarker.errors import ConfigError, EvomarkerError
+from evomarker.errors import ConfigError, EvomarkerError, suggest
 from evomarker.settings import explain
 
 
@@ -23,6 +24,7 @@ def compose_study(
     flags: Mapping[str, Any] | None = None,
     config_dir: Path | None = None,
     cohort: Cohort | None = None,
+    config_name: str | None = None,
 ) -> StudySettings:
     """Compose a study's settings, and refuse any that would have no effect.
 
@@ -31,26 +33,34 @@ def compose_study(
         flags: Values by dotted key. They bypass Hydra's grammar and interpolation.
         config_dir: The user's own configs. By default, those in ./conf.
         cohort: Given where the study runs on this, and not on the config's dataset.
+        config_name: The file in `config_dir` that takes the place of config.yaml.
     """
-    settings, unused = _compose_study(overrides, flags or {}, config_dir, cohort)
+    with open_library(config_dir, config_name) as library:
+        settings, unused = _compose_study(overrides, flags or {}, library, cohort)
     if unused:
         raise ConfigError("\n".join(unused.values()))
     return settings
 
 
 def compose_sweep(
-    overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    config_dir: Path | None,
+    config_name: str | None = None,
 ) -> tuple[dict[Job, StudySettings], dict[Job, str]]:
     """The jobs that can run, and what is wrong with each of the others.
 
     A setting that all jobs share must take effect in one of them, and a swept one in each.
     """
     composed, problems = {}, {}
-    for job in expand_sweep(overrides, config_dir):
-        try:
-            composed[job] = _compose_study(job.words, flags, config_dir)
-        except EvomarkerError as error:
-            problems[job] = str(error)
+    with open_library(config_dir, config_name) as library:
+        hydra = _hydra_node(overrides, flags, library)
+        listed = hydra_block.sweep_words(hydra, keys_of(overrides)) if hydra else []
+        for job in expand_sweep([*listed, *overrides], library):
+            try:
+                composed[job] = _compose_study(job.words, flags, library, sweeping=True)
+            except EvomarkerError as error:
+                problems[job] = str(error)
     jobs = {}
     for job, (settings, unused) in composed.items():
         refused = [
@@ -72,13 +82,49 @@ def compose_config(
     overrides: Sequence[str] = (),
     flags: Mapping[str, Any] | None = None,
     config_dir: Path | None = None,
+    config_name: str | None = None,
 ) -> Config:
     """As `compose_study`, for commands that read a cohort but fit no method."""
-    with open_library(config_dir) as library:
+    with open_library(config_dir, config_name) as library:
         _, config, given = _compose(overrides, flags or {}, library)
     for message in effect.unused_by_kind(config, Given(given.typed, frozenset())).values():
         raise ConfigError(message)
     return config
+
+
+def asks_for_sweep(
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    config_dir: Path | None,
+    config_name: str | None,
+) -> bool:
+    """Whether `hydra.mode` is MULTIRUN."""
+    with open_library(config_dir, config_name) as library:
+        hydra = _hydra_node(overrides, flags, library)
+        return hydra is not None and hydra_block.is_sweep(hydra)
+
+
+def composed_yaml(
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    config_dir: Path | None,
+    config_name: str | None,
+    *,
+    part: str,
+    package: str | None,
+    resolve: bool,
+) -> str:
+    """What Hydra's `--cfg` prints. `part` is job, hydra or all."""
+    with open_library(config_dir, config_name) as library:
+        _compose(overrides, flags, library)
+        shown: Any = {} if part == "hydra" else library.settings(resolve, variables=True)
+        shown = OmegaConf.create(shown | ({} if part == "job" else library.hydra_settings()))
+    if package in (None, "_global_"):
+        return OmegaConf.to_yaml(shown)
+    found = OmegaConf.select(shown, package, throw_on_resolution_failure=False)
+    if not OmegaConf.is_config(found):
+        raise ConfigError(f"The config has no package {package!r}. {suggest(package, shown)}")
+    return f"# @package {package}\n{OmegaConf.to_yaml(found)}"
 
 
 def keys_of(words: Sequence[str]) -> list[str]:
@@ -91,31 +137,46 @@ def keys_of(words: Sequence[str]) -> list[str]:
     ]
 
 
+def _hydra_node(overrides: Sequence[str], flags: Mapping[str, Any], library: Library) -> Any:
+    """As the words that are not swept compose it, or None where nobody can have changed it."""
+    fixed = [
+        word for word in overrides if not (parse(word).is_sweep_override() or word.startswith("~"))
+    ]
+    if not (library.has_own or any(key.startswith("hydra") for key in keys_of(fixed))):
+        return None
+    library.compose(for_hydra(fixed, library), flags)
+    return library.composed.hydra
+
+
 def _compose_study(
     overrides: Sequence[str],
     flags: Mapping[str, Any],
-    config_dir: Path | None,
+    library: Library,
     cohort: Cohort | None = None,
+    sweeping: bool = False,
 ) -> tuple[StudySettings, dict[str, str]]:
     """The settings, and by key a message for each that has no effect."""
     from evomarker.config.methods import resolve_methods  # Only a study waits for scikit-learn.
 
-    with open_library(config_dir) as library:
-        name, config, given = _compose(overrides, flags, library, cohort)
-        methods, read = resolve_methods(config, library, keeps_follow_up(config.dataset, cohort))
+    name, config, given = _compose(overrides, flags, library, cohort)
+    with short_errors():
+        of_hydra = hydra_block.unused(library.composed.hydra, given, sweeping)
+        folder = hydra_block.folder(library.composed.hydra, given, sweeping)
+    methods, read = resolve_methods(config, library, keeps_follow_up(config.dataset, cohort))
     takers = {
         key: tuple(method for method in read if key in read[method])
         for key in effect.method_settings(config, given)
     }
     resolved: dict[str, Any] = {
         "name": name,
+        "out": config.out or folder,
         "model": {},
         "methods": methods,
         "given": given.typed | given.written,
         "takers": {key: names for key, names in takers.items() if names},
     }
     unused = effect.unused_by_methods(takers, given) | effect.unused_by_kind(config, given)
-    return StudySettings(**dict(config) | resolved), unused
+    return StudySettings(**dict(config) | resolved), unused | of_hydra
 
 
 def _compose(
@@ -136,11 +197,14 @@ def _compose(
         dataset = _compose(["experiment=comparison", *kept], flags, library)[1].dataset
         timed = keeps_follow_up(dataset, cohort)
         words.insert(0, f"experiment={'survival' if timed else 'comparison'}")
-    config, chosen = library.compose(words)
-    built_in = config.get("dataset", {}).get("source", "file") != "file"
+    chosen = library.compose(words, flags)
+    built_in = library.composed.get("dataset", {}).get("source", "file") != "file"
     if built_in and "dataset.data" in keys and "dataset" not in keys:
-        config, chosen = library.compose(["dataset=file", *words])
+        chosen = library.compose(["dataset=file", *words], flags)
     given = Given(keys, library.written_keys(chosen, keys))
+    for key in given.typed | given.written:
+        hydra_block.require_used(key)
+    config = library.settings()
     for key, value in flags.items():
         if key == "methods":
             value = _with_overrides(value, config.get("methods") or {}, words)

@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import Any
 
 import hydra
 import yaml
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from evomarker.config import project
+from evomarker.config.hydra_state import belongs_to_app, launch_folder, own_hydra
 from evomarker.config.project import GROUPS, PRIMARY
 from evomarker.errors import ConfigError, listing, suggest
 
@@ -31,22 +33,38 @@ class Library:
     """Every config file in one folder, where a user's file replaces a shipped one of its name.
 
     Attributes:
-        models: The models' configs that have been read, by name.
+        models: The configs of the last composition's models that have been read, by name.
+        composed: The last composition, not yet resolved, with its `hydra` node.
     """
 
-    def __init__(self, folder: Path, own: Path | None) -> None:
+    def __init__(self, folder: Path, own: Path | None, primary: str, cwd: Path) -> None:
         self.models: dict[str, dict[str, Any]] = {}
+        self.composed: Any = None
         self._folder = folder
         self._own = own
-        self._composed: Any = None
+        self._primary = primary
+        self._cwd = cwd
+        self._files: dict[str, Any] = {}
         self._defaults: dict[str, Any] = {}
-        if own and (primary := own / f"{PRIMARY}.yaml").is_file():
-            with _short_errors():
-                self._defaults = project.own_defaults(primary)
-                project.merge_primary(SHIPPED / primary.name, primary, folder)
+        self._variables = {
+            name
+            for file in (folder.rglob("*.yaml") if own else ())
+            for name in project.variables_in(file.read_text("utf-8", "replace"))
+        }
+        if own and (file := own / f"{primary}.yaml").is_file():
+            with short_errors():
+                self._defaults = project.own_defaults(file)
+                project.merge_primary(SHIPPED / f"{PRIMARY}.yaml", file, folder, self._variables)
+        elif primary != PRIMARY:
+            advice = suggest(primary, [one.stem for one in folder.glob("*.yaml")])
+            raise ConfigError(f"There is no {primary}.yaml in {own or 'conf'}. {advice}")
         for group in GROUPS:
             if option := self.default(group):
                 self.require(group, option)
+
+    @property
+    def has_own(self) -> bool:
+        return self._own is not None
 
     @property
     def project_folders(self) -> list[Path]:
@@ -72,22 +90,54 @@ class Library:
             advice = f"{_NESTED} Choose from {listing(self.options(group))}."
         raise ConfigError(f"There is no {group} {option!r}. {advice}")
 
-    def compose(self, overrides: Sequence[str]) -> tuple[dict[str, Any], dict[str, str | None]]:
-        """The resolved config, and the option that was taken from each group."""
-        with _short_errors():
+    def compose(self, overrides: Sequence[str], flags: Mapping[str, Any]) -> dict[str, str | None]:
+        """Compose anew, and give the option that was taken from each group.
+
+        Interpolations see the `flags` too.
+        """
+        with short_errors():
             config = hydra.compose(PRIMARY, list(overrides), return_hydra_config=True)
-            choices = dict(config.hydra.runtime.choices)
-            ours = [str(key) for key in config if key != "hydra"]
-            self._composed = OmegaConf.masked_copy(config, ours)
-            return _resolved(self._composed), choices
+            config.hydra.runtime.cwd = str(self._cwd)
+            HydraConfig.instance().set_config(config)
+            self.composed, self.models = config, {}
+            self._variables |= project.variables_in(" ".join(overrides))
+            for key, value in flags.items():
+                if key != "methods" and "${" not in str(value):
+                    OmegaConf.update(config, key, value, merge=False, force_add=True)
+            return dict(config.hydra.runtime.choices)
+
+    def settings(self, resolve: bool = True, variables: bool = False) -> dict[str, Any]:
+        """The last composition. Its `variables` are keys that only interpolations read."""
+        config = self.composed
+        aside = {"hydra"} if variables else {"hydra", *self._variables}
+        keys = [key for key in config if key not in aside]
+        if not resolve:
+            raw: Any = OmegaConf.to_container(config)
+            return {key: raw[key] for key in keys}
+        with short_errors():
+            return {key: _resolved(config[key]) for key in keys}
+
+    def hydra_settings(self) -> dict[str, Any]:
+        """Of the last composition's `hydra` node, the parts that mean something here."""
+        node = self.composed.hydra
+        with short_errors():
+            return {
+                "hydra": {
+                    "mode": node.mode and node.mode.name,
+                    "sweeper": {"params": node.sweeper.params and _resolved(node.sweeper.params)},
+                    "runtime": {"cwd": node.runtime.cwd, "choices": dict(node.runtime.choices)},
+                }
+            }
 
     def model(self, name: str) -> dict[str, Any]:
         """A model's config. It may refer to the keys of the last composition."""
         if name not in self.models:
             self.require("model", name)
-            with _short_errors(), open_dict(self._composed):
-                self._composed.model = hydra.compose(f"model/{name}").get("model", {})
-                self.models[name] = _resolved(self._composed.model)
+            with short_errors(), open_dict(self.composed):
+                if name not in self._files:
+                    self._files[name] = hydra.compose(f"model/{name}").get("model", {})
+                self.composed.model = self._files[name]
+                self.models[name] = _resolved(self.composed.model)
         return dict(self.models[name])
 
     def written_keys(
@@ -97,8 +147,8 @@ class Library:
         keys: set[str] = set()
         if self._own is None:
             return frozenset()
-        with _short_errors():
-            for group, option in {"": PRIMARY, **chosen}.items():
+        with short_errors():
+            for group, option in {"": self._primary, **chosen}.items():
                 if option and group != "model":
                     found = project.keys_set_by(f"{group}/{option}".lstrip("/"), self._own)
                     superseded = set(typed) & set(GROUPS) - {group}
@@ -107,12 +157,14 @@ class Library:
 
 
 @contextmanager
-def open_library(config_dir: Path | None) -> Iterator[Library]:
+def open_library(config_dir: Path | None, config_name: str | None = None) -> Iterator[Library]:
     """Hydra would ignore a user's file that is named like a shipped one, so both are overlaid."""
     if config_dir is not None and not config_dir.is_dir():
         raise ConfigError(f"The config folder {config_dir} does not exist.")
     own = config_dir or Path("conf")
     is_own = own.is_dir() and not own.samefile(SHIPPED)
+    is_own &= config_dir is not None or not belongs_to_app(own)
+    primary, cwd = (config_name or PRIMARY).removesuffix(".yaml"), launch_folder()
     with TemporaryDirectory() as scratch:
         files = [(SHIPPED, path) for path in SHIPPED.rglob("*.yaml")]
         if is_own:
@@ -122,21 +174,21 @@ def open_library(config_dir: Path | None) -> Iterator[Library]:
             target = scratch / path.relative_to(root)
             target.parent.mkdir(exist_ok=True, parents=True)
             shutil.copyfile(path, target)
-        with hydra.initialize_config_dir(scratch, version_base="1.3"):
+        with own_hydra(scratch):
             try:
-                yield Library(Path(scratch), own if is_own else None)
+                yield Library(Path(scratch), own if is_own else None, primary, cwd)
             except ConfigError as error:
                 raise ConfigError(str(error).replace(scratch, str(own))) from None
 
 
-def _resolved(config: Any) -> dict[str, Any]:
-    return cast(
-        dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    )
+def _resolved(value: Any) -> Any:
+    if not OmegaConf.is_config(value):
+        return value
+    return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
 
 
 @contextmanager
-def _short_errors() -> Iterator[None]:
+def short_errors() -> Iterator[None]:
     try:
         yield
     except yaml.YAMLError as error:

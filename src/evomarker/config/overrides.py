@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice, product
 from math import prod
-from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
 from hydra.errors import HydraException
 
-from evomarker.config.library import Library, open_library
-from evomarker.config.project import GROUPS, INSTEAD_OF_HYDRA
+from evomarker.config.hydra_block import require_used
+from evomarker.config.library import Library
+from evomarker.config.project import GROUPS
 from evomarker.errors import ConfigError
 
 MAX_JOBS = 1000
 
 
+@cache
 def parse(word: str) -> Override:
     try:
         return OverridesParser.create().parse_overrides([word])[0]
@@ -37,8 +39,7 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
             raise ConfigError(
                 f"{word!r} lists several values. Add -m to sweep, or [...] for a list."
             )
-        if key == "hydra" or key.startswith(("hydra.", "hydra/")):
-            raise ConfigError(f"{key} is not used here. {INSTEAD_OF_HYDRA}")
+        require_used(key)
         if override.is_delete():
             ready.append(word)
         elif key in GROUPS:
@@ -72,8 +73,8 @@ class Job:
         return " ".join(f"{key}={value}" for key, value in self.public_values(number).items())
 
 
-def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[Job]:
-    choices = [list(dict.fromkeys(_choices(word, config_dir))) for word in words]
+def expand_sweep(words: Sequence[str], library: Library) -> list[Job]:
+    choices = [list(dict.fromkeys(_choices(word, library))) for word in words]
     if (n_jobs := prod(map(len, choices))) > MAX_JOBS:
         raise ConfigError(f"The sweep has {n_jobs:,} jobs, and the limit is {MAX_JOBS:,}.")
     return [
@@ -82,19 +83,18 @@ def expand_sweep(words: Sequence[str], config_dir: Path | None) -> list[Job]:
     ]
 
 
-def _choices(word: str, config_dir: Path | None) -> list[str]:
+def _choices(word: str, library: Library) -> list[str]:
     override = parse(word)
     if not override.is_sweep_override():
         return [word]
-    if override.key_or_group == "out":
-        raise ConfigError("A sweep has one folder, with its jobs inside. Give one --out.")
+    if override.key_or_group == "out" or override.key_or_group.startswith("hydra."):
+        raise ConfigError(f"A sweep has one folder, and one {override.key_or_group}.")
     if not override.is_discrete_sweep():
         raise ConfigError(
             f"{word!r} is not a list of values. Use a,b,c or range(start,stop,step)."
         )
     if isinstance(pattern := override.value(), Glob):
-        with open_library(config_dir) as library:
-            values = pattern.filter(library.options(override.key_or_group))
+        values = pattern.filter(library.options(override.key_or_group))
     else:
         values = list(islice(override.sweep_string_iterator(), MAX_JOBS + 1))
     if not 0 < len(values) <= MAX_JOBS:

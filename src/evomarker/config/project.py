@@ -1,12 +1,15 @@
 """The user's own config files: a project's config.yaml, and which keys their files set."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
+from omegaconf import OmegaConf
 
+from evomarker.config.hydra_block import require_used
 from evomarker.config.schema import Config
 from evomarker.errors import ConfigError, suggest
 
@@ -14,17 +17,15 @@ GROUPS = ("dataset", "model", "fitness", "split", "search", "tracking", "compute
 PRIMARY = "config"
 # Where the keys of a project's config.yaml go, so that they follow the groups' own.
 PROJECT_KEYS = "_project"
-INSTEAD_OF_HYDRA = (
-    "--out names the folder, --jobs and compute the workers, -m sweeps and search=optuna tunes."
-)
 
 
-def merge_primary(shipped: Path, own: Path, target: Path) -> None:
+def merge_primary(shipped: Path, own: Path, target: Path, variables: Collection[str]) -> None:
     """Write in `target` the shipped config.yaml under the project's, which may be partial.
 
-    A group is chosen in the `defaults` list, or plainly, as in `tracking: none`.
+    A group is chosen in the `defaults` list, or plainly, as in `tracking: none`. Beside
+    our own keys, it may define `variables`.
     """
-    primary, keys = _load(shipped), _load(own)
+    primary, keys = _load(shipped), _load_primary(own)
     chosen = dict(map(_choice, primary["defaults"][1:]))
     chosen |= {group: one for group, one in own_defaults(own).items() if group in GROUPS}
     included = [
@@ -36,7 +37,7 @@ def merge_primary(shipped: Path, own: Path, target: Path) -> None:
     groups = [{group: option} for group, option in chosen.items()]
     # The experiment stays last, as it may overrule the project.
     primary["defaults"] = ["_self_", *groups[:-1], *included, PROJECT_KEYS, groups[-1]]
-    for key in keys.keys() - Config.model_fields.keys():
+    for key in keys.keys() - {*Config.model_fields, *variables, "hydra"}:
         raise ConfigError(f"{own}: unknown key {key!r}. {suggest(key, Config.model_fields)}")
     for name, content in ((PRIMARY, primary), (PROJECT_KEYS, keys)):
         (target / f"{name}.yaml").write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
@@ -44,10 +45,15 @@ def merge_primary(shipped: Path, own: Path, target: Path) -> None:
 
 def own_defaults(own: Path) -> dict[str, Any]:
     """What a project's config.yaml chooses for each group, and any `methods` that it lists."""
-    content = _load(own)
+    content = _load_primary(own)
     entries = (entry for entry in _defaults(content, own) if isinstance(entry, dict))
     plain = {group: content[group] for group in GROUPS if isinstance(content.get(group), str)}
     return dict(map(_choice, entries)) | plain | {"methods": content.get("methods")}
+
+
+def variables_in(text: str) -> set[str]:
+    """The top-level keys that interpolations read, and that are not settings themselves."""
+    return set(re.findall(r"\$\{\.*(\w+)[.[}]", text)) - {*Config.model_fields, "hydra"}
 
 
 def keys_set_by(name: str, own: Path) -> Iterator[str]:
@@ -76,9 +82,9 @@ def _defaults(content: Mapping[str, Any], file: Path) -> list[Any]:
     entries = content.get("defaults") or []
     if not isinstance(entries, list) or {} in entries:
         raise ConfigError(f"{file}: defaults must be a list, such as [{{split: kfold}}].")
-    groups = [_choice(entry)[0] for entry in entries if isinstance(entry, dict)]
-    if "hydra" in content or any(group.startswith("hydra/") for group in groups):
-        raise ConfigError(f"{file}: remove hydra, which is not used here. {INSTEAD_OF_HYDRA}")
+    for entry in entries:
+        if isinstance(entry, dict):
+            require_used(_choice(entry)[0])
     return list(entries)
 
 
@@ -86,6 +92,19 @@ def _choice(entry: Mapping[str, Any]) -> tuple[str, Any]:
     """The group and the option of an entry such as `override /split: kfold`."""
     group, option = next(iter(entry.items()))
     return str(group).rpartition(" ")[2].lstrip("/"), option
+
+
+def _load_primary(file: Path) -> dict[str, Any]:
+    """One that has `config` in its defaults builds on the project's config.yaml."""
+    content, base = _load(file), file.with_name(f"{PRIMARY}.yaml")
+    entries = _defaults(content, file)
+    content["defaults"] = [one for one in entries if one not in (PRIMARY, f"/{PRIMARY}")]
+    if file == base or content["defaults"] == entries or not base.is_file():
+        return content
+    under = _load(base)
+    plain = [{key: under.pop(key)} for key in GROUPS if isinstance(under.get(key), str)]
+    content["defaults"][:0] = [*_defaults(under, base), *plain]
+    return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(under, content)))
 
 
 def _load(file: Path) -> dict[str, Any]:

@@ -38,12 +38,16 @@ _DECIDED_BY = {
 
 
 def run_sweep(
-    overrides: Sequence[str], flags: Mapping[str, Any], config_dir: Path | None, console: Console
+    overrides: Sequence[str],
+    flags: Mapping[str, Any],
+    config_dir: Path | None,
+    config_name: str | None,
+    console: Console,
 ) -> bool:
     """Run every job, whichever fail, and compare them. Returns whether all went well."""
     from evomarker.report.study.compare import compare_studies
 
-    composed, refused = compose_sweep(overrides, flags, config_dir)
+    composed, refused = compose_sweep(overrides, flags, config_dir, config_name)
     problems = {}
     for job, problem in refused.items():
         console.print(f"{job.label}: {problem}", style="red")
