@@ -13,7 +13,8 @@ from sklearn.model_selection import StratifiedKFold
 from evomarker import FormulaClassifier
 from evomarker.learners.baselines.logistic import LogisticClassifier
 
-SHUFFLES = 3
+# Random labels are drawn until they cover this many samples, as a small cohort's AUC is noisy.
+SHUFFLED_SAMPLES = 800
 
 
 def thinned(X: pd.DataFrame, shares: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -36,7 +37,7 @@ def main(path: str) -> None:
     table = pd.read_csv(path)
     X, y = table.iloc[:, 2:].astype(float).copy(), table["class"].to_numpy()
     rng = np.random.default_rng(0)
-    labels = [rng.permutation(len(X)) % 2 for _ in range(SHUFFLES)]
+    labels = [rng.permutation(len(X)) % 2 for _ in range(-(-SHUFFLED_SAMPLES // len(X)))]
     nulls = [(thinned(X, np.where(own, 0.25, 1), rng), own) for own in labels]
     for learner in (FormulaClassifier, LogisticClassifier):
         for normalised in (False, True):

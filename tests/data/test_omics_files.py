@@ -131,6 +131,15 @@ def test_rows_that_are_no_genes_go_and_dates_stay_apart(save):
     }
 
 
+def test_a_matrix_that_a_spreadsheet_changed(save):
+    header, *rows = matrix(NAMES)
+    moved = [["Strand", *header], *(["+", *row] for row in rows)]
+    assert list(read_cohort(save(moved), "y", clinical=samples(NAMES)).X) == ["TP53", "ESR1"]
+    with pytest.raises(DataError, match="thousands mark"):
+        rows += [["A", *[870] * N], ["B", *["1.246"] * N]]
+        read_cohort(save([header, *rows]), "y", clinical=samples(NAMES))
+
+
 def test_maxquant(save):
     headings = [
         f"{kind} {one}" for kind in ("Peptides", "Intensity", "LFQ intensity") for one in NAMES

@@ -36,6 +36,9 @@ _ANNOTATION = re.compile(
     r"(?:chr|chrom|chromosome|start|end|strand|length|width|id)|entrez.*|locus.id|column \d+",
     re.IGNORECASE,
 )
+_POSITION = re.compile(r"chr|chrom|start|end|strand|length", re.IGNORECASE)
+_GENE_HEADING = re.compile(r"(?:gene|hugo|probe)[ _.]?(?:id|name|symbol)?", re.IGNORECASE)
+_VALUE = re.compile(r"[<>+−-]?[\d.,'’ ]+(?:[eE][+-]?\d+)?")
 _HEAD = 20
 
 
@@ -56,11 +59,7 @@ def _holds_values(column: pa.ChunkedArray) -> bool:
     if not is_text(column):
         return True
     cells = [cell for cell in texts(column[:_HEAD]) if cell.casefold() not in MISSING]
-    return 2 * sum(not _is_number(cell) for cell in cells) <= len(cells)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell.lower().partition("e")[0]))
+    return 2 * sum(not _VALUE.fullmatch(cell) for cell in cells) <= len(cells)
 
 
 def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
@@ -73,7 +72,7 @@ def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
     kept = ~(unassigned | unnamed)
     genes, dated = _dates_apart([cells[row] for row in np.flatnonzero(kept).tolist()])
     rows_of = Counter(genes)
-    if len(rows_of) <= len(matrix) / 20:
+    if len(rows_of) <= max(len(matrix) / 20, len(genes) > 2):
         raise DataError(
             f"{matrix.source} has {len(rows_of):,} gene name{'s' * (len(rows_of) != 1)} in "
             f"{len(matrix):,} rows. Put the genes' names or probe ids in the first column."
@@ -82,6 +81,7 @@ def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
     position = {name: f"number {index}" for index, name in enumerate(matrix.names, 1)}
     numbered = replace(matrix.keep(kept, ""), names=[position[name] for name in matrix.names])
     block, notes = number_block(numbered, [position[sample] for sample in samples], order="F")
+    _refuse_thousands_points(block, matrix.source)
     notes += [
         Note("columns removed", int(unnamed.sum()), "genes with no name"),
         Note("columns removed", int(unassigned.sum()), "counts of reads that belong to no gene"),
@@ -92,6 +92,18 @@ def transposed(matrix: RawTable, samples: list[str]) -> RawTable:
         reason = f"combined from a gene's several rows, as their mean: {listing(repeated, 5)}"
         notes.append(Note("columns read", len(repeated), reason))
     return from_block(matrix, list(rows_of), block.T).noting(*matrix.notes, *notes)
+
+
+def _refuse_thousands_points(block: np.ndarray, source: str) -> None:
+    """Counts that a spreadsheet wrote as 1.246 would be whole numbers up to 999, and a few not."""
+    some = block[:: len(block) // _HEAD + 1]
+    some = some[some > 0]
+    whole = some == np.floor(some)
+    if len(some) > _HEAD and 0.5 < whole.mean() < 1 and 1 <= some.min() < 500 < some.max() < 1000:
+        raise DataError(
+            f"{source} seems to hold counts with a point as the thousands mark, as in 1.246. "
+            "Save the numbers without thousands marks."
+        )
 
 
 def _without_second_header(matrix: RawTable, samples: list[str]) -> RawTable:
@@ -107,6 +119,9 @@ def _without_second_header(matrix: RawTable, samples: list[str]) -> RawTable:
 def _gene_names(matrix: RawTable, samples: Collection[str]) -> list[str]:
     """The first column, unless that holds values, or numbers the rows beside their names."""
     head = texts(matrix.columns[0][:_HEAD])
+    if _POSITION.fullmatch(matrix.names[0]) or matrix.names[0] in samples or not any(head):
+        for name in filter(_GENE_HEADING.fullmatch, matrix.names):
+            return texts(matrix[name])
     measured = matrix.names[0] in samples or all(map(_FRACTION.fullmatch, head))
     if measured or (matrix.names[0] in matrix.aside and all(map(str.isdigit, head))):
         for name, column in zip(matrix.names, matrix.columns, strict=True):

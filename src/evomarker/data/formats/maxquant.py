@@ -39,9 +39,9 @@ def protein_groups(raw: RawTable) -> RawTable:
     leading = [group.partition(";")[0] for group in groups]
     uses = Counter(leading)
     names = [one if uses[one] == 1 else group for one, group in zip(leading, groups, strict=True)]
-    table = replace(
-        raw, names=[id_column, *raw.names], columns=[pa.chunked_array([names]), *raw.columns]
-    ).keep(~unwanted, "")
+    others = [name for name in raw.names if _heading(name) not in _IDS]
+    columns = [pa.chunked_array([names]), *(raw[name] for name in others)]
+    table = replace(raw, names=[id_column, *others], columns=columns).keep(~unwanted, "")
     samples, quantity = _samples(table)
     columns = [table[name] for name in samples.values()]
     zeros = [pc.match_substring_regex(as_text(one), r"^\s*0+([.,]0*)?\s*$") for one in columns]
@@ -74,4 +74,4 @@ def _samples(raw: RawTable) -> tuple[dict[str, str], str]:
             quantity = names[0][: len(prefix) - 1]
             return {name[len(prefix) :]: name for name in names}, f", by its {quantity!r} columns"
     names = [name for name in sample_columns(raw) if raw[name].null_count < len(raw)]
-    return {name: name for name in names if _heading(name) not in _IDS}, ""
+    return {name: name for name in names}, ""

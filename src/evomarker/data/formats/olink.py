@@ -41,7 +41,7 @@ def wide_npx(rows: Sequence[Sequence[str]], source: str, line_word: str) -> RawT
     assays, ids = ([*map(tidy_text, rows[head[key]][1:])] for key in ("assay", "olinkid"))
     panels = [*map(tidy_text, rows[head.get("panel", head["olinkid"])][1:])]
     below = range(max(head.get(key, 0) for key in ("olinkid", "uniprotid", "unit")) + 1, len(rows))
-    filled = [at for at in below if any(map(str.strip, rows[at]))]
+    filled = [at for at in below if len(rows[at]) > 1 and any(map(str.strip, rows[at]))]
     body = [
         at for at in filled if rows[at][0].strip() and not _FOOTER.fullmatch(folded(rows[at][0]))
     ]
@@ -59,7 +59,7 @@ def wide_npx(rows: Sequence[Sequence[str]], source: str, line_word: str) -> RawT
     aside = {
         name
         for name, at in zip(names, kept, strict=True)
-        if not ids[at] or _CONTROL_ASSAY.fullmatch(folded(assays[at]))
+        if not ids[at].startswith("OID") or _CONTROL_ASSAY.fullmatch(folded(assays[at]))
     }
     lines, mark = np.array(body) + 1, decimal_mark(columns[1:])
     raw = RawTable(source, [_SAMPLE, *names], columns, lines, line_word, mark)
