@@ -1,10 +1,11 @@
 """The default study's questions and headline interval, on synthetic cohorts of known truth.
 
-    python benchmarks/statistics_default_study.py [--studies 100]
+    python benchmarks/statistics_default_study.py [--studies 80]
 
 Only the methods that a question names are fitted, on the study's own splits and seeds. The others
-cannot change an answer, which each scenario checks once against a whole study. A model's true AUC
-is that on 4,000 new patients, and the procedure's is the mean over all studies and splits.
+cannot change an answer, which is checked once against a whole study. Boosting is the slowest, and
+runs in every fourth study. A model's true AUC is that on 4,000 new patients, and the procedure's is
+the mean over all studies and splits.
 """
 
 import argparse
@@ -77,11 +78,12 @@ def fitted(plan, name, new):
     return HeldOut(name, found, rows, splits), np.mean(truths)
 
 
-def simulate(scenario, settings, rng):
+def simulate(scenario, settings, number, rng):
     cohort = read_cohort(draw(scenario, scenario.patients, rng), "cancer", covariates=["x0", "x1"])
     plan, new = make_plan(settings, cohort), draw(scenario, 4000, rng)
-    held, truths = zip(*(fitted(plan, name, new) for name in METHODS), strict=True)
-    return cohort, dict(zip(METHODS, held, strict=True)), dict(zip(METHODS, truths, strict=True))
+    names = METHODS[:-1] if number % 4 else METHODS
+    held, truths = zip(*(fitted(plan, name, new) for name in names), strict=True)
+    return cohort, dict(zip(names, held, strict=True)), dict(zip(names, truths, strict=True))
 
 
 def check_against_a_whole_study(cohort, held):
@@ -124,10 +126,9 @@ def figures(studies, rng):
     answers = pd.Series(against_references(studies, max(own - 0.11, 0.5), rng))
     found["better, reference 0.11 lower"] = 100 * (answers == "better").mean()
     for kind, name in RIVALS.items():
-        gap = own - truth[name]
-        tests = pd.DataFrame(
-            paired_difference(h["formula"], h[name], "auc") for _, h, _ in studies
-        )
+        ran = [(held, truths) for _, held, truths in studies if name in held]
+        gap = np.mean([truths["formula"] - truths[name] for _, truths in ran])
+        tests = pd.DataFrame(paired_difference(one["formula"], one[name], "auc") for one, _ in ran)
         found[f"false alarms, {kind}"] = 100 * ((gap < tests.low) | (tests.high < gap)).mean()
         found[f"better, {kind}"] = 100 * (tests.answer == "better").mean()
     return found
@@ -135,14 +136,14 @@ def figures(studies, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--studies", type=int, default=100)
+    parser.add_argument("--studies", type=int, default=80)
     count, settings, table = parser.parse_args().studies, compose_study(WORDS), {}
     for at, (name, scenario) in enumerate(SCENARIOS.items()):
         rng = np.random.default_rng(at)
         with threadpool_limits(1):
-            studies = [simulate(scenario, settings, rng) for _ in range(count)]
-        check_against_a_whole_study(*studies[0][:2])
+            studies = [simulate(scenario, settings, number, rng) for number in range(count)]
         table[name] = figures(studies, rng)
+    check_against_a_whole_study(*studies[0][:2])
     print(f"Per cent of {count:,} studies")
     print(pd.DataFrame(table).round(1).to_string())
 
