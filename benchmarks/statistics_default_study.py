@@ -4,8 +4,8 @@
 
 Only the methods that a question names are fitted, on the study's own splits and seeds. The others
 cannot change an answer, which is checked once against a whole study. Boosting is the slowest, and
-runs in every fourth study. A model's true AUC is that on 4,000 new patients, and the procedure's is
-the mean over all studies and splits.
+runs in every fourth study. A model's true AUC is that on 4,000 new patients, and the procedure's
+is the mean over all studies and splits.
 """
 
 import argparse
@@ -20,11 +20,12 @@ from threadpoolctl import threadpool_limits
 from evomarker import read_cohort, run_study
 from evomarker.config.compose import compose_study
 from evomarker.config.methods import build_learner
-from evomarker.evaluation.comparison import summarise
-from evomarker.evaluation.paired import paired_difference
+from evomarker.evaluation.curves import rows_of_each
+from evomarker.evaluation.paired import paired_difference, widened_auc
 from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.evaluation.reference import Reference
 from evomarker.stats.discrimination import auc
+from evomarker.stats.intervals import corrected_mean
 from evomarker.study.plan import make_plan
 
 RIVALS = {"best_marker": "best_marker", "covariates": "covariates_only", "black_box": "boosting"}
@@ -90,18 +91,17 @@ def check_against_a_whole_study(cohort, held):
     with TemporaryDirectory() as out:
         study = run_study(cohort, overrides=WORDS[1:], out=out, jobs=1, quiet=True)
         assert list(study.questions["against"]) == list(RIVALS.values())
+        assert np.isclose(
+            study.performance["formula"]["auc"]["low"], headline(held["formula"]).low
+        )
         for row in study.questions.itertuples():
             found = paired_difference(held["formula"], held[row.against], "auc")
             assert np.allclose([found.low, found.p], [row.low, row.p], equal_nan=True)
 
 
 def headline(held):
-    results = pd.DataFrame(
-        {"split": split, "auc": held.predictions.take(held.splits == split).metric("auc")}
-        for split in np.unique(held.splits)
-    )
-    summary = summarise(results.assign(method="", n_train=4, n_test=1))
-    return summary.set_index("metric").loc["auc"]
+    aucs = [held.predictions.take(rows).metric("auc") for rows in rows_of_each(held.splits)]
+    return widened_auc(held, corrected_mean(np.array(aucs), 1 / 4))
 
 
 def against_references(studies, true_auc, rng):

@@ -5,12 +5,13 @@ import pytest
 from evaluation_cases import SCORE, TIED, Y, noisy, predictions_of
 from pytest import approx
 from scipy import stats
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 from evomarker.evaluation import delong
-from evomarker.evaluation.paired import paired_difference
+from evomarker.evaluation.paired import paired_difference, widened_auc
 from evomarker.evaluation.predictions import HeldOut
-from evomarker.stats.intervals import Z
+from evomarker.stats.intervals import Estimate, Z
 
 OTHER = SCORE + np.arange(80) * 11 % 7
 
@@ -76,6 +77,16 @@ def test_weighted_folds_have_twice_the_variance_of_the_jackknife(metric, n_class
 
     jackknife = 119 * np.var([gap(np.arange(120) != row) for row in range(120)])
     assert error_of(paired_difference(*pair, metric)) == approx(np.sqrt(2 * jackknife), rel=0.12)
+
+
+def test_an_aucs_interval_is_no_narrower_than_its_patients_allow():
+    twice = held(
+        np.tile(Y, 2), np.tile(SCORE, 2), np.arange(160) // 80, patients=np.arange(160) % 80
+    )
+    value, alone = roc_auc_score(Y, SCORE), delong(Y, SCORE, 0 * SCORE)
+    for corrected, margin in ((0.001, np.sqrt(2) * (alone.high - alone.difference)), (0.3, 0.3)):
+        found = widened_auc(twice, Estimate(value, value - corrected, value + corrected))
+        assert logit(value) - logit(found.low) == approx(margin / (value - value**2))
 
 
 def test_a_c_index_has_the_error_of_rs_survival():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pages import AWKWARD, Page, flowing, methods_study, table
 from scipy import stats
+from scipy.special import logit
 from studies import quick_study, synthetic_cohort, synthetic_table
 from support import system_program
 from synthetic_models import model_of
@@ -63,8 +64,9 @@ def test_the_comparison_agrees_with_the_formulas(study):
     aucs = results.pivot(index="split", columns="method", values="auc")
     inflation = np.sqrt(1 / 3 + results.n_test.sum() / results.n_train.sum())
     margin = stats.t.ppf(0.975, 2) * aucs.formula.std() * inflation
-    assert shown.auc.formula == pytest.approx(aucs.formula.mean())
-    assert shown.auc_low.formula == pytest.approx(aucs.formula.mean() - margin)
+    mean = aucs.formula.mean()
+    assert shown.auc.formula == pytest.approx(mean)
+    assert logit(shown.auc_low.formula) == pytest.approx(logit(mean) - margin / (mean - mean**2))
     assert shown["rank"].idxmin() == aucs.drop(columns="peeking").mean().idxmax()
 
     tests = table(study.path, "paired_tests")

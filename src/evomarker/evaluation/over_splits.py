@@ -5,7 +5,7 @@ from math import isfinite, nan, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtrit
+from scipy.special import stdtrit
 
 from evomarker.evaluation.curves import rows_of_each
 from evomarker.evaluation.decision import weights_at
@@ -13,7 +13,7 @@ from evomarker.evaluation.external import share_intervals
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.stats.discrimination import ratio
-from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate
+from evomarker.stats.intervals import LEVEL, ROUNDING, Estimate, on_log_odds
 
 # The spread between fewer splits than this is itself mostly noise.
 ENOUGH_SPLITS = 4
@@ -114,7 +114,5 @@ def _jackknife(name: str, value: float, left_out: np.ndarray) -> Estimate:
         return Estimate(value)
     margin = stdtrit(n - 1, (1 + LEVEL) / 2) * sqrt((n - 1) * left_out.var())
     if (metric.low, metric.high) == (0, 1) and 0 < value < 1:
-        # On the scale of log-odds, so that the interval leans away from the nearer bound.
-        ends = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
-        return Estimate(value, *ends.tolist())
+        return on_log_odds(value, margin)
     return Estimate(value, value - margin, value + margin).within(metric.low, metric.high)

@@ -10,7 +10,7 @@ adds a covariance which is at most the variance itself, so the variance is doubl
 docs/statistics.md has the simulations.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import inf, isfinite, nan, sqrt
@@ -26,7 +26,7 @@ from evomarker.evaluation.over_splits import mean_metrics
 from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.evaluation.resampling import part_to_draw, resample_patients
 from evomarker.stats.discrimination import ratio
-from evomarker.stats.intervals import ROUNDING, SIGNIFICANCE
+from evomarker.stats.intervals import ROUNDING, SIGNIFICANCE, Estimate, Z, on_log_odds
 
 Answer = Literal["better", "worse", "no difference shown", "not tested"]
 
@@ -85,6 +85,19 @@ def paired_difference(
     return PairedDifference(value, against, difference, low, high, p, answer, patients)
 
 
+def widened_auc(held: HeldOut, corrected: Estimate) -> Estimate:
+    """The wider of a method's `corrected` t interval and that of its patients' doubled variance.
+
+    The spread of ten splits is often too small by chance, and an AUC near 1 is skewed. Either can
+    make the t interval cover the truth less than 90% of the time.
+    """
+    if not corrected.low < corrected.value:
+        return corrected
+    variance = 2 * _variance_of_means([held.predictions], held.splits, _auc_means)
+    margin = max(corrected.value - corrected.low, corrected.high - corrected.value)
+    return on_log_odds(corrected.value, max(margin, Z * sqrt(variance)))
+
+
 def _in_common(first: HeldOut, second: HeldOut) -> tuple[Predictions, Predictions, np.ndarray]:
     size = max(first.rows.max(initial=0), second.rows.max(initial=0)) + 1
     keys = [held.splits * size + held.rows for held in (first, second)]
@@ -130,7 +143,7 @@ def mean_over_splits(predictions: Predictions, splits: np.ndarray, metric: str) 
 
 def _variance(one: Predictions, other: Predictions, splits: np.ndarray, metric: str) -> float:
     if metric == "auc" or (metric in _MEANS_OF and one.decision.prevalence is None):
-        return _variance_of_means(one, other, splits, _MEANS_OF[metric])
+        return _variance_of_means([one, other], splits, _MEANS_OF[metric])
     part, gaps = part_to_draw(one, one.y), []
     for rows in islice(
         resample_patients(one.patients, np.random.default_rng(0), part), _RESAMPLES
@@ -148,16 +161,19 @@ _Means = Callable[[Predictions], tuple[np.ndarray, np.ndarray]]
 
 
 def _variance_of_means(
-    one: Predictions, other: Predictions, splits: np.ndarray, means_of: _Means
+    methods: Sequence[Predictions], splits: np.ndarray, means_of: _Means
 ) -> float:
-    """The sum of the squares of the patients' influences. `splits` must be in ascending order."""
+    """Of one method's metric or its lead over a second, from each patient's influence on it.
+
+    `splits` must be in ascending order.
+    """
     by_split = []
     for rows in rows_of_each(splits):
-        ours, weights = means_of(one.take(rows))
-        by_split.append((ours - means_of(other.take(rows))[0], weights))
+        (terms, weights), *others = (means_of(one.take(rows)) for one in methods)
+        by_split.append((terms - sum(theirs for theirs, _ in others), weights))
     gaps, weights = (np.hstack(parts) for parts in zip(*by_split, strict=True))
     weights = weights / sum(bool(own.any()) for _, own in by_split)
-    patient = np.unique(one.patients, return_inverse=True)[1]
+    patient = np.unique(methods[0].patients, return_inverse=True)[1]
     influence = np.zeros(patient.max() + 1)
     for gap, weight in zip(gaps, weights, strict=True):
         if (n := np.count_nonzero(np.bincount(patient, weight))) > 1:

@@ -4,6 +4,7 @@ import json
 import pickletools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import astuple
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -27,12 +28,14 @@ from evomarker.evaluation.over_splits import (
     share_of_cases,
     with_pooled_ratios,
 )
+from evomarker.evaluation.paired import widened_auc
 from evomarker.evaluation.predictions import HeldOut, Predictions
 from evomarker.model.model import Model
 from evomarker.model.storage import load_model
 from evomarker.results import layout
 from evomarker.results.questions import answer_questions, name_questions
 from evomarker.results.records import FORMAT_VERSION, Failure, FitRecord, StudyRecord, SweepRecord
+from evomarker.stats.intervals import Estimate
 
 Stored = TypeVar("Stored", bound=BaseModel)
 _NOT_REWRITTEN = (layout.STUDY, layout.SWEEP)
@@ -144,7 +147,7 @@ class StudyFolder:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """As `summarise` gives it. With few splits, the intervals come from the patients."""
+        """As `summarise` gives it, with `widened_auc`. Few splits get `patient_intervals`."""
         summary = summarise(self.comparable).set_index(["method", "metric"])
         few = [method for method in self.results["method"].unique() if self.has_few_splits(method)]
         summary["from_patients"] = summary.index.isin(few, level="method")
@@ -153,6 +156,11 @@ class StudyFolder:
             held = self.held_out(method)
             found = patient_intervals(held.predictions, held.splits).assign(method=method)
             summary.update(found.set_index(["method", "metric"])[["low", "high"]])
+        for method in self.results["method"].unique():
+            if method not in few:
+                at, ends = (method, "auc"), ["value", "low", "high"]
+                widened = widened_auc(self.held_out(method), Estimate(*summary.loc[at, ends]))
+                summary.loc[at, ends] = astuple(widened)
         return summary.reset_index()
 
     @cached_property

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import nan, sqrt
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import expit, logit, ndtri, stdtrit
 
 from evomarker.stats.discrimination import ratio
 
@@ -25,6 +25,12 @@ class Estimate:
 
     def within(self, low: float, high: float) -> "Estimate":
         return Estimate(self.value, *np.clip([self.low, self.high], low, high).tolist())
+
+
+def on_log_odds(value: float, margin: float) -> Estimate:
+    """A share strictly between 0 and 1, with an interval that leans away from the nearer bound."""
+    ends = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
+    return Estimate(value, *ends.tolist())
 
 
 def corrected_error(values: np.ndarray, test_over_train: float) -> float:
