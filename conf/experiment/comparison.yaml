@@ -3,6 +3,7 @@
 skip_unsuitable: true
 methods:
   formula: {}
+  points: {}
   signature: {wide_or_several: true}
   boolean_gp: {}
   panel_linear: {max_markers: 10}

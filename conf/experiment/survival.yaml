@@ -3,6 +3,7 @@
 skip_unsuitable: true
 methods:
   formula: {}
+  points: {}
   signature: {wide_or_several: true}
   cox: {}
   lasso_cox: {}

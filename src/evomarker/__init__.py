@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from evomarker.learners.gsgp import GSGPClassifier as GSGPClassifier
     from evomarker.learners.m3gp import M3GPClassifier as M3GPClassifier
     from evomarker.learners.panel import PanelClassifier as PanelClassifier
+    from evomarker.learners.points import PointsClassifier as PointsClassifier
     from evomarker.learners.signature import SignatureClassifier as SignatureClassifier
     from evomarker.learners.signature import SurvivalSignature as SurvivalSignature
     from evomarker.learners.survival.formula import SurvivalFormula as SurvivalFormula
+    from evomarker.learners.survival.points import SurvivalPoints as SurvivalPoints
     from evomarker.learners.symbolic_gp import SymbolicGPClassifier as SymbolicGPClassifier
     from evomarker.model.storage import load_model as load_model
     from evomarker.study.api import run_study as run_study
@@ -27,6 +29,8 @@ _HOMES = {
     "SurvivalFormula": "learners.survival.formula",
     "SignatureClassifier": "learners.signature",
     "SurvivalSignature": "learners.signature",
+    "PointsClassifier": "learners.points",
+    "SurvivalPoints": "learners.survival.points",
     "M3GPClassifier": "learners.m3gp",
     "GSGPClassifier": "learners.gsgp",
     "EvomarkerError": "errors",

@@ -38,6 +38,7 @@ class Training:
         outcome: Of a kind that the learner declares. `y` is its reading as classes.
         weights: Positive, and all 1 unless the caller gave some.
         groups: A number for each row's patient.
+        n_screened_out: The markers that `select` has left out, which were candidates too.
         strata: A number from 0 for each row's baseline hazard, where there are several.
         cohorts: Where each row was measured. Its `relative` markers are standardised already.
     """
@@ -52,6 +53,7 @@ class Training:
     filling: Filling
     fills: np.ndarray
     strata: np.ndarray | None = field(default=None, kw_only=True)
+    n_screened_out: int = field(default=0, kw_only=True)
     cohorts: Cohorts = field(kw_only=True)
 
     @classmethod
@@ -210,6 +212,7 @@ class Training:
             marker_of=np.searchsorted(markers, self.marker_of[columns]),
             X=self.X[:, columns],
             fills=self.fills[markers],
+            n_screened_out=self.n_screened_out + len(self.fills) - len(markers),
         )
 
     def folds(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from evomarker.expression.describe import aligned, class_names, class_words
 from evomarker.expression.printing import printable
+from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
 from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import raw_values
 from evomarker.model.model import Model
@@ -80,7 +82,12 @@ def _shares(model: Model, shares: Sequence[float]) -> str:
 
 
 def describe_card(model: Model) -> str:
-    return "\n".join([*aligned(card_rows(model)), "", PREVALENCE_NOTE, NOTICE])
+    lines = aligned(card_rows(model))
+    if len(effects := effects_data(model)):
+        cells = effects_cells(effects)
+        lines += ["", *aligned([list(cells), *zip(*cells.values(), strict=True)])]
+        lines += ["", *wrap(effects_note(effects), 79)]
+    return "\n".join([*lines, "", PREVALENCE_NOTE, NOTICE])
 
 
 def values_hash(model: Model, table: pd.DataFrame) -> str:

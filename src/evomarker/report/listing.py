@@ -5,8 +5,10 @@ import pandas as pd
 from evomarker.expression.describe import decision, equations, link_lines, marker_table, notes
 from evomarker.expression.nodes import Apply, Constant, Node
 from evomarker.expression.printing import infix, number
+from evomarker.model.bedside.points import points_card
 from evomarker.model.explain import terms
 from evomarker.model.model import Model
+from evomarker.report.bedside import points_tables
 from evomarker.report.render.blocks import Block, Listing, Table
 
 _MOST_MARKERS_PRINTED = 50
@@ -19,6 +21,8 @@ def model_listing(title: str, model: Model, file: str) -> list[Block]:
             f"{title} reads {len(model.inputs):,} markers, which is too many to print. "
             f"evomarker export {file} --format text writes it out."
         ]
+    if card := points_card(model):
+        return [*points_tables(title, card, file)]
     formula: list[Block] = [Listing(title, equations(model))]
     if weights := _weights_table(model):
         formula = [Listing(title, "\n".join([_BY_WEIGHTS, *link_lines(model)])), weights]

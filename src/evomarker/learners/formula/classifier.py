@@ -5,27 +5,44 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
+from sklearn.utils.validation import check_is_fitted
 
 from evomarker.errors import ConfigError
 from evomarker.expression.rounding import significant
 from evomarker.learners.about import About
 from evomarker.learners.base import BaseLearner, Learned, Learner
+from evomarker.learners.formula.effects import with_effects
 from evomarker.learners.formula.likelihood import ClassLikelihood, Likelihood
 from evomarker.learners.formula.search import Direction, Limits, find_formula
 from evomarker.learners.formula.selection import Fit
 from evomarker.learners.formula.writing import write_formula
 from evomarker.learners.training import Training
+from evomarker.model.bedside.effects import effects_data
 from evomarker.model.outputs import Link
 
 Cost = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class FormulaLearner(BaseLearner):
-    """The parameters and the search that formulas share, whatever their outcome."""
+class FewMarkersLearner(BaseLearner):
+    """A learner that reads a few markers, some of which the user may name."""
 
     max_markers: Annotated[int, Field(ge=1, le=30)] = 5
     forced: Sequence[str] = ()
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if len(set(self.forced)) > self.max_markers:
+            raise ConfigError(
+                f"forced names {len(set(self.forced))} markers, and they count toward "
+                f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
+            )
+
+
+class FormulaLearner(FewMarkersLearner):
+    """The parameters and the search that formulas share, whatever their outcome."""
+
     costs: Mapping[str, Cost] | None = None
     missing_terms: bool = False
     directions: Mapping[str, Direction] | None = None
@@ -37,13 +54,10 @@ class FormulaLearner(BaseLearner):
         selects_markers=True,
     )
 
-    def check_parameters(self) -> None:
-        super().check_parameters()
-        if len(set(self.forced)) > self.max_markers:
-            raise ConfigError(
-                f"forced names {len(set(self.forced))} markers, and they count toward "
-                f"max_markers, which is {self.max_markers}. Raise it, or force fewer."
-            )
+    @property
+    def effects_(self) -> pd.DataFrame:
+        check_is_fitted(self, "model_")
+        return effects_data(self.model_)
 
     def _find(
         self,
@@ -66,12 +80,13 @@ class FormulaLearner(BaseLearner):
             )
 
         formulas = {fit: written(fit) for fit in dict.fromkeys([*found.front, found.formula])}
-        return replace(
+        learned = replace(
             formulas[found.formula],
             front=tuple(formulas[fit] for fit in found.front),
             tables=found.tables(),
             n_evaluations=found.selection.n_evaluations,
         )
+        return with_effects(learned, training, likelihood, self.forced)
 
 
 class FormulaClassifier(FormulaLearner, Learner):
@@ -79,8 +94,9 @@ class FormulaClassifier(FormulaLearner, Learner):
 
     The score is the log odds. Each marker is in one continuous term, which moves the risk in one
     direction unless there is strong evidence of a U shape. With more than two classes, each has a
-    score over the same terms. `front_` holds the best formula of each size, and
-    `learned_.tables` says how often each marker recurs and which others could stand in for it.
+    score over the same terms. `front_` holds the best formula of each size. `effects_` is a table
+    of each marker's odds ratio for a stated change, with a 95% interval that allows for selection,
+    of how often the marker recurs, and of which others could stand in for it.
 
     Args:
         max_markers: The most columns that the formula reads. A marker that adds little is left

@@ -154,8 +154,8 @@ class Dictionary:
         excess = self._residuals @ members.T / np.sqrt(self._curvature @ members.T**2 + 1)
         sizes = range(1, min(_MOST_LEVELS_IN_A_SET, max(len(levels) // 2, 1)) + 1)
         for order in np.argsort(-excess, kind="stable").tolist():
-            highest = [_any_of([levels[at] for at in sorted(order[:size])]) for size in sizes]
-            lowest = [_any_of([levels[at] for at in sorted(order[-size:])]) for size in sizes]
+            highest = [any_of([levels[at] for at in sorted(order[:size])]) for size in sizes]
+            lowest = [any_of([levels[at] for at in sorted(order[-size:])]) for size in sizes]
             for node in highest + lowest:
                 yield node, 0.0 if isinstance(node, Feature) else _BENT
             for high in highest if len(levels) > 2 else ():
@@ -188,5 +188,5 @@ def _monotone(scale: Scale) -> Priced:
     yield from ((node, _BENT) for node in scale.bends())
 
 
-def _any_of(levels: list[Feature]) -> Node:
+def any_of(levels: list[Feature]) -> Node:
     return levels[0] if len(levels) == 1 else apply("or", *levels)

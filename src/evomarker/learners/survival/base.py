@@ -15,6 +15,7 @@ from evomarker.learners.hazards import cox_loss, fit_baselines, fit_slope, hazar
 from evomarker.learners.markers import Markers
 from evomarker.learners.training import Training
 from evomarker.model.hazard import HazardLink
+from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions
 from evomarker.outcomes import TimeToEvent
 from evomarker.preprocessing.filling import Filling
@@ -37,7 +38,7 @@ class SurvivalLearner(BaseLearner):
     calibrates: ClassVar[bool] = False
 
     def learn_scores(self, training: Training, rng: np.random.Generator) -> Learned:
-        """Scores near 0 for an average patient, with no link. `training.y` marks any event."""
+        """Scores not far from 0. Of a link, its slope is kept. `training.y` marks any event."""
         raise NotImplementedError
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
@@ -86,7 +87,8 @@ class SurvivalLearner(BaseLearner):
     def _with_link(self, learned: Learned, rows: Training, strata: tuple[Feature, ...]) -> Learned:
         outcome, weights = cast(TimeToEvent, rows.outcome), rows.weights / rows.weights.mean()
         scores = learned.calibration_scores(rows)
-        slope = fit_slope(cox_loss(rows, weights), scores) if self.calibrates else 1.0
+        given = (learned.link or Link()).slope
+        slope = fit_slope(cox_loss(rows, weights), scores) if self.calibrates else given
         baselines = fit_baselines(outcome, slope * scores, weights, rows.strata)
         if strata:
             logs = np.log([one.at(np.array(outcome.horizon)) for one in baselines])

@@ -8,6 +8,9 @@ from evomarker.expression.describe import class_names, decision, describe
 from evomarker.expression.nodes import Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import number
+from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
+from evomarker.model.bedside.nomogram import nomogram
+from evomarker.model.bedside.points import points_card
 from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, prevalence_words, title
 from evomarker.model.explain import named_terms
 from evomarker.model.export.checks import Checks, checks_of
@@ -21,12 +24,15 @@ from evomarker.model.reading.cells import NO_VALUE, PATTERNS
 from evomarker.model.reading.rules import MOST_NOTES, NOTHING_MEASURED, UNDEFINED, Rules
 from evomarker.outcomes.horizons import DAYS_IN, risk_words
 
+# The columns of totals and risks that fit across a sheet.
+_TOTALS_ACROSS = 10
+
 
 def write(model: Model) -> str:
     expressions = model.expressions
     terms = named_terms(expressions, model.classes)
     checks, tolerated = checks_of(model)
-    outputs = _outputs(model)
+    outputs, points, effects = _outputs(model), points_card(model), effects_data(model)
     data = {
         **expressions_part(expressions),
         "inputs": [_input(one) for one in checks],
@@ -59,6 +65,11 @@ def write(model: Model) -> str:
         decision=decision(model),
         description=describe(model),
         card=card_rows(model),
+        points=points,
+        points_columns=max(_TOTALS_ACROSS // (1 + len(points.risks)), 1) if points else 0,
+        effects=None if effects.empty else effects_cells(effects),
+        effects_note=effects_note(effects),
+        nomogram=nomogram(model),
         notice=NOTICE,
         prevalence=prevalence_words(model),
         prevalence_note=PREVALENCE_NOTE,

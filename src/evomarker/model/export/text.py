@@ -1,13 +1,16 @@
 """The model and its card as plain text."""
 
 from evomarker.expression.describe import describe
+from evomarker.model.bedside.points import points_card
 from evomarker.model.card import describe_card, title
 from evomarker.model.export import SIGNATURE
 from evomarker.model.model import Model
 
 
 def write(model: Model) -> str:
-    return f"{title(model)}\n{SIGNATURE}.\n\n{describe(model)}\n\n{describe_card(model)}\n"
+    points = [card.text()] if (card := points_card(model)) else []
+    parts = (f"{title(model)}\n{SIGNATURE}.", *points, describe(model), describe_card(model))
+    return "\n\n".join(parts) + "\n"
 
 
 def as_comment(model: Model, mark: str) -> str:

@@ -9,6 +9,7 @@ from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
 from evomarker.model.card import PREVALENCE_NOTE
 from evomarker.outcomes.horizons import by_horizon
+from evomarker.report.bedside import effects_table
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.found import found_table, missed_words
 from evomarker.report.render import wording
@@ -16,6 +17,7 @@ from evomarker.report.render.blocks import Block, Points, Section, Table, sectio
 from evomarker.report.render.document import write_document
 from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
+from evomarker.report.study.by_hand import by_hand_blocks
 from evomarker.report.study.checks import permutation_table
 from evomarker.report.study.cohorts import cohorts_section
 from evomarker.report.study.effects import effects_figure
@@ -69,6 +71,7 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         ),
         section("Over time", *over_time_blocks(findings)),
         section("Validating it", *sample_size_blocks(findings)),
+        section("By hand", *by_hand_blocks(findings)),
         section("Smaller panels", *front_blocks(findings)),
         section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
         section("Search", *convergence_blocks(findings)),
@@ -112,6 +115,7 @@ def _answer(findings: Findings) -> Section:
         question_points(findings.folder.questions, findings.patients_held_out),
         answer.cautions(findings),
         *answer.model_blocks(findings),
+        effects_table(findings.model) if findings.model else None,
         effects_figure(findings.model, findings.folder.cohort) if findings.model else None,
         handing_over if findings.model else None,
     )

@@ -1,0 +1,91 @@
+"""Each marker's odds or hazard ratio, with an interval that allows for its having been chosen.
+
+The interval is Wald's, around a refit of the formula's terms to the outcomes alone. Its level is
+raised as in Benjamini and Yekutieli (2005): with k markers chosen from m, each interval misses
+with a chance of 5% times k / m, so that 5% of the reported ones miss at most.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from evomarker.expression.rounding import significant
+from evomarker.learners.base import Learned, SearchTable
+from evomarker.learners.formula.likelihood import Likelihood
+from evomarker.learners.formula.terms import measured_values
+from evomarker.learners.training import Training
+from evomarker.model.terms import Terms
+from evomarker.preprocessing.scaling import standardised
+from evomarker.stats.cox import Cox
+from evomarker.stats.newton import minimise
+
+_MISSES = 0.05
+# A prior on each standardised slope, too weak to matter unless the classes are separable.
+_RIDGE = 1 / 5**2
+_MOST_LOG_RATIO = 50.0
+
+
+def with_effects(
+    learned: Learned, training: Training, likelihood: Likelihood, forced: Collection[str]
+) -> Learned:
+    """A formula with the table `effects`, and with all its tables in its model's card."""
+    names = list(dict.fromkeys(feature.marker for feature in learned.scorer.features))
+    inputs = [replace(one, clip=learned.clips.get(one.name)) for one in training.inputs(names)]
+    if not (terms := Terms.of(learned.scorer, inputs)):
+        return learned
+    slopes, covariance = _refit(terms, learned, training, likelihood)
+    n_forced = len(set(forced) & set(names))
+    n_candidates = len(training.markers.names) + training.n_screened_out - n_forced
+    chosen_share = max(len(names) - n_forced, 1) / max(n_candidates, 1)
+    ratio = "hazard_ratio" if isinstance(likelihood.loss, Cox) else "odds_ratio"
+    rows: list[dict[str, Any]] = []
+    for change in terms.changes(training.markers.values[:, training.find_markers(names)]):
+        reach = -ndtri(_MISSES / 2 * (1 if change.marker in forced else chosen_share))
+        for which, by_score in _comparisons(training):
+            contrast = np.outer(by_score, change.contrast).ravel()
+            own, refitted = contrast @ terms.slopes.ravel(), contrast @ slopes.ravel()
+            margin = reach * np.sqrt(contrast @ covariance @ contrast)
+            ends = own, min(refitted - margin, own), max(refitted + margin, own)
+            ratios = np.exp(np.clip(ends, -_MOST_LOG_RATIO, _MOST_LOG_RATIO))
+            rows.append(
+                {"marker": change.marker, "change": change.words, "range": change.holds, **which}
+                | dict(
+                    zip((ratio, "low", "high"), (significant(x, 6) for x in ratios), strict=True)
+                )
+            )
+    effects: SearchTable = {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
+    tables = {"effects": effects, **learned.tables}
+    return replace(learned, tables=tables, card={**learned.card, **tables})
+
+
+def _comparisons(training: Training) -> list[tuple[dict[str, int], np.ndarray]]:
+    """Weights on the scores. Of more than two classes, each is set against the first."""
+    if training.n_classes == 2:
+        return [({}, np.ones(1))]
+    first, *others = np.eye(training.n_classes)
+    return [({"class": at}, one - first) for at, one in enumerate(others, 1)]
+
+
+def _refit(
+    terms: Terms, learned: Learned, training: Training, likelihood: Likelihood
+) -> tuple[np.ndarray, np.ndarray]:
+    """The terms' slopes by maximum likelihood, a row a score, and their flattened covariance."""
+    loss, weights = likelihood.loss, likelihood.weights
+    values = measured_values(terms.nodes, training, dict(learned.clips), weights)
+    columns, _, scales = standardised(values)
+    design = np.vstack([np.ones(len(training)), columns])
+    fit = minimise(loss, design, ridge=np.r_[1e-3, np.full(len(columns), _RIDGE)], tolerance=1e-4)
+    covariance = np.linalg.pinv(fit.curvature, hermitian=True)
+    by_row = (likelihood.residuals(fit.scores)[0][:, None] * design).reshape(len(covariance), -1)
+    influence = covariance @ [np.bincount(training.groups, row) for row in by_row]
+    # The sandwich allows for weights, repeated patients and terms of the wrong shape, but in a
+    # small cohort it is too narrow. So it is used only where it is the wider.
+    robust = (influence**2).sum(axis=1)
+    factors = np.sqrt(np.maximum(robust / covariance.diagonal(), 1)).reshape(-1, len(design))
+    factors[:, 1:] *= scales
+    is_slope = np.arange(len(covariance)) % len(design) > 0
+    covariance = (covariance * np.outer(factors, factors))[np.ix_(is_slope, is_slope)]
+    return fit.coefficients[:, 1:] * scales, covariance

@@ -1,0 +1,95 @@
+"""The effects table that a formula's card holds, with each marker's recurrence and stand-ins."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from evomarker.expression.describe import class_names
+from evomarker.expression.printing import number, printable
+from evomarker.expression.rounding import significant
+from evomarker.model.bedside.paper import unit_of
+from evomarker.model.model import Model
+
+EFFECTS_NOTE = (
+    "Each ratio is the formula's own, with the other markers held fixed, and is not cause and "
+    "effect. Beyond its range a marker changes nothing more. The intervals are widened because "
+    "the markers were chosen on these patients, so one that holds 1 may be a chance finding."
+)
+_RATIOS = {"odds_ratio": "Odds ratio", "hazard_ratio": "Hazard ratio"}
+
+
+def effects_data(model: Model) -> pd.DataFrame:
+    """A row for each stated change. It is empty unless the card has such a table, in shape."""
+    data = _table(model, "effects", "marker", "change", "range", "low", "high")
+    if data.empty or not _RATIOS.keys() & set(data):
+        return pd.DataFrame()
+    ends = [next(key for key in _RATIOS if key in data), "low", "high"]
+    ratio, low, high = (pd.to_numeric(data[key], errors="coerce") for key in ends)
+    # A filter before the formula calibrates it afresh.
+    ratio = ratio.astype(float) ** model.link.slope
+    data[ends] = pd.concat([ratio, low.clip(upper=ratio), high.clip(lower=ratio)], axis=1).values
+    units = _units(model)
+    if "class" in data:
+        names = class_names(model)
+        words = {at: f"{name} against {names[0]}" for at, name in enumerate(names)}
+        data["class"] = data["class"].map(words)
+    data.insert(1, "unit", [units.get(name, "") for name in data["marker"]])
+    if len(shares := _table(model, "recurrence", "marker", "share")):
+        others = _table(model, "stand_ins", "marker", "stand_in")
+        by_marker = others.astype(str).groupby("marker")["stand_in"].agg(", ".join)
+        recurrence = dict(zip(shares["marker"], shares["share"], strict=True))
+        data["recurrence"] = pd.to_numeric(data["marker"].map(recurrence), errors="coerce")
+        data["stand_ins"] = [by_marker.get(name, "") for name in data["marker"]]
+    return data
+
+
+def effects_cells(data: pd.DataFrame) -> dict[str, list[str]]:
+    """`effects_data` as a reader wants it. What a marker's rows share is said in the first."""
+    ratio, first = next(key for key in _RATIOS if key in data), ~data["marker"].duplicated()
+    named = zip(data["marker"], data["unit"], strict=True)
+    labels = pd.Series([f"{name} ({unit})" if unit else name for name, unit in named])
+    ends = zip(*(map(_short, data[key]) for key in (ratio, "low", "high")), strict=True)
+    cells = {
+        "Marker": labels.where(first, ""),
+        "Change": data["change"],
+        "Range": data["range"],
+        "Class": data.get("class", ()),
+        f"{_RATIOS[ratio]} (95% interval)": ["{} ({} to {})".format(*one) for one in ends],
+    }
+    if "recurrence" in data:
+        cells["Recurs"] = data["recurrence"].map("{:.0%}".format).where(first, "")
+        cells["Stand-ins"] = data["stand_ins"].replace("", "none").where(first, "")
+    return {heading: list(map(printable, own)) for heading, own in cells.items() if any(own)}
+
+
+def effects_note(data: pd.DataFrame) -> str:
+    if "recurrence" not in data:
+        return EFFECTS_NOTE
+    return (
+        f"{EFFECTS_NOTE} Recurs: the share of resamples of the patients in which a marker keeps "
+        "its place beside the others. A stand-in would serve nearly as well."
+    )
+
+
+def _table(model: Model, name: str, *needed: str) -> pd.DataFrame:
+    """A card may be edited by hand, so a part of the wrong shape is passed over."""
+    part = model.card.get(name)
+    if isinstance(part, Mapping) and set(needed) <= part.keys():
+        sizes = {len(one) if isinstance(one, list) else -1 for one in part.values()}
+        if len(sizes) == 1 and -1 not in sizes:
+            return pd.DataFrame(part)
+    return pd.DataFrame(columns=list(needed))
+
+
+def _units(model: Model) -> dict[str, str]:
+    """The table is on the scale of training, which an adapted or normalised marker is not."""
+    return {
+        one.name: "on the model's scale" if one.scale or one.counts else unit_of(one)
+        for one in model.inputs
+    }
+
+
+def _short(ratio: float) -> str:
+    if 0.1 <= ratio < 10:
+        return f"{ratio:.2f}"
+    return number(significant(ratio, 2)) if 1e-3 < ratio < 1e4 else f"{ratio:.1g}"

@@ -1,0 +1,273 @@
+"""A formula as a nomogram: a ruler for each marker, and one from their total to the risk."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil, floor, log10, nan
+from textwrap import shorten
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from evomarker.expression.describe import span
+from evomarker.expression.nodes import Feature, features_of
+from evomarker.expression.printing import number, printable
+from evomarker.expression.rounding import round_step, significant
+from evomarker.model.bedside.paper import (
+    NORMALISED,
+    counts_notes,
+    paper_inputs,
+    risks_by_score,
+    unit_of,
+)
+from evomarker.model.inputs import feature_matrix
+from evomarker.model.model import Model
+from evomarker.model.terms import Terms
+
+WIDTH = 760
+_LEFT, _LENGTH, _ROW, _LETTER = 205, 515, 44, 6.2
+_MOST_MARKERS, _LONGEST_NAME = 12, 24
+_INK, _QUIET, _ACCENT = "#1d2733", "#596575", "#1f5fa6"
+_LEADING_DIGITS = (1, 5, 2, 3, 7, 1.5, 4, 6, 8, 9, 2.5)
+_PERCENTS = (50, 10, 90, 1, 99, 5, 95, 20, 80, 30, 70, 40, 60, 2, 98, 0.1, 99.9, 0.5, 15, 3, 0.2)
+
+# A tick's place and its label. One without a label lies evenly between its neighbours.
+Tick = tuple[float, str]
+
+
+@dataclass(frozen=True)
+class Nomogram:
+    svg: str
+    note: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Ruler:
+    """Ticks at their part of the score: those that must be shown, and others, roundest first."""
+
+    name: str
+    remark: str
+    needed: Sequence[Tick]
+    optional: Callable[[float], Iterable[Tick]] = lambda pixels: ()
+    marker: int = -1
+
+
+def nomogram(model: Model) -> Nomogram | None:
+    """None unless the model is one score that adds up a few clipped markers."""
+    inputs = paper_inputs(model)
+    if len(model.classes) > 2 or len(inputs) > _MOST_MARKERS:
+        return None
+    terms = Terms.of(model.scorer, inputs)
+    if not terms or any(one.name in terms.shapes and not one.clip for one in inputs):
+        return None
+    if any(terms.reads_gaps(at) for at in range(len(inputs))):
+        return None
+    rulers = [ruler for at in range(len(inputs)) for ruler in _rulers(terms, at)]
+    places = {one.marker: list[float]() for one in rulers}
+    for one in rulers:
+        places[one.marker] += [place for place, _ in one.needed]
+    lowest, ranges = (
+        {at: min(own) for at, own in places.items()},
+        list(map(np.ptp, places.values())),
+    )
+    if not 0 < max(ranges) < np.inf:
+        return None
+    pixels, unit = _LENGTH / max(ranges), max(ranges) / 100
+    rows = [("Points", "", _even_ticks(100, _LENGTH))]
+    for one in rulers:
+        ticks = [
+            [(pixels * (place - lowest[one.marker]), label) for place, label in own]
+            for own in (one.needed, one.optional(pixels))
+        ]
+        rows.append((one.name, one.remark, _spaced(*ticks)))
+    gaps = feature_matrix(np.full((1, len(inputs)), nan), inputs, model.scorer.features)
+    filled = model.scorer.score(gaps)[0]
+    rows += _totals(model, filled + sum(lowest.values()), unit, sum(ranges) / unit)
+    return Nomogram(_svg(rows, len(rulers)), " ".join([_note(terms), *counts_notes(model)]))
+
+
+def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
+    """Places are what a value adds to the score of a patient whose every value is filled."""
+    one = terms.inputs[at]
+
+    def place(values: Sequence[float]) -> list[float]:
+        return ((terms.values(at, values) - terms.values(at, [nan])) @ terms.slopes[0]).tolist()
+
+    fill = printable(one.fill) if one.levels else number(float(one.fill))
+    parts = [unit_of(one), "" if one.unit == NORMALISED else f"if missing: {fill}"]
+    remark = "; ".join(filter(None, parts))
+    if one.levels:
+        groups = terms.level_groups(at)
+        labels = [", ".join(printable(one.levels[code]) for code in group) for group in groups]
+        places = place([group[0] for group in groups])
+        yield _Ruler(one.name, remark, list(zip(places, labels, strict=True)), marker=at)
+        return
+    shape = terms.shapes[one.name]
+    if shape.partner:
+        yield from _product(terms, at, shape.partner)
+        return
+    turn, low, high = shape.turn, shape.low, shape.high
+    codes = high - low == 1 and one.plausible == (low, high)
+    labels = ["" if codes else "≤", "" if codes else "≥"]
+    ends = [(low, labels[0] + number(low)), (high, labels[1] + number(high))]
+    arms = {one.name: ends}
+    if turn is not None and low < turn < high:
+        middle = (turn, number(turn))
+        arms = {f"{one.name}, low": [ends[0], middle], f"{one.name}, high": [middle, ends[1]]}
+    straight = shape.shift is None and turn is None and not (one.scale and one.scale.shift)
+    for name, arm in arms.items():
+        ruler = _between(name, remark, arm, place, straight)
+        yield _Ruler(name, remark, ruler.needed, marker=at) if codes else replace(ruler, marker=at)
+
+
+def _product(terms: Terms, at: int, partner: str) -> Iterator[_Ruler]:
+    """One ruler for both markers, in the place of the first."""
+    one, names = terms.inputs[at], [each.name for each in terms.inputs]
+    if names.index(partner) < at:
+        return
+    own, other = terms.shapes[one.name], terms.shapes[partner]
+    term = next(k for k, node in enumerate(terms.nodes) if Feature(partner) in features_of(node))
+    filled, slope = terms.values(at, [nan])[0, term], terms.slopes[0, term]
+    ends = [significant(end, 12) for end in (own.low * other.low, own.high * other.high)]
+
+    def place(values: Sequence[float]) -> list[float]:
+        return (slope * (np.array(values) - filled)).tolist()
+
+    arm = [(end, number(end)) for end in ends]
+    name = f"{one.name} \N{MULTIPLICATION SIGN} {partner}"
+    yield replace(_between(name, "see below", arm, place, straight=True), marker=at)
+
+
+def _between(
+    name: str,
+    remark: str,
+    ends: Sequence[tuple[float, str]],
+    place: Callable[[Sequence[float]], list[float]],
+    straight: bool,
+) -> _Ruler:
+    (low, high), labels = zip(*ends, strict=True)
+    places = place([low, high])
+
+    def optional(pixels: float) -> Iterable[Tick]:
+        room = max(pixels * abs(places[1] - places[0]), 1)
+        widest = _LETTER * max(len(number(low)), len(number(high)), 3) + 8
+        step = round_step(2.5 * (high - low) * widest / room)
+        values = _multiples(low, high, step)
+        if not straight:
+            values = [*(_decades(low, high) if low >= 0 else ()), *values]
+            values += _multiples(low, high, round_step(step / 2))
+        return zip(place(values), map(number, values), strict=True)
+
+    return _Ruler(name, remark, list(zip(places, labels, strict=True)), optional)
+
+
+def _multiples(low: float, high: float, step: float) -> list[float]:
+    counts = range(floor(low / step) + 1, ceil(high / step))
+    return [round(count * step, 1 - floor(log10(step))) + 0.0 for count in counts]
+
+
+def _decades(low: float, high: float) -> list[float]:
+    powers = range(floor(log10(low or high / 1000)), ceil(log10(high)))
+    values = (round(one * 10.0**power, 1 - power) for one in _LEADING_DIGITS for power in powers)
+    return [value for value in values if low < value < high]
+
+
+def _spaced(needed: Sequence[Tick], optional: Iterable[Tick]) -> list[Tick]:
+    """With each optional tick whose label has room."""
+    ticks = list(needed)
+    for place, label in optional:
+        if all(abs(place - at) > _LETTER * len(label + text) / 2 + 6 for at, text in ticks):
+            ticks.append((place, label))
+    return sorted(ticks)
+
+
+def _even_ticks(most: float, length: float) -> list[Tick]:
+    step = round_step(most / 6)
+    return [
+        (length * count * step / 5 / most, "" if count % 5 else number(count // 5 * step))
+        for count in range(floor(5 * most / step + 1e-9) + 1)
+    ]
+
+
+def _totals(
+    model: Model, lowest: float, unit: float, most: float
+) -> list[tuple[str, str, list[Tick]]]:
+    """The total's ruler and each risk's. A point is worth `unit`, and none scores `lowest`."""
+    step = round_step(most / 6) / 5
+    most = step * ceil(most / step - 1e-9)
+    rows, places = [("Total points", "", _even_ticks(most, _LENGTH))], np.linspace(0, 1, 2001)
+    for heading, risks in risks_by_score(model, lowest + unit * most * places).items():
+        low, high = 100 * risks[[0, -1]]
+        wanted = [*_PERCENTS, *_multiples(low, high, round_step(max(high - low, 1e-3) / 8))]
+        ticks = (
+            (_LENGTH * float(np.interp(one / 100, risks, places)), f"{one:g}%")
+            for one in wanted
+            if low <= one <= high
+        )
+        rows.append((heading, "", _spaced([], ticks)))
+    return rows
+
+
+def _note(terms: Terms) -> str:
+    note = (
+        "Find each value on its line, and read its points straight above on the top line. Add "
+        "them, find the sum under Total points, and read the risk straight below."
+    )
+    if any(shape.turn is not None for shape in terms.shapes.values()):
+        note += " Of a marker's low and high lines, use the one that holds its value."
+    for one in terms.inputs:
+        if (shape := terms.shapes.get(one.name)) and shape.partner:
+            note += (
+                f" Before multiplying, hold {printable(one.name)} within {span(one.clip)}; if "
+                f"missing it is {number(float(one.fill))}."
+            )
+    return note
+
+
+def _svg(rows: Sequence[tuple[str, str, list[Tick]]], n_rulers: int) -> str:
+    height = _ROW * len(rows) + 24
+    page = {"viewBox": f"0 0 {WIDTH} {height}", "width": str(WIDTH), "height": str(height)}
+    font = {"font-family": "Helvetica, Arial, sans-serif", "font-size": "11", "fill": _INK}
+    root = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "role": "img"} | page | font)
+    SubElement(root, "title").text = "Nomogram"
+    SubElement(root, "rect", width="100%", height="100%", fill="white")
+    for tenth in range(11):
+        place = _LEFT + _LENGTH * tenth / 10
+        _line(root, (place, 28), (place, 36 + _ROW * n_rulers), "#e6eaef")
+    for at, (name, remark, ticks) in enumerate(rows):
+        y, group = 28 + _ROW * at + 14 * (at > n_rulers), SubElement(root, "g")
+        _text(group, 2, y, _fitted(name), {"font-weight": "bold", "font-size": "12"})
+        if remark:
+            _text(group, 2, y + 13, shorten(remark, 34, placeholder="…"), {"fill": _QUIET})
+        _draw_ticks(group, y, ticks, _ACCENT if 0 < at <= n_rulers else _INK)
+    return tostring(root, encoding="unicode")
+
+
+def _draw_ticks(group: Element, y: float, ticks: Sequence[Tick], colour: str) -> None:
+    """A label that would touch the one before it goes under the line."""
+    if ticks:
+        _line(group, (_LEFT + ticks[0][0], y), (_LEFT + ticks[-1][0], y), colour)
+    taken = -np.inf
+    for place, label in ticks:
+        x, half = _LEFT + place, _LETTER * len(label) / 2
+        centre = min(max(x, _LEFT - 30 + half), WIDTH - half)
+        below = bool(label) and centre - half < taken + 2
+        _line(group, (x, y), (x, y + (6 if below else -6 if label else -3)), colour)
+        if label:
+            _text(group, centre, y + (17 if below else -9), label, {"text-anchor": "middle"})
+            taken = taken if below else centre + half
+
+
+def _fitted(name: str) -> str:
+    name, half = printable(name), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME + 2 else f"{name[:half]}…{name[-half:]}"
+
+
+def _line(
+    parent: Element, start: tuple[float, float], end: tuple[float, float], colour: str
+) -> None:
+    ends = zip(("x1", "y1", "x2", "y2"), (*start, *end), strict=True)
+    SubElement(parent, "line", {key: f"{value:.2f}" for key, value in ends}, stroke=colour)
+
+
+def _text(parent: Element, x: float, y: float, text: str, style: dict[str, str]) -> None:
+    SubElement(parent, "text", style, x=f"{x:.2f}", y=f"{y:.2f}").text = printable(text)

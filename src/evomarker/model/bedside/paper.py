@@ -1,0 +1,52 @@
+"""What the paper forms share: the markers as a reader gets them, and the risks by score."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evomarker.expression.nodes import Defined, features_of
+from evomarker.expression.printing import number, printable
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.model.scorer import evaluate
+
+NORMALISED = "normalised"
+
+
+def paper_inputs(model: Model) -> list[Input]:
+    """A reader normalises raw counts first, so those come as expression, and cannot be missing."""
+    return [
+        replace(one, counts=None, plausible=None, unit=NORMALISED) if one.counts else one
+        for one in model.inputs
+        if not one.is_reference
+    ]
+
+
+def unit_of(one: Input) -> str:
+    return "SD" if one.relative else printable(one.unit or "")
+
+
+def counts_notes(model: Model) -> list[str]:
+    step = next((one.counts for one in model.inputs if one.counts), None)
+    if step is None:
+        return []
+    return [
+        f"A {NORMALISED} value is ln(max(count / reference, {number(step.floor)})), where the "
+        f"reference is the sum of the counts of {printable(', '.join(step.reference))}. Give no "
+        "risk where a count is missing."
+    ]
+
+
+def risks_by_score(model: Model, scores: np.ndarray) -> dict[str, np.ndarray]:
+    """The risk, or that at each horizon, by heading. Any that needs a stratum too is left out."""
+    return {
+        name[0].upper() + name[1:]: np.nan_to_num(evaluate(node, {Defined("score"): scores}))
+        for name, node in model.risk_equations
+        if not features_of(node)
+    }
+
+
+def percent(risk: float) -> str:
+    if not 0.0005 <= risk <= 0.9995:
+        return "< 0.1%" if risk < 0.5 else "> 99.9%"
+    return f"{risk:.1%}"

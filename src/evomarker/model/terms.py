@@ -1,0 +1,215 @@
+"""A model that adds up simple terms: the shape of each, and the changes that show its effect."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf, nan
+
+import numpy as np
+
+from evomarker.expression.describe import span
+from evomarker.expression.nodes import Apply, Constant, Feature, Node, features_of
+from evomarker.expression.printing import number
+from evomarker.expression.rounding import round_step, significant
+from evomarker.model.explain import terms
+from evomarker.model.inputs import Input, feature_matrix, normalised
+from evomarker.model.scorer import Expressions
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a term reads a numeric marker.
+
+    Attributes:
+        low, high: The range over which the term varies with it.
+        shift: What is added before taking a logarithm, or None where none is taken.
+        turn: The bottom of a U.
+        partner: The marker that it is multiplied by.
+    """
+
+    low: float = -inf
+    high: float = inf
+    shift: float | None = None
+    turn: float | None = None
+    partner: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """A stated change in one marker.
+
+    Attributes:
+        holds: Where its effect is the same, in words.
+        contrast: What it adds to each term.
+    """
+
+    marker: str
+    words: str
+    holds: str
+    contrast: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Scores that are each a constant plus `slopes` times the `nodes`.
+
+    Attributes:
+        slopes: A row a score.
+        shapes: By name, for the numeric markers.
+    """
+
+    nodes: tuple[Node, ...]
+    slopes: np.ndarray
+    inputs: Sequence[Input]
+    shapes: Mapping[str, Shape]
+
+    @classmethod
+    def of(cls, scorer: object, inputs: Sequence[Input]) -> "Terms | None":
+        """None unless each numeric marker is in one term, of a kind that the formula writes."""
+        if not isinstance(scorer, Expressions) or scorer.definitions:
+            return None
+        if any(one.cut is not None for one in inputs):
+            return None
+        summands = [
+            [_slope_and_node(one) for one in terms(score) if not isinstance(one, Constant)]
+            for score in scorer.scores
+        ]
+        nodes = tuple(dict.fromkeys(node for own in summands for _, node in own))
+        slopes = np.zeros((len(summands), len(nodes)))
+        place = {node: at for at, node in enumerate(nodes)}
+        for row, own in zip(slopes, summands, strict=True):
+            np.add.at(row, np.array([place[node] for _, node in own], int), [by for by, _ in own])
+        shapes: dict[str, Shape] = {}
+        for found in map(_shapes, nodes):
+            if found is None or found.keys() & shapes.keys():
+                return None
+            shapes |= found
+        within = {one.name: _within(shapes[one.name], one) for one in inputs if one.name in shapes}
+        return cls(nodes, slopes, inputs, within) if nodes else None
+
+    def values(self, marker: int, raw: Sequence[float] | np.ndarray) -> np.ndarray:
+        """A row of terms for each value of one of `inputs`, with the others at their fills."""
+        rows = np.tile(
+            [one.levels.index(str(one.fill)) if one.levels else one.fill for one in self.inputs],
+            (len(raw), 1),
+        ).astype(float)
+        rows[:, marker] = raw
+        scorer, inputs = Expressions(self.nodes), [replace(x, counts=None) for x in self.inputs]
+        return scorer.values(feature_matrix(rows, inputs, scorer.features), self.nodes)
+
+    def level_groups(self, marker: int) -> list[list[int]]:
+        """The codes of a category's levels, together where the terms do not tell them apart."""
+        groups: dict[tuple[float, ...], list[int]] = {}
+        codes = range(len(self.inputs[marker].levels or ()))
+        for code, row in enumerate(self.values(marker, codes).tolist()):
+            groups.setdefault(tuple(row), []).append(code)
+        return list(groups.values())
+
+    def reads_gaps(self, marker: int) -> bool:
+        return Feature(self.inputs[marker].name, missing=True) in features_of(*self.nodes)
+
+    def changes(self, raw: np.ndarray) -> list[Change]:
+        """A doubling, a round step or a category for each marker, given some `raw_values`."""
+        found, raw = [], normalised(raw, self.inputs)
+        for at, one in enumerate(self.inputs):
+            measured = raw[:, at][~np.isnan(raw[:, at])]
+            pairs = list(self._categories(at, measured) if one.levels else ())
+            if one.name in self.shapes:
+                pairs += self._steps(one.name, measured)
+            if self.reads_gaps(at):
+                fill = one.levels.index(str(one.fill)) if one.levels else float(one.fill)
+                usual = one.fill if one.levels else number(fill)
+                pairs.append((f"not measured against {usual}", "", fill, nan))
+            for words, holds, *ends in pairs:
+                before, after = self.values(at, ends)
+                found.append(Change(one.name, words, holds, after - before))
+        return found
+
+    def _categories(self, at: int, codes: np.ndarray) -> Iterator[tuple[str, str, float, float]]:
+        levels, groups = self.inputs[at].levels or (), self.level_groups(at)
+        commonest = max(groups, key=lambda group: np.isin(codes, group).sum())
+        for group in groups:
+            if group is not commonest:
+                sides = (" or ".join(levels[code] for code in one) for one in (group, commonest))
+                yield " against ".join(sides), "", commonest[0], group[0]
+
+    def _steps(self, name: str, values: np.ndarray) -> Iterator[tuple[str, str, float, float]]:
+        shape, distinct = self.shapes[name], np.unique(values)
+        low, high, holds = shape.low, shape.high, span((shape.low, shape.high))
+        if not -inf < low < high < inf:
+            return
+        if shape.partner:
+            fill = next(one.fill for one in self.inputs if one.name == shape.partner)
+            holds += f", where {shape.partner} is {number(float(fill))}"
+        if shape.turn is not None:
+            for end in (low, high):
+                half = significant((end + shape.turn) / 2, 2, end - shape.turn)
+                yield f"{number(half)} against {number(shape.turn)}", "", shape.turn, half
+        elif len(distinct) == 2:
+            yield f"{number(high)} against {number(low)}", "", low, high
+        elif shape.shift is None:
+            whole = len(distinct) and not (distinct % 1).any()
+            step = round_step(max((high - low) / 3, min(high - low, 1) if whole else 0))
+            yield f"+{number(step)}", holds, low, low + step
+        else:
+            start, room = low + shape.shift, (high + shape.shift) / (low + shape.shift)
+            rise = 1 if room >= 2 else min(round_step(room - 1), 0.1)
+            words = "doubling" if rise == 1 else f"+{100 * rise:g}%"
+            words += f" of value + {number(shape.shift)}" if shape.shift else ""
+            yield words, holds, low, start * (1 + rise) - shape.shift
+
+
+def _slope_and_node(summand: Node) -> tuple[float, Node]:
+    match summand:
+        case Apply("mul", (Constant(slope), node)):
+            return slope, node
+    return 1.0, summand
+
+
+def _shapes(node: Node) -> dict[str, Shape] | None:
+    """Of the numeric markers in a term, or None for a term of no known kind."""
+    features = features_of(node)
+    if not any(map(_is_number, features)):
+        return {} if len({one.marker for one in features}) == 1 else None
+    match node:
+        case Apply("log", (Apply("div", (Feature() as one, Feature() as other)),)):
+            shapes = {one.marker: Shape(shift=0.0), other.marker: Shape(shift=0.0)}
+        case Apply("mul", (Feature() as one, Feature() as other)):
+            shapes = {
+                one.marker: Shape(partner=other.marker),
+                other.marker: Shape(partner=one.marker),
+            }
+        case _:
+            return _one_shape(node)
+    return shapes if len(shapes) == 2 and all(map(_is_number, features)) else None
+
+
+def _one_shape(node: Node) -> dict[str, Shape] | None:
+    """Peels off each operator that is there, in the only order that a formula has them."""
+    found: dict[str, float] = {}
+    for operator in ("square", "log", "div", "add", "sub", "min", "max"):
+        match node:
+            case Apply(name, (inner,)) if name == operator:
+                node, found[name] = inner, 0.0
+            case Apply(name, (inner, Constant(value))) if name == operator:
+                node, found[name] = inner, value
+    if not isinstance(node, Feature):
+        return None
+    moved = found.get("add", 0.0) - found.get("sub", 0.0)
+    shift = moved if "log" in found else None
+    turn = (0 if shift is None else found.get("div", 1.0)) - moved
+    turns = significant(turn, 12) if "square" in found else None
+    return {node.marker: Shape(found.get("max", -inf), found.get("min", inf), shift, turns)}
+
+
+def _is_number(feature: Feature) -> bool:
+    return feature.level is None and not feature.missing
+
+
+def _within(shape: Shape, one: Input) -> Shape:
+    """In the laboratory's values, and inside the marker's clip or else its usual range."""
+    if scale := one.scale:
+        ends = scale.undo(np.array([shape.low, shape.high, shape.turn or 0.0])).tolist()
+        low, high, turn = (significant(end, 4) for end in ends)
+        shape = replace(shape, low=low, high=high, turn=None if shape.turn is None else turn)
+    low, high = one.clip or one.usual or (-inf, inf)
+    return replace(shape, low=max(shape.low, low), high=min(shape.high, high))

@@ -1,0 +1,46 @@
+"""A model's paper forms as blocks: its effects, its nomogram and its points card."""
+
+import pandas as pd
+
+from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
+from evomarker.model.bedside.nomogram import WIDTH, nomogram
+from evomarker.model.bedside.points import PointsCard
+from evomarker.model.model import Model
+from evomarker.report.render.blocks import Figure, Table
+
+_PIXELS_AN_INCH = 104
+
+
+def effects_table(model: Model) -> Table | None:
+    if (data := effects_data(model)).empty:
+        return None
+    words = ("Change", "Class", "Stand-ins")
+    title, cells = "The effect of each marker", effects_cells(data)
+    return Table("effects", title, data, cells, effects_note(data), words)
+
+
+def nomogram_figure(model: Model) -> Figure | None:
+    if not (drawn := nomogram(model)):
+        return None
+    svg, inches = drawn.svg.encode(), WIDTH / _PIXELS_AN_INCH
+    return Figure("nomogram", "Nomogram", drawn.note, svg, inches, narrow=False)
+
+
+def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
+    bands = [(one.marker, one.unit, *band) for one in card.items for band in one.rows]
+    data = pd.DataFrame(bands, columns=["marker", "unit", "value", "points"])
+    cells = {
+        "Marker": [("" if at else one.label) for one in card.items for at in range(len(one.rows))],
+        "Value": list(data["value"]),
+        "Points": list(data["points"].astype(str)),
+    }
+    printing = f"evomarker export {file} --out card.html writes a page that prints on one sheet."
+    risks = pd.DataFrame({"total": card.totals, **card.risks}).rename(columns=str.lower)
+    columns = map(list, zip(*card.risk_rows, strict=True))
+    by_total = dict(zip(("Total", *card.risks), columns, strict=True))
+    return [
+        Table(
+            "points", title, data, cells, f"Add one line for each marker. {printing}", ("Value",)
+        ),
+        Table("points_risks", "From the total to the risk", risks, by_total, " ".join(card.notes)),
+    ]

@@ -1,0 +1,32 @@
+"""Ways to reach a patient's risk with no computer: the nomogram, and the points card."""
+
+from evomarker.model.bedside.points import points_card
+from evomarker.report.bedside import nomogram_figure, points_tables
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block
+from evomarker.report.study.findings import Findings
+from evomarker.results import layout
+
+
+def by_hand_blocks(findings: Findings) -> list[Block | None]:
+    """A points score that the report features has been shown already."""
+    model, folder, standings = findings.model, findings.folder, findings.standings
+    if model is None or points_card(model):
+        return []
+    blocks: list[Block | None] = [nomogram_figure(model)]
+    for name in findings.readable:
+        if not findings.methods[name].about.selects_markers or not folder.model_file(name):
+            continue
+        if card := points_card(folder.model(name)):
+            own, featured = (
+                wording.measured(standings.metric, standings.estimate(one))
+                for one in (name, findings.featured)
+            )
+            words = (
+                f"The points score is a model of its own, in whole points. Its held-out "
+                f"{wording.metric_words(standings.metric)} was {own}, beside {featured} for the "
+                "model above."
+            )
+            title = f"The points score ({name}, refitted on all patients)"
+            return [*blocks, words, *points_tables(title, card, f"{layout.MODELS}/{name}.json")]
+    return blocks

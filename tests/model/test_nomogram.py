@@ -1,0 +1,111 @@
+from dataclasses import replace
+from itertools import pairwise
+from xml.etree.ElementTree import fromstring
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+
+from evomarker.expression.nodes import Feature, apply
+from evomarker.model.bedside.effects import effects_data
+from evomarker.model.bedside.nomogram import nomogram
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.model.outputs import Link
+from evomarker.model.scorer import Expressions
+from evomarker.model.terms import Terms
+
+CLIPS = {"a<b": (5, 900), "b": (30, 90), "c": (0, 40), "d": (2, 50), "e": (1, 8), "f": (120, 150)}
+CLIPS |= {"g": (1, 3), "h": (10, 30)}
+A, B, C, D, E, F, G, H = map(Feature, CLIPS)
+TERMS = [
+    (0.6, apply("log", apply("max", A, 20))),
+    (-0.03, apply("min", B, 70)),
+    (0.4, apply("log", apply("add", C, 0.5))),
+    (-0.5, apply("log", apply("div", D, E))),
+    (0.004, apply("square", apply("sub", F, 138))),
+    (0.02, apply("mul", G, H)),
+    (0.7, apply("sub", Feature("stage", "III"), Feature("stage", "I"))),
+]
+MODEL = Model(
+    (
+        *(Input(name, sum(clip) / 2, clip=clip) for name, clip in CLIPS.items()),
+        Input("stage", "II", ("I", "II", "III")),
+    ),
+    Expressions((apply("add", -2.0, *(apply("mul", *one) for one in TERMS)),)),
+    Link(),
+    (0, 1),
+    0.0,
+    (0.5, 0.5),
+)
+
+
+def lines(svg):
+    """Each line's name, and where each labelled tick stands."""
+    found = {}
+    for group in fromstring(svg).findall("{*}g"):
+        pairs = pairwise(group)
+        found[group[0].text] = {
+            text.text: float(tick.get("x1")) for tick, text in pairs if text.get("text-anchor")
+        }
+    return found
+
+
+def ruler(ticks):
+    """Ascending values, and their places."""
+    return np.array(sorted((float(text.strip("≤≥%")), x) for text, x in ticks.items())).T
+
+
+@pytest.mark.parametrize("model", [MODEL, MODEL.at_prevalence(0.02)])
+def test_a_ruler_reads_the_models_risk(model):
+    rng, drawn = np.random.default_rng(0), lines(nomogram(model).svg)
+    X = pd.DataFrame(
+        {name: rng.uniform(0.8 * lo, 1.1 * hi, 300) for name, (lo, hi) in CLIPS.items()}
+    )
+    X["stage"] = rng.choice(["I", "II", "III"], len(X))
+    low, high = (np.interp(X.f, *ruler(drawn[f"f, {arm}"])) for arm in ("low", "high"))
+    product = X.g.clip(*CLIPS["g"]) * X.h.clip(*CLIPS["h"])
+    places = [
+        *(np.interp(X[name], *ruler(drawn[name])) for name in list(CLIPS)[:5]),
+        np.where(X.f < 138, low, high),
+        np.interp(product, *ruler(drawn["g \N{MULTIPLICATION SIGN} h"])),
+        X.stage.map(drawn["stage"]),
+    ]
+    total = sum(np.interp(one, *ruler(drawn["Points"])[::-1]) for one in places)
+    (totals, across), (percents, at) = ruler(drawn["Total points"]), ruler(drawn["Risk"])
+    place = np.polyval(np.polyfit(totals, across, 1), total)
+    risks = expit(np.polyval(np.polyfit(at, logit(percents / 100), 1), place))
+    assert logit(risks) == pytest.approx(logit(model.predict_proba(X)[:, 1]), abs=0.06)
+
+
+def test_each_kind_of_term_has_its_stated_change():
+    terms = Terms.of(MODEL.scorer, MODEL.inputs)
+    raw = np.c_[np.linspace(*np.array(list(CLIPS.values())).T, 7), [1, 1, 1, 0, 0, 2, 2]]
+    found = [(one.words, one.holds, terms.slopes[0] @ one.contrast) for one in terms.changes(raw)]
+    wanted = [
+        ("doubling", "20 to 900", 0.6 * np.log(2)),
+        ("+10", "30 to 70", -0.3),
+        ("doubling of value + 0.5", "0 to 40", 0.4 * np.log(2)),
+        ("doubling", "2 to 50", -0.5 * np.log(2)),
+        ("doubling", "1 to 8", 0.5 * np.log(2)),
+        ("129 against 138", "", 0.004 * 81),
+        ("144 against 138", "", 0.004 * 36),
+        ("+0.5", "1 to 3, where h is 20", 0.2),
+        ("+5", "10 to 30, where g is 2", 0.2),
+        ("I against II", "", -0.7),
+        ("III against II", "", 0.7),
+    ]
+    assert found == [(*words, pytest.approx(effect)) for *words, effect in wanted]
+
+
+@pytest.mark.parametrize(
+    "score", [apply("sin", A), apply("div", A, B), apply("add", A, TERMS[0][1])]
+)
+def test_other_expressions_get_no_nomogram(score):
+    assert nomogram(replace(MODEL, scorer=Expressions((score,)))) is None
+
+
+@pytest.mark.parametrize("part", [3, {"marker": ["a"]}, dict.fromkeys(["marker", "low"], "x")])
+def test_a_card_edited_out_of_shape_has_no_effects(part):
+    assert effects_data(replace(MODEL, card={"effects": part})).empty
