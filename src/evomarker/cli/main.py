@@ -14,6 +14,7 @@ COMMANDS = {
     "report": "rebuild a study's report, or compare studies",
     "predict": "score new patients with a saved model",
     "validate": "test frozen models on an independent cohort",
+    "adapt": "make a model for another laboratory, from its reference samples",
     "export": "write a readable model as text, code, a workbook or a calculator",
     "ui": "open the MLflow UI on this folder's runs",
     "server": "start a team MLflow server with PostgreSQL, on loopback",

@@ -85,6 +85,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out.suffix.lower() not in ("", ".csv", ".txt"):
         raise ConfigError("The risks are written as CSV. End --out in .csv.")
     model = load_model(arguments.model)
+    if not arguments.score_all:
+        model.refuse_unadapted()
     if arguments.prevalence:
         model = model.at_prevalence(arguments.prevalence)
     raw, ids, patients = _read(arguments, model)

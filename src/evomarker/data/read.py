@@ -189,6 +189,7 @@ def marker_cells(
     columns: Sequence[str] | None = None,
     encoding: str | None = None,
     probe_map: Path | None = None,
+    may_lack: bool = False,
 ) -> tuple[RawTable, dict[str, str]]:
     """The cells of a table that has no outcome, and each marker's column. See `read_table`."""
     problems, id_column = Problems(), None
@@ -203,7 +204,7 @@ def marker_cells(
         columns = [name for name in raw.names if name != id_column]
     matches = match_markers(columns, raw, probe_map)
     taken = {column for one in matches.values() for column in one.columns}
-    if absent := [name for name in columns if name not in matches]:
+    if (absent := [name for name in columns if name not in matches]) and not may_lack:
         problems.add(
             f"{raw.source} has no column{'s' * (len(absent) > 1)} {listing(absent)}. "
             + advice_on(absent, raw, taken)

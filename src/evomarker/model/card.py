@@ -68,9 +68,10 @@ def card_rows(model: Model) -> list[tuple[str, str]]:
 
 def prevalence_words(model: Model) -> str:
     shares = model.risk_prevalence
+    origin = "the reference samples" if model.card.get("recalibrated") else "training"
     if _is_timed(model) and not model.stated_prevalence:
-        return f"patients like those in training ({class_names(model)[1]}: {shares[1]:.1%})"
-    source = "as stated by the user" if model.stated_prevalence else "as in training"
+        return f"patients like those in {origin} ({class_names(model)[1]}: {shares[1]:.1%})"
+    source = "as stated by the user" if model.stated_prevalence else f"as in {origin}"
     if len(shares) > 2:
         return f"class shares {source}: {_shares(model, shares)}"
     return f"a prevalence of {100 * shares[1]:.3g}%, {source}"

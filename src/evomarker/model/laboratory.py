@@ -38,7 +38,9 @@ def on_own_scale(
     moved = {}
     if standard := [one for one in movable if one.relative or one.scale]:
         values = raw_values(reference, standard)
-        scales = Scales.of(values, may_log=all(one.moments == (0, 1) for one in standard))
+        # What had a positive mean in training may have been no logarithm there either.
+        logged = all(one.moments and one.moments[0] <= 0 for one in standard)
+        scales = Scales.of(values, may_log=logged)
         shifts = [None] * len(standard) if scales.shifts is None else scales.shifts.tolist()
         for at, one in enumerate(standard):
             moved[one.name] = _matching(one, scales.centres[at], scales.spreads[at], shifts[at])

@@ -20,7 +20,7 @@ _OWN = 0.5
 _NOISE = 1.0
 _CANDIDATES = 150
 # A smaller signature is preferred only where it wins by this many standard errors.
-_SURE = 2.0
+_SURE = 3.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,70 @@
+"""A model for another laboratory, from that laboratory's reference samples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import ConfigError, listing
+from evomarker.model.model import Model
+from evomarker.validation.cohort import lacking, read_new_cohort
+from evomarker.validation.recalibrating import recalibrated
+from evomarker.validation.reference_samples import read_reference
+from evomarker.validation.source import open_source
+
+_ENOUGH_SAMPLES = 30
+
+
+def adapt(
+    path: Path, settings: DatasetSettings, probe_map: Path | None = None, keep: Sequence[str] = ()
+) -> tuple[Model, list[str]]:
+    """The adapted model and what was done to it, a sentence each, as its card says too.
+
+    Args:
+        settings: The reference samples. With a `target`, the risks are recalibrated too.
+        keep: Markers that this laboratory measures as training did.
+    """
+    if path.is_dir():
+        raise ConfigError(
+            f"{path} is a folder. Give one model, such as its models/signature.json."
+        )
+    source = open_source(path)
+    model, reference, changes = read_reference(source.first, settings, probe_map)
+    kept = RawTable(path.name, model.markers_, [], np.arange(0)).find_all(keep, "--keep")
+    if fixed := [one.name for one in model.inputs if one.relative and one.name in kept]:
+        raise ConfigError(
+            f"{listing(fixed)} has no scale of its own to keep. Drop it from --keep."
+        )
+    adapted = model.adapted(reference, kept)
+    done = [_scale_words(model, adapted, len(reference)), *changes]
+    if settings.target is None:
+        done.append("No outcome was read, so the risks assume the case mix of training.")
+    else:
+        file = replace(source.models[0], markers=tuple(adapted.markers_))
+        source = replace(source, first=adapted, models=[file])
+        new = read_new_cohort(settings, source, probe_map, False)
+        if new.missing:
+            raise lacking(new.cohort.name, new.missing, new.advice)
+        adapted, words = recalibrated(adapted, new)
+        adapted = replace(adapted, card={**adapted.card, "recalibrated": True})
+        done.append(words)
+    name = settings.name or Path(str(settings.data)).name
+    earlier = f"{before} Then: " if (before := model.card.get("adapted")) else ""
+    record = f"{earlier}To {name}. {' '.join(done)}"
+    return replace(adapted, card={**adapted.card, "adapted": record}), done
+
+
+def _scale_words(before: Model, after: Model, n_samples: int) -> str:
+    pairs = list(zip(before.inputs, after.inputs, strict=True))
+    moved = [new.name for old, new in pairs if new is not old]
+    if not moved:
+        return f"In {n_samples:,} reference samples, no marker's scale differs from training's."
+    same = [new.name for old, new in pairs if new is old and not new.is_reference]
+    words = f"{n_samples:,} reference samples set the scale of "
+    words += f"{listing(moved)}, and not of {listing(same)}." if same else "every marker."
+    if n_samples < _ENOUGH_SAMPLES:
+        words += f" Under {_ENOUGH_SAMPLES} samples set it only roughly."
+    return words

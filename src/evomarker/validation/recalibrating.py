@@ -1,0 +1,138 @@
+"""A model whose risks are those of a new laboratory's patients. Its scores stay as they are."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from evomarker.errors import ConfigError, DataError
+from evomarker.expression.rounding import significant
+from evomarker.learners.calibration import fit_link
+from evomarker.learners.hazards import fit_baselines, hazard_link
+from evomarker.model.hazard import HazardLink
+from evomarker.model.model import Model
+from evomarker.model.outputs import Link
+from evomarker.outcomes import Outcome, TimeToEvent
+from evomarker.results.validation import NewCohort
+from evomarker.stats.cox import Cox
+from evomarker.stats.intervals import Z
+from evomarker.stats.losses import Logistic, Loss
+from evomarker.stats.newton import minimise
+from evomarker.stats.risk_sets import RiskSets
+
+_LEAST_IN_A_CLASS = 3
+# With fewer events, a baseline keeps its shape over time and only its level is refitted.
+_EVENTS_FOR_A_SHAPE = 50
+# The slope's factor is drawn toward 1 by a normal prior of this standard deviation.
+_SLOPE_PRIOR, _LEAST_FACTOR = 0.5, 0.1
+
+
+def recalibrated(model: Model, new: NewCohort) -> tuple[Model, str]:
+    """The model, and what was done in words."""
+    rows = np.flatnonzero(model.predictions(new.table)["predicted"].notna())
+    table, outcome = new.table.iloc[rows], _in_model_time(model, new).take(rows)
+    weights = outcome.weights()
+    counts = np.bincount(outcome.y[weights > 0], minlength=len(model.classes))
+    if counts.min() < _LEAST_IN_A_CLASS:
+        raise DataError(
+            f"Of the reference samples that get a risk, {counts.min()} have the outcome "
+            f"{model.classes[counts.argmin()]!r}, and recalibrating takes {_LEAST_IN_A_CLASS}. "
+            "Add samples, or leave out --target to adjust the scale alone."
+        )
+    shares, scores = np.bincount(outcome.y, weights) / weights.sum(), model.scores(table)
+    own = model.at_prevalence(model.prevalence) if model.stated_prevalence else model
+    if not outcome.binary:
+        link, done = fit_link(scores, outcome.y, weights), "the slope and each class's level"
+    else:
+        factor = _slope_factor(own.link, scores, outcome)
+        link = replace(own.link, slope=significant(own.link.slope * factor, 6))
+        link, done = _with_level(replace(own, link=link), table, outcome, shares[1])
+        done += f", and the slope by a factor of {factor:.2f}"
+    fitted = replace(model, link=link, prevalence=tuple(shares.tolist()), stated_prevalence=None)
+    if model.stated_prevalence:
+        fitted = fitted.at_prevalence(model.stated_prevalence)
+    doubt = np.exp(Z * np.sqrt((1 / counts[1:]).max() + 1 / counts[0]))
+    words = (
+        f"The outcomes of {len(rows):,} samples recalibrated {done}. With so many, the level of "
+        f"the odds is sure to a factor of {doubt:.1f}."
+    )
+    return replace(fitted, threshold=_threshold(model, fitted.link)), words
+
+
+def _in_model_time(model: Model, new: NewCohort) -> Outcome:
+    outcome = new.cohort.outcome
+    if not isinstance(outcome, TimeToEvent):
+        if isinstance(model.link, HazardLink):
+            raise ConfigError("Recalibrating a model of time to event needs --time.")
+        return outcome
+    horizon = new.model_time(model, outcome.horizon)
+    if not (model.outcome and horizon == model.outcome.horizon):
+        raise ConfigError("A model is recalibrated at its own first horizon. Leave out --horizon.")
+    return replace(
+        outcome,
+        time=outcome.time * (horizon / outcome.horizon),
+        horizons=model.outcome.horizons,
+        horizon_names=model.outcome.horizon_names,
+        unit=model.outcome.unit,
+    )
+
+
+def _slope_factor(link: Link, scores: np.ndarray, outcome: Outcome) -> float:
+    """Few outcomes say little about a slope, so they move it little."""
+    line, ones = link.slope * (scores - scores.mean()), np.ones(len(scores))
+    loss: Loss = Logistic(outcome.y.astype(float), _of_mean_one(outcome.weights()))
+    if isinstance(link, HazardLink) and isinstance(outcome, TimeToEvent):
+        loss = Cox(RiskSets.of(outcome.time, outcome.cause), ones)
+    design = np.array([line, ones])
+    free = minimise(loss, design, ridge=np.array([1e-3, 1e-6]))
+    if free.coefficients[0] < -3 * np.sqrt(np.linalg.inv(free.curvature)[0, 0]):
+        raise DataError(
+            "The model does clearly worse than guessing on these samples, which no calibration "
+            "mends. If they are coded the other way round, say which is a case with --positive."
+        )
+    found = minimise(loss, design, ridge=np.array([_SLOPE_PRIOR**-2, 1e-6]), offset=line)
+    return max(1 + float(found.coefficients[0]), _LEAST_FACTOR)
+
+
+def _of_mean_one(weights: np.ndarray) -> np.ndarray:
+    return weights / weights[weights > 0].mean()
+
+
+def _with_level(
+    model: Model, table: pd.DataFrame, outcome: Outcome, risk: float
+) -> tuple[Link, str]:
+    """A link under which the mean risk is the observed one."""
+    link, scores = model.link, model.scores(table)
+    if not isinstance(link, HazardLink):
+        return _matching(link, scores, risk), "the level of risk"
+    followed = cast(TimeToEvent, outcome)
+    enough = followed.event.sum() >= _EVENTS_FOR_A_SHAPE
+    if link.strata or not enough or followed.time.max() < max(followed.horizons):
+        return _matching(link, scores, risk), "the level of the baseline"
+    baselines = fit_baselines(followed, link.slope * scores, np.ones(len(scores)))
+    return hazard_link(followed, baselines, link.slope), "the baseline at every time"
+
+
+def _matching(link: Link, scores: np.ndarray, risk: float) -> Link:
+    def at(intercept: float) -> Link:
+        return replace(link, intercepts=(intercept,))
+
+    def excess(intercept: float) -> float:
+        return float(at(intercept).probabilities(scores)[:, 1].mean() - risk)
+
+    reach = 50 + abs(link.slope * scores).max()
+    return at(round(brentq(excess, -reach, reach), 6))
+
+
+def _threshold(old: Model, link: Link) -> float:
+    """A threshold that was set by a risk keeps that risk, and any other keeps its score."""
+    decision = old.card.get("decision")
+    rule = decision.get("rule") if isinstance(decision, dict) else None
+    if len(old.classes) > 2:
+        return old.threshold
+    risk = old.risk_at(old.threshold)
+    if rule in ("risk", "cost") or (rule is None and abs(risk - 0.5) < 1e-3):
+        return significant(link.score_at(risk), 5, 1 / link.slope)
+    return old.threshold

@@ -1,0 +1,146 @@
+"""A laboratory's reference samples, and a model that reads what this laboratory measures."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evomarker.data.cells.columns import typed_columns
+from evomarker.data.cells.missing_codes import without_codes
+from evomarker.data.counts import count_columns
+from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.marker_names import advice_on
+from evomarker.data.platforms import LEAST_SAMPLES
+from evomarker.data.problems import Problems
+from evomarker.data.read import marker_cells
+from evomarker.data.settings import DatasetSettings
+from evomarker.errors import DataError, listing
+from evomarker.learners.counts import Normalised
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.model.signature import without_genes
+from evomarker.model.steps import Standardise
+
+# A gene of another platform may lie this many of its usual ranges beyond that range.
+_RANGES_BEYOND = 3
+
+
+def read_reference(
+    model: Model, settings: DatasetSettings, probe_map: Path | None
+) -> tuple[Model, pd.DataFrame, list[str]]:
+    """The model for this platform, the samples' values of its markers, and each change in words.
+
+    The model is not yet on the laboratory's scale. Clinical values need not be in the file.
+    """
+    assert settings.data is not None
+    wanted = [one.name for one in model.inputs if one.moments or one.counts]
+    raw, found = marker_cells(
+        settings.data,
+        sheet=settings.sheet,
+        clinical=settings.clinical,
+        id=settings.id,
+        columns=wanted,
+        encoding=settings.encoding,
+        probe_map=probe_map,
+        may_lack=True,
+    )
+    if len(raw) < LEAST_SAMPLES:
+        raise DataError(
+            f"{raw.source} has {len(raw)} samples. Adapting takes {LEAST_SAMPLES}, and 30 or "
+            "more are better."
+        )
+    if wanted and not found:
+        raise DataError(
+            f"{raw.source} has none of the model's markers, such as {listing(wanted[:3])}. "
+            + advice_on(wanted, raw, ())
+        )
+    table, changes = _numbers(raw, found, settings), []
+    if model.reference_genes and not (_are_counts(table) and {*model.reference_genes} <= {*table}):
+        model = _without_counts(model)
+        changes.append("It reads this laboratory's expression values, where training had counts.")
+    if absent := [one.name for one in model.inputs if one.moments and _is_lost(one, table)]:
+        model, change = _without(model, absent)
+        changes.append(change)
+    if not model.reference_genes and _are_counts(table):
+        model, table = _with_counts(model, table, raw, found)
+        if model.reference_genes:
+            changes.append(
+                f"It divides raw counts by those of {', '.join(model.reference_genes)}."
+            )
+    return model, table, changes
+
+
+def _numbers(raw: RawTable, found: dict[str, str], settings: DatasetSettings) -> pd.DataFrame:
+    problems = Problems()
+    table = typed_columns(raw, list(found.values()), problems=problems)[0]
+    if worded := [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]:
+        problems.add(
+            f"{raw.source} has words in {listing(worded)}, where the model reads numbers."
+        )
+    table = without_codes(table, raw, settings, problems)[0]
+    problems.raise_any()
+    return table.set_axis(list(found), axis=1)
+
+
+def _is_lost(one: Input, table: pd.DataFrame) -> bool:
+    """A marker that must be standardised is lost too where it does not vary."""
+    if one.name not in table or table[one.name].count() < LEAST_SAMPLES:
+        return True
+    return bool(one.relative or one.scale) and table[one.name].nunique() < 2
+
+
+def _without(model: Model, absent: list[str]) -> tuple[Model, str]:
+    model, costs = without_genes(model, absent), dict(model.card.get("gene_costs") or {})
+    lost = sum(costs.pop(gene, 0) for gene in absent)
+    change = (
+        f"It does without {', '.join(absent)}, which this platform lacks, at a cost of about "
+        f"{lost:.3f} in AUC or C."
+    )
+    return replace(model, card={**model.card, "gene_costs": costs}), change
+
+
+def _are_counts(table: pd.DataFrame) -> bool:
+    """A quantifier such as RSEM shares out some reads, so some counts have fractions."""
+    values = table.to_numpy()
+    large = values[values > 1]
+    return bool(len(large) and not (values < 0).any() and (large % 1 == 0).mean() > 0.6)
+
+
+def _without_counts(model: Model) -> Model:
+    def as_expression(one: Input) -> Input:
+        low, high = one.usual or (0, 0)
+        margin = _RANGES_BEYOND * (high - low)
+        plausible = (low - margin, high + margin) if margin else None
+        # With a scale, the marker is sure to be moved to the laboratory's.
+        scale = one.scale or Standardise(0, 1)
+        return replace(one, counts=None, unit=None, plausible=plausible, scale=scale)
+
+    genes = [one for one in model.inputs if not one.is_reference]
+    if stuck := [one.name for one in genes if one.counts and not one.moments]:
+        raise DataError(
+            f"The model needs raw counts of {listing(stuck)} and of its reference genes, "
+            f"{listing(model.reference_genes)}. Give the whole matrix of counts."
+        )
+    return replace(model, inputs=tuple(as_expression(x) if x.counts else x for x in genes))
+
+
+def _with_counts(
+    model: Model, table: pd.DataFrame, raw: RawTable, found: dict[str, str]
+) -> tuple[Model, pd.DataFrame]:
+    """A model of standardised genes gets a step that normalises, if the file is one of counts."""
+    genes = [one.name for one in model.inputs if one.moments == (0, 1)]
+    names = [name for name in raw.names if name not in raw.repeated] if genes else []
+    whole = typed_columns(raw, names, lenient=True)[0]
+    whole = whole[count_columns(whole)].rename(columns={found[gene]: gene for gene in genes})
+    if not genes or not {*genes} < {*whole}:
+        return model, table
+    counts = Normalised.fit(
+        whole.columns.tolist(),
+        whole.to_numpy(float),
+        np.zeros(len(whole), int),
+        np.random.default_rng(0),
+        genes,
+    )
+    counts = replace(counts, counted=frozenset(genes))
+    return counts.model(model), table.assign(**whole[list(counts.step.reference)])
