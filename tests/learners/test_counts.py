@@ -70,6 +70,10 @@ def test_a_risk_depends_neither_on_depth_nor_on_the_batch():
     deeper = new * [7 if one.counts else 1 for one in model.inputs]
     np.testing.assert_allclose(model.predictions(deeper).risk, risks, equal_nan=False)
     assert model.predictions(new[3:4]).risk[3] == risks[3]
+    logs = new.assign(
+        **{one.name: np.log2(new[one.name] + 1) for one in model.inputs if one.counts}
+    )
+    assert model.predictions(logs).risk.isna().all()
     gene = model.reference_genes[0]
     refused = model.predictions(new[:2].assign(**{gene: [np.nan, 0]}))
     assert refused.risk.isna().all()

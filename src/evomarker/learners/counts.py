@@ -20,6 +20,7 @@ from evomarker.preprocessing import normalising
 
 # A reference gene with this many times fewer reads than in a shallow sample is no raw count.
 _TOO_SHALLOW = 30
+_LARGEST_LOG = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Normalised:
             Input(
                 name,
                 0.0,
-                plausible=(_least_plausible(low), inf),
+                plausible=(_least_plausible(low, highest=low == max(lows)), inf),
                 counts=step,
                 unit="reference count",
             )
@@ -119,5 +120,7 @@ class Normalised:
         return replace(fitted, inputs=(*inputs, *self.reference))
 
 
-def _least_plausible(low: float) -> float:
-    return max(significant(low // _TOO_SHALLOW, 1), 1.0) if low >= 10 else 0.0
+def _least_plausible(low: float, highest: bool) -> float:
+    """The best expressed reference gene also tells counts from their logarithms."""
+    least = _LARGEST_LOG if highest and low >= 10 * _LARGEST_LOG else float(low >= 10)
+    return max(significant(low // _TOO_SHALLOW, 1), least)

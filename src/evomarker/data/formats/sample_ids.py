@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,11 @@ _PRIMARY = ("01", "03", "09")
 _FIRST_NORMAL = "10"
 # Longer texts are descriptions, whose parts are not searched for an id.
 _MOST_PARTS = 16
+_SPELLINGS = (
+    "letter case and punctuation are ignored",
+    "the X that R puts before a digit is ignored, as are letter case and punctuation",
+    "leading zeros are ignored, as are letter case and punctuation",
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,22 @@ class Ids:
         return [_R_PREFIX.sub("", key).strip("-") for key in self.plain]
 
     @cached_property
-    def unpadded(self) -> list[str]:
-        return [_ZEROS.sub("", key) for key in self.unprefixed]
+    def spellings(self) -> tuple[list[str], ...]:
+        """The ids under each rule of `_SPELLINGS`."""
+        return self.plain, self.unprefixed, [_ZEROS.sub("", key) for key in self.unprefixed]
+
+    @cached_property
+    def owners(self) -> list[dict[str, list[str]]]:
+        """For each of `spellings`, the ids that have a key."""
+        found: list[dict[str, list[str]]] = [{} for _ in self.spellings]
+        for owners, keys in zip(found, self.spellings, strict=True):
+            for key, text in zip(keys, self.texts, strict=True):
+                owners.setdefault(key, []).append(text)
+        return found
+
+    @cached_property
+    def known(self) -> set[str]:
+        return set(self.texts)
 
     @cached_property
     def barcodes(self) -> list[re.Match[str]]:
@@ -90,8 +109,7 @@ def pair(samples: Ids, clinical: Ids, within: bool = True) -> Pairing:
     Args:
         within: Whether an id may be looked for inside a longer one.
     """
-    known = set(samples.texts)
-    best = Pairing("", {text: text for text in clinical.texts if text in known})
+    best = Pairing("", {text: text for text in clinical.texts if text in samples.known})
     most = min(len(samples.texts), len(clinical.texts))
     for pairing in _pairings(samples, clinical, within) if best.reach < most else ():
         # A rule that reaches a few more ids by confusing them is no better.
@@ -104,19 +122,10 @@ def pair(samples: Ids, clinical: Ids, within: bool = True) -> Pairing:
 
 
 def _pairings(samples: Ids, clinical: Ids, within: bool) -> Iterator[Pairing]:
-    spellings: dict[str, Callable[[Ids], list[str]]] = {
-        "letter case and punctuation are ignored": lambda ids: ids.plain,
-        "the X that R puts before a digit is ignored, as are letter case and punctuation": (
-            lambda ids: ids.unprefixed
-        ),
-        "leading zeros are ignored, as are letter case and punctuation": lambda ids: ids.unpadded,
-    }
-    for rule, keys in spellings.items():
-        owners = defaultdict(list)
-        for key, text in zip(keys(samples), samples.texts, strict=True):
-            owners[key].append(text)
-        links = zip(clinical.texts, keys(clinical), strict=True)
-        yield _one_to_one(rule, [(text, one) for text, key in links for one in owners[key]])
+    for rule, owners, keys in zip(_SPELLINGS, samples.owners, clinical.spellings, strict=True):
+        links = zip(clinical.texts, keys, strict=True)
+        pairs = [(text, one) for text, key in links for one in owners.get(key, ())]
+        yield _one_to_one(rule, pairs)
     if clinical.barcodes and any(barcode[2] for barcode in samples.barcodes):
         # No looser rule follows, as one could give a patient their normal tissue.
         yield _by_barcode(samples, clinical)
@@ -125,7 +134,8 @@ def _pairings(samples: Ids, clinical: Ids, within: bool) -> Iterator[Pairing]:
             links_in = _inside(clinical, samples.parts[place])
             rule = f"the sample's name or file name {where} the clinical id"
             yield _one_to_one(rule, links_in)
-        links_out = [(long, short) for short, long in _inside(samples, clinical.parts[0])]
+        held = Ids([text for key in clinical.parts[0] for text in samples.owners[1].get(key, ())])
+        links_out = [(long, short) for short, long in _inside(held, clinical.parts[0])]
         yield _one_to_one("the clinical id or file name begins with the sample's name", links_out)
 
 
