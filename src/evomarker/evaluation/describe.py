@@ -147,4 +147,5 @@ def marker_shift(
             "standardised_difference": (new["mean"] - old["mean"])
             / np.where(pooled > 0, pooled, np.nan),
         }
-    return pd.DataFrame(shift)
+    # A reference gene's reads follow the depth, which the model takes out.
+    return pd.DataFrame(shift)[[not one.is_reference for one in inputs]].reset_index(drop=True)
