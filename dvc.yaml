@@ -2,22 +2,25 @@
 stages:
   extract:
     desc: All 295 patients and the 70 genes, from the survset package
-    cmd: ${evomarker} prepare dataset=nki70 --out data/nki70/extracted.parquet
+    cmd: evomarker prepare dataset=nki70 --out data/nki70/extracted.parquet
     deps:
-      - conf/dataset/nki70.yaml
-      - src/evomarker/data
+      - conf/config.yaml
+      - conf/dataset
+      - src/evomarker
     outs:
       - data/nki70/extracted.parquet
 
   prepare:
     desc: The outcome at the horizon
     cmd: >-
-      ${evomarker} prepare --data data/nki70/extracted.parquet
+      evomarker prepare --data data/nki70/extracted.parquet
       --horizon ${nki.horizon} dataset.censored=${nki.censored}
       --out data/nki70/cohort.parquet --summary data/nki70/overview.json
     deps:
       - data/nki70/extracted.parquet
-      - src/evomarker/data
+      - conf/config.yaml
+      - conf/dataset
+      - src/evomarker
     outs:
       - data/nki70/cohort.parquet
     metrics:
@@ -26,16 +29,14 @@ stages:
   study:
     desc: Boolean GP against the five baselines, over 50 splits
     cmd: >-
-      ${evomarker} study experiment=vanneschi2011 dataset.censored=${nki.censored} ${nki.study}
-      --data data/nki70/cohort.parquet --out studies/dvc/nki70
+      evomarker study experiment=vanneschi2011 dataset.censored=${nki.censored} ${nki.study}
+      --data data/nki70/cohort.parquet --publish studies/dvc/nki70
     deps:
       - data/nki70/cohort.parquet
       - conf
       - src/evomarker
     outs:
-      # It holds each patient's predictions, and models made of patients' rows.
-      - studies/dvc/nki70:
-          push: false
+      - studies/dvc/nki70
 
 metrics:
   - studies/dvc/nki70/metrics.json

@@ -1,8 +1,5 @@
 # Settings of the DVC pipelines. docs/dvc.md explains them.
 
-# Finds the checkout's own environment, even where that is not activated.
-evomarker: PATH="$PATH:.venv/bin" evomarker
-
 nki:
   horizon: 10.3 # years
   censored: drop # the paper's way; `weight` is the sound one

@@ -7,10 +7,11 @@ stages:
   synthesise:
     desc: A made-up export, for use until params.yaml names a real one
     wdir: ../..
-    cmd: ${evomarker} prepare --write-synthetic data/synthetic --seed ${laboratory.synthetic_seed}
+    cmd: evomarker prepare --write-synthetic data/synthetic --seed ${laboratory.synthetic_seed}
     deps:
-      - conf/dataset/ranges/winkler.yaml
-      - src/evomarker/data/laboratory/synthetic.py
+      - conf/config.yaml
+      - conf/dataset
+      - src/evomarker/data
     outs:
       - data/synthetic
 
@@ -19,21 +20,20 @@ stages:
     do:
       wdir: ../..
       cmd: >-
-        ${evomarker} prepare dataset=${item} ${laboratory.prepare} --data "${laboratory.results}"
+        evomarker prepare dataset=${item} ${laboratory.prepare} --data "${laboratory.results}"
         --diagnoses "${laboratory.diagnoses}" --patients "${laboratory.patients}"
         --out data/laboratory/${item}.parquet --summary data/laboratory/${item}.json
       deps:
         - ${laboratory.results}
         - ${laboratory.diagnoses}
         - ${laboratory.patients}
-        - conf/dataset/${item}.yaml
-        - conf/dataset/laboratory.yaml
-        - conf/dataset/ranges
-        - src/evomarker/data
+        - conf/config.yaml
+        - conf/dataset
+        - src/evomarker
       outs:
-        # Patients' rows. Remove `push: false` where the remote may hold them.
+        # Patients' rows. Remove `cache: false` where the remote may hold them.
         - data/laboratory/${item}.parquet:
-            push: false
+            cache: false
       metrics:
         - data/laboratory/${item}.json
 
@@ -42,16 +42,14 @@ stages:
     do:
       wdir: ../..
       cmd: >-
-        ${evomarker} study experiment=winkler2011 ${laboratory.study}
-        --data data/laboratory/${item}.parquet --out studies/dvc/${item}
+        evomarker study experiment=winkler2011 ${laboratory.study}
+        --data data/laboratory/${item}.parquet --publish studies/dvc/${item}
       deps:
         - data/laboratory/${item}.parquet
-        - conf/experiment/winkler2011.yaml
-        - conf/model
+        - conf
         - src/evomarker
       outs:
-        - studies/dvc/${item}:
-            push: false
+        - studies/dvc/${item}
 
 metrics:
   - ../../studies/dvc/breast/metrics.json

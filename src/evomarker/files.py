@@ -5,6 +5,7 @@ each folder with such files has a hidden list of their hashes.
 """
 
 import hashlib
+import os
 from pathlib import Path
 from secrets import token_hex
 
@@ -12,6 +13,16 @@ from evomarker.errors import ConfigError
 
 HASHES = ".evomarker-hashes"
 STUDY_RECORD = "study.json"
+
+
+def project_folder() -> Path:
+    """Where studies and MLflow's store go by default: the working folder.
+
+    But `dvc exp run --temp` and `--queue` work in a copy of the project, which they then delete.
+    """
+    root = os.environ.get("DVC_ROOT")
+    in_copy = root and Path.cwd().resolve().is_relative_to(Path(root, ".dvc", "tmp").resolve())
+    return Path(root or "") if in_copy else Path()
 
 
 def write_atomically(path: Path, data: bytes) -> None:

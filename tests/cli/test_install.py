@@ -87,7 +87,7 @@ def test_a_git_install_sets_up_a_project_that_dvc_runs_and_git_keeps_clean(repos
     )
     assert "kept" in run(programs / "evomarker", "init", cwd=project)
     run(sys.executable, "-m", "dvc", "repro", cwd=project, PATH=f"{programs}:{os.environ['PATH']}")
-    assert len(pd.read_csv(project / "studies/my_study/results.csv")) == 10
+    assert len(pd.read_csv(project / "published/results.csv")) == 10
     untracked = run("git", "ls-files", "--others", "--exclude-standard", cwd=project).splitlines()
     assert {name.split("/")[0] for name in untracked} <= {
         "conf",
@@ -96,4 +96,6 @@ def test_a_git_install_sets_up_a_project_that_dvc_runs_and_git_keeps_clean(repos
         ".gitignore",
         "dvc.yaml",
         "dvc.lock",
+        "params.yaml",
+        ".gitattributes",
     }

@@ -3,7 +3,8 @@ import shutil
 import pandas as pd
 import pytest
 import yaml
-from studies import DATA_FLAGS, THREE_FOLDS, synthetic_table
+from joblib.externals import loky
+from studies import DATA_FLAGS, THREE_FOLDS, synthetic_table, timeless
 
 from evomarker.cli.main import main
 
@@ -41,6 +42,19 @@ def test_a_widened_sweep_keeps_its_jobs_and_counts_each_once(tmp_path, capsys):
 def test_a_sweep_that_cannot_do_as_asked_is_refused_at_once(words, message, capsys):
     assert main([*SWEEP, *words.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_jobs_share_their_workers_and_each_gets_its_own_settings(monkeypatch):
+    started, executor = [], loky.ProcessPoolExecutor
+    monkeypatch.setattr(
+        loky,
+        "ProcessPoolExecutor",
+        lambda *args, **keys: started.append(1) or executor(*args, **keys),
+    )
+    assert main([*SWEEP[:-3], "2", "--out", "out", "model=linear", "seed=1,2"]) == 0
+    assert len(started) == 1
+    assert main(["study", *SWEEP[2:-1], "alone", "model=linear", "seed=2"]) == 0
+    pd.testing.assert_frame_equal(timeless("out/2-seed=2"), timeless("alone"))
 
 
 def test_each_jobs_config_can_be_shown(capsys):

@@ -47,6 +47,23 @@ def test_a_running_scheduler_serves_a_study_and_keeps_nothing(tmp_path, unbroken
     pd.testing.assert_frame_equal(timeless(tmp_path), unbroken)
 
 
+@pytest.mark.slow
+def test_a_worker_of_another_release_is_refused_before_it_sees_a_patient(tmp_path):
+    from distributed import Client, LocalCluster
+
+    from evomarker.study.cluster import LOOPBACK
+
+    def age():
+        import evomarker.study.code
+
+        del evomarker.study.code.release
+
+    with LocalCluster(n_workers=1, **LOOPBACK) as cluster, Client(cluster) as client:
+        client.run(age)
+        with pytest.raises(ConfigError, match="has another evomarker"):
+            quick_study(tmp_path, "compute=dask", f"compute.address='{cluster.scheduler_address}'")
+
+
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("evomarker.study.cluster.CONNECT_SECONDS", 0.2)
     with pytest.raises(ConfigError, match="No Dask scheduler answers"):

@@ -7,7 +7,6 @@ _CONFIG = """\
 # This project's own defaults, for every study. An experiment and the command line overrule them.
 # dataset: my_cohort
 # tracking: none
-# seed: 1
 """
 
 _EXPERIMENT = """\
@@ -30,20 +29,28 @@ methods:
 """
 
 _PIPELINE = """\
-# `push: false` keeps patients' rows off a DVC remote. Remove it where the remote may hold them.
+# The study itself stays under studies/, where an interrupted run resumes. DVC keeps published/,
+# which holds no patient's rows.
 stages:
-  prepare:
-    cmd: evomarker prepare dataset=my_cohort --out prepared/cohort.parquet
-    deps: [data, conf/config.yaml, conf/dataset/my_cohort.yaml]
-    outs:
-      - prepared/cohort.parquet: {push: false}
-  study: # Add any modules of your own to its deps.
-    cmd: >-
-      evomarker study experiment=my_study dataset=my_cohort --data prepared/cohort.parquet
-      --out studies/my_study
-    deps: [prepared/cohort.parquet, conf]
-    outs:
-      - studies/my_study: {push: false}
+  study:
+    cmd: evomarker study experiment=${experiment} seed=${seed} ${overrides} --publish published
+    deps: [data, conf] # Add any modules of your own.
+    outs: [published]
+
+metrics: [published/scores.json]
+"""
+
+_PARAMS = """\
+# What `dvc exp run -S seed=1` may change. These overrule the files in conf/.
+experiment: my_study
+seed: 0
+overrides: "" # any others, such as split.repeats=5
+"""
+
+_ATTRIBUTES = """\
+# DVC hashes a file's bytes, so a checkout must not change line ends.
+/conf/** -text
+/data/** -text
 """
 
 _IGNORED = """\
@@ -51,7 +58,7 @@ _IGNORED = """\
 /data/**
 !/data/**/
 !/data/**/*.dvc
-/prepared/
+/published
 /studies/
 /mlruns/
 /mlflow.db*
@@ -68,7 +75,7 @@ Put your table in data/, and name it and its outcome in conf/dataset/my_cohort.y
 
   evomarker study experiment=my_study
 
-or, in a git repository, `dvc repro`."""
+or, in a git repository, `dvc add data/FILE`, commit, and `dvc exp run`."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,6 +91,9 @@ def run(arguments: argparse.Namespace) -> int:
         "conf/dataset/my_cohort.yaml": (SHIPPED / "dataset" / "file.yaml").read_text("utf-8"),
         "conf/experiment/my_study.yaml": _EXPERIMENT,
         "dvc.yaml": _PIPELINE,
+        "params.yaml": _PARAMS,
+        ".gitattributes": _ATTRIBUTES,
+        ".dvcignore": "__pycache__/\n",
         ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     }

@@ -1,6 +1,7 @@
 """`evomarker study`"""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from evomarker.cli.flags import add_config_arguments, add_data_flags, data_flags
@@ -23,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,C")
     parser.add_argument("--out", metavar="DIR", help="the study folder (default: under studies/)")
+    parser.add_argument(
+        "--publish",
+        type=Path,
+        metavar="DIR",
+        help="also copy the report, results and models there, without any patient's rows",
+    )
     parser.add_argument("--jobs", metavar="N", type=int, help="workers (default: all cores)")
     parser.add_argument("--show-config", action="store_true", help="print the settings and stop")
     parser.add_argument(
@@ -45,16 +52,24 @@ def run(arguments: argparse.Namespace) -> int:
     if (arguments.resolve or arguments.package) and not arguments.cfg:
         raise ConfigError("--resolve and --package need --cfg job.")
     sweeping = arguments.multirun or asks_for_sweep(words, flags, folder, name)
+    if sweeping and arguments.publish:
+        raise ConfigError("--publish takes one study. Leave it out of a sweep.")
     if arguments.cfg or arguments.show_config:
         _print_config(arguments, flags, sweeping)
         return 0
+    from evomarker.study.publishing import publish, require_publishable
     from evomarker.study.run import run_or_resume, show
     from evomarker.study.sweep import run_sweep
 
     console = plain_console()
     if sweeping:
         return 0 if run_sweep(words, flags, folder, name, console) else 1
-    study = run_or_resume(compose_study(words, flags, folder, config_name=name), console)
+    settings = compose_study(words, flags, folder, config_name=name)
+    if arguments.publish:
+        require_publishable(arguments.publish, settings.out)
+    study = run_or_resume(settings, console)
+    if arguments.publish:
+        publish(study, arguments.publish)
     show(study, console)
     return 1 if study.failures else 0
 

@@ -101,7 +101,8 @@ def _settings(
             "decision.prevalence."
         )
     words = ["dataset=file", *arguments.overrides]
-    config = compose_config(words, data_flags(arguments), arguments.config_dir)
+    files = arguments.config_dir, arguments.config_name
+    config = compose_config(words, data_flags(arguments), *files)
     if config.dataset.source == "laboratory":
         raise ConfigError("Save that cohort with evomarker prepare --out, and give it as --data.")
     prevalence = config.decision.prevalence if "decision.prevalence" in keys else None

@@ -16,10 +16,12 @@ from evomarker.errors import ConfigError
 from evomarker.interrupts import ctrl_c_kept_from_children
 from evomarker.process import ONE_THREAD
 from evomarker.results.records import Failure
+from evomarker.study.code import release
 from evomarker.study.fitting import Files, Task
 from evomarker.study.plan import Plan
 from evomarker.study.workers import (
     WORKER_DIED,
+    Pool,
     TaskResult,
     Workers,
     count_workers,
@@ -95,10 +97,23 @@ class _Cluster:
 
 
 @contextmanager
-def open_cluster(plan: Plan) -> Iterator[Workers]:
+def open_cluster(plan: Plan, pool: Pool) -> Iterator[Workers]:
+    compute = plan.settings.compute
+    client = pool.held(("dask", compute.address or count_workers(plan)), lambda: _connect(plan))
+    plugin_name = f"evomarker-{uuid.uuid4().hex}"
+    client.register_plugin(_PlanPlugin(_without_ids(plan)), name=plugin_name)
+    try:
+        yield _Cluster(client, plugin_name, compute.jobs if compute.address else None)
+    finally:
+        client.unregister_worker_plugin(plugin_name)
+
+
+@contextmanager
+def _connect(plan: Plan) -> Iterator[Any]:
+    address = plan.settings.compute.address
     with ExitStack() as stack:
         with ctrl_c_kept_from_children():
-            scheduler = plan.settings.compute.address or stack.enter_context(_local_cluster(plan))
+            scheduler = address or stack.enter_context(_local_cluster(plan))
         try:
             client = stack.enter_context(
                 distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -107,11 +122,20 @@ def open_cluster(plan: Plan) -> Iterator[Workers]:
             raise ConfigError(
                 f"No Dask scheduler answers at {scheduler}. Start one, or drop compute.address."
             ) from None
-        plugin_name = f"evomarker-{uuid.uuid4().hex}"
-        client.register_plugin(_PlanPlugin(_without_ids(plan)), name=plugin_name)
-        stack.callback(client.unregister_worker_plugin, plugin_name)
-        compute = plan.settings.compute
-        yield _Cluster(client, plugin_name, compute.jobs if compute.address else None)
+        if address:
+            _refuse_other_releases(client)
+        yield client
+
+
+def _refuse_other_releases(client: Any) -> None:
+    """Before any patient is sent. A worker that joins later is checked before each fit."""
+    for worker, found in client.run(release, on_error="return").items():
+        if found != release():
+            has = f"evomarker {found}" if isinstance(found, str) else "another evomarker, or none"
+            raise ConfigError(
+                f"The Dask worker at {worker} has {has}, and this is evomarker {release()}. "
+                "Install the same release on the workers, and restart them."
+            )
 
 
 def _local_cluster(plan: Plan) -> Any:

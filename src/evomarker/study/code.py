@@ -77,6 +77,10 @@ class Code:
             (folder / name).write_bytes(source)
 
 
+def release() -> str:
+    return f"{version('evomarker')} (source {_source_hash()})"
+
+
 @cache
 def _source_hash() -> str:
     return _hash(_package_files(Path(__file__).parents[1]))

@@ -14,17 +14,21 @@ from evomarker.data.checks.cohort_check import check_cohort
 from evomarker.data.cohort import Cohort
 from evomarker.data.read import load_cohort
 from evomarker.errors import ConfigError, EvomarkerError
+from evomarker.files import project_folder
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import Failure, FitRecord
 from evomarker.study.collecting import collect
 from evomarker.study.plan import Plan, make_plan
 from evomarker.study.stages import stages
-from evomarker.study.workers import count_workers, open_workers
+from evomarker.study.workers import Pool, Workers, count_workers, open_workers
 from evomarker.study.writing import open_for_writing, save_failures, save_task, unfinished
 from evomarker.tracking.mirror import Mirror, Sweep
 
-STUDIES = Path("studies")
 LONG_SECONDS = 1800
+
+
+def default_folder(name: str) -> Path:
+    return project_folder() / "studies" / folder_name(name)
 
 
 def folder_name(text: str) -> str:
@@ -36,8 +40,12 @@ def run_or_resume(
     console: Console,
     cohort: Cohort | None = None,
     sweep: Sweep | None = None,
+    pool: Pool | None = None,
 ) -> StudyFolder:
-    """Run whatever the study's folder still lacks. Fits that fail are in its `failures`."""
+    """Run whatever the study's folder still lacks. Fits that fail are in its `failures`.
+
+    The jobs of a `sweep` share one `pool`.
+    """
     if cohort is None:
         cohort = load_cohort(settings.dataset, split_column=settings.split.column)
     check = check_cohort(cohort, settings.dataset.confirm)
@@ -49,12 +57,13 @@ def run_or_resume(
     plan = make_plan(settings, cohort)
     for remark in plan.settings.remarks:
         console.print(remark, style="yellow")
-    path = settings.out or STUDIES / folder_name(f"{settings.name}-{cohort.name}-{plan.digest}")
+    path = settings.out or default_folder(f"{settings.name}-{cohort.name}-{plan.digest}")
     with (
         open_for_writing(path, plan, check) as folder,
         Mirror(folder, settings.tracking, sweep) as mirror,
     ):
-        failures = _run_stages(plan, folder, mirror, console)
+        with Pool() as own_pool, open_workers(plan, path, pool or own_pool) as workers:
+            failures = _run_stages(plan, folder, workers, mirror, console)
         save_failures(path, failures)
         if not folder.fits:
             raise EvomarkerError(f"Every fit failed. {failures[0].method}: {failures[0].reason}")
@@ -91,15 +100,12 @@ def show(folder: StudyFolder, console: Console) -> None:
 
 
 def _run_stages(
-    plan: Plan, folder: StudyFolder, mirror: Mirror, console: Console
+    plan: Plan, folder: StudyFolder, workers: Workers, mirror: Mirror, console: Console
 ) -> list[Failure]:
     failures = []
     timed = set()
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    with (
-        open_workers(plan, folder.path) as workers,
-        Progress(*columns, console=console, refresh_per_second=2) as progress,
-    ):
+    with Progress(*columns, console=console, refresh_per_second=2) as progress:
         for title, tasks in stages(plan, folder):
             if not tasks:
                 continue

@@ -25,7 +25,8 @@ from evomarker.results.folder import StudyFolder, read_record
 from evomarker.results.records import SweepRecord
 from evomarker.study.fitting import reason_for
 from evomarker.study.plan import make_plan
-from evomarker.study.run import STUDIES, folder_name, run_or_resume
+from evomarker.study.run import default_folder, folder_name, run_or_resume
+from evomarker.study.workers import Pool
 from evomarker.study.writing import has_fits, write_json
 from evomarker.tracking.sweep import Sweep
 
@@ -59,24 +60,29 @@ def run_sweep(
         if (identity := _identity(settings, cohorts))
     }
     first = next(iter(composed.values()))
-    path = first.out or _default_folder(composed, identities)
+    path = first.out or _sweep_folder(composed, identities)
     record = _register_jobs(path, [job.label for job in composed], identities)
     sweep = Sweep(record.id, path.name)
     folders = []
-    for count, (job, settings) in enumerate(composed.items(), start=1):
-        number = record.jobs.index(job.label) + 1
-        name = job.public_label(number) or settings.name
-        sweep.swept = job.public_values(number)
-        console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
-        own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
-        try:
-            cohort = cohorts.load(settings)
-            folder = run_or_resume(settings.model_copy(update=own), console, cohort, sweep)
-            folders.append(folder)
-            if folder.failures:
-                problems[name] = folder.failures[0].reason
-        except Exception as error:
-            problems[name] = reason_for(error)
+    with Pool() as pool:
+        for count, (job, settings) in enumerate(composed.items(), start=1):
+            number = record.jobs.index(job.label) + 1
+            name, sweep.swept = (
+                job.public_label(number) or settings.name,
+                job.public_values(number),
+            )
+            console.rule(f"Job {count} of {len(composed)}: {name}", align="left")
+            own = {"name": name, "out": path / f"{number}-{folder_name(name)}"}
+            try:
+                cohort = cohorts.load(settings)
+                folder = run_or_resume(
+                    settings.model_copy(update=own), console, cohort, sweep, pool
+                )
+                folders.append(folder)
+                if folder.failures:
+                    problems[name] = folder.failures[0].reason
+            except Exception as error:
+                problems[name] = reason_for(error)
     if folders:
         compare_studies(folders, console, path)
     if missing := sweep.close(path if folders else None, problems, first.tracking):
@@ -109,11 +115,11 @@ def _identity(settings: StudySettings, cohorts: _LastCohort) -> Identity | None:
     }
 
 
-def _default_folder(jobs: Mapping[Job, StudySettings], identities: Mapping[str, Identity]) -> Path:
+def _sweep_folder(jobs: Mapping[Job, StudySettings], identities: Mapping[str, Identity]) -> Path:
     """The same settings, data and code find the same folder, wherever they are computed."""
     described = [one.model_dump_json(exclude={"compute", "tracking"}) for one in jobs.values()]
     text = json.dumps([described, identities], sort_keys=True)
-    return STUDIES / f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return default_folder(f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:8]}")
 
 
 def _register_jobs(

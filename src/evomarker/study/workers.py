@@ -4,11 +4,14 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
+import psutil
 from joblib import cpu_count
 from joblib.externals import loky
 
@@ -31,6 +34,20 @@ class Workers(Protocol):
         ...
 
 
+class Pool(ExitStack):
+    """Holds processes or a cluster from one study to the next, as they take seconds to start."""
+
+    _wanted: object = None
+
+    def held(self, wanted: object, start: Callable[[], AbstractContextManager[Any]]) -> Any:
+        """What `start` gave, which is called anew only if something else is `wanted`."""
+        if wanted != self._wanted:
+            self._wanted = None
+            self.close()
+            self._held, self._wanted = self.enter_context(start()), wanted
+        return self._held
+
+
 def count_workers(plan: Plan) -> int:
     """As many as were asked for, or as there are cores, but no more than there are fits."""
     settings = plan.settings
@@ -38,28 +55,31 @@ def count_workers(plan: Plan) -> int:
     return min(settings.compute.jobs or int(cpu_count()), n_tasks)
 
 
-def open_workers(plan: Plan, folder: Path) -> AbstractContextManager[Workers]:
+def open_workers(plan: Plan, folder: Path, pool: Pool) -> AbstractContextManager[Workers]:
     if plan.settings.compute.backend == "dask":
         from evomarker.study.cluster import open_cluster
 
-        return open_cluster(plan)
-    return _open_local(plan, folder / layout.PLAN)
+        return open_cluster(plan, pool)
+    return _open_local(plan, folder / layout.PLAN, pool)
 
 
 @contextmanager
-def _open_local(plan: Plan, plan_file: Path) -> Iterator[Workers]:
+def _open_local(plan: Plan, plan_file: Path, pool: Pool) -> Iterator[Workers]:
     n_workers = count_workers(plan)
     if n_workers == 1:
         yield _InProcess(plan)
         return
-    processes = _Processes(plan_file, n_workers)
+    processes = pool.held(n_workers, lambda: closing(_Processes(n_workers)))
+    processes.plan = plan_file.absolute(), uuid.uuid4().hex
     try:
         # Through a pipe, each worker would hold up the next until it had imported its libraries.
         with plan_file.open("wb") as file:
             pickle.dump(plan, file, pickle.HIGHEST_PROTOCOL)
         yield processes
+    except BaseException:
+        processes.close()
+        raise
     finally:
-        processes.stop()
         plan_file.unlink(missing_ok=True)
 
 
@@ -72,10 +92,15 @@ class _InProcess:
 
 
 class _Processes:
-    """A pool that outlives the death of a worker."""
+    """A pool that outlives the death of a worker.
 
-    def __init__(self, plan_file: Path, n_workers: int) -> None:
-        self._plan_file = plan_file
+    Attributes:
+        plan: The file of the current plan, and a token that tells it from an earlier one there.
+    """
+
+    plan: tuple[Path, str]
+
+    def __init__(self, n_workers: int) -> None:
         self._n_workers = n_workers
         self._pool: Any = None
         self._futures: list[Any] = []
@@ -83,7 +108,7 @@ class _Processes:
     def start(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:
         return self._results(self._submit(tasks))
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._pool is not None:
             # As it kills its workers, loky raises a KeyError for any task still in this queue.
             # No public call empties it, so pyproject.toml bounds joblib's version.
@@ -97,7 +122,7 @@ class _Processes:
             self._pool = loky.ProcessPoolExecutor(
                 self._n_workers,
                 initializer=_start_worker,
-                initargs=(self._plan_file, os.getpid()),
+                initargs=(os.getpid(),),
                 env=ONE_THREAD,
             )
         with ctrl_c_kept_from_children():
@@ -106,7 +131,7 @@ class _Processes:
 
     def _future(self, task: Task) -> Any:
         try:
-            return self._pool.submit(_run_in_worker, task)
+            return self._pool.submit(_run_in_worker, self.plan, task)
         except loky.BrokenProcessPool as error:
             (broken := loky.Future()).set_exception(error)
             return broken
@@ -129,29 +154,32 @@ class _Processes:
             if not isinstance(future.exception(), loky.BrokenProcessPool):
                 yield futures.pop(future), future.result()
         if futures:
-            self.stop()
+            self.close()
 
 
-_worker_plan: Plan
-
-
-def _start_worker(plan_file: Path, parent: int) -> None:
-    global _worker_plan
+def _start_worker(parent: int) -> None:
     tune_process()
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    with plan_file.open("rb") as file:
-        _worker_plan = pickle.load(file)
 
 
 def _exit_with(parent: int) -> None:
     """A study that is killed outright leaves no worker computing."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.5)
+    if os.name == "posix":
+        while os.getppid() == parent:
+            time.sleep(0.5)
+    else:  # On Windows, an orphan keeps its parent's id.
+        psutil.Process(parent).wait()
     os._exit(1)
 
 
-def _run_in_worker(task: Task) -> Files | Failure:
-    return run_if_same_code(_worker_plan, task)
+def _run_in_worker(plan: tuple[Path, str], task: Task) -> Files | Failure:
+    return run_if_same_code(_read_plan(*plan), task)
+
+
+@lru_cache(maxsize=1)
+def _read_plan(path: Path, token: str) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
 
 
 def run_if_same_code(plan: Plan, task: Task) -> Files | Failure:

@@ -108,6 +108,7 @@ def identifying_tags(folder: StudyFolder, method: str, split: int | None) -> dic
         "study_id": record.id,
         **({} if split is None else {"split": str(split)}),
         **facts,
+        **({"dvc_experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}),
         "git_commit": record.provenance["git_commit"],
         "mlflow.user": os.environ.get("USER") or os.environ.get("USERNAME", ""),
         "mlflow.source.name": "evomarker study",

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from evomarker.errors import ConfigError
+from evomarker.files import project_folder
 from evomarker.settings import Settings
 
 SQLITE = "sqlite:///"
@@ -27,4 +28,5 @@ class TrackingSettings(Settings):
     upload_rows: bool = False
 
     def store(self) -> str:
-        return self.uri or os.environ.get("MLFLOW_TRACKING_URI") or sqlite_uri(Path("mlflow.db"))
+        given = self.uri or os.environ.get("MLFLOW_TRACKING_URI")
+        return given or sqlite_uri(project_folder() / "mlflow.db")

@@ -1,8 +1,10 @@
 """DVC as a user runs it: the shipped pipelines, and going back to an earlier dataset."""
 
+import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from studies import synthetic_table
+from studies import synthetic_table, wait_for
 from support import ROOT, system_program
 
 from evomarker.cli.main import main
@@ -18,8 +20,10 @@ from evomarker.config.compose import compose_config
 from evomarker.data.formats.csv_out import write_csv
 from evomarker.data.laboratory.synthetic import synthetic_export
 from evomarker.data.prepared import dvc_hash
+from evomarker.tracking.settings import sqlite_uri
+from evomarker.tracking.store import find_runs, open_client
 
-pytest.importorskip("dvc")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -80,6 +84,62 @@ def test_a_fresh_clone_gets_an_earlier_datasets_results_again(project, shell, mo
 
 
 @pytest.fixture
+def own_project(tmp_path, monkeypatch, shell):
+    """As `evomarker init` sets it up, with its data added and all committed."""
+    folder = tmp_path / "own"
+    assert main(["init", str(folder)]) == 0
+    monkeypatch.chdir(folder)
+    synthetic_table().to_csv("data/cohort.csv", index=False)
+    dataset = "{data: data/cohort.csv, target: diagnosis, positive: cancer, id: patient}"
+    Path("conf/dataset/my_cohort.yaml").write_text(dataset)
+    experiment = Path("conf/experiment/my_study.yaml")
+    kept = experiment.read_text().partition("\nmethods:")[0]
+    experiment.write_text(kept + "\nmethods: {linear: {}, svm_k2: {}}\ncompute: {jobs: 1}\n")
+    shell("git init -q; dvc add data/cohort.csv; git add .; git commit -m Start")
+    return folder
+
+
+def test_an_interrupted_repro_resumes_and_a_fresh_clone_pulls_its_results(own_project, shell):
+    slow = "methods.slow={_target_:studies.Troubled,trouble:sleep}"
+    params = {"experiment": "my_study", "seed": 0, "overrides": f'"{slow}" tracking=none'}
+    Path("params.yaml").write_text(yaml.safe_dump(params))
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    with subprocess.Popen(["dvc", "repro"], env=environment, start_new_session=True) as repro:
+        wait_for(lambda: any(own_project.glob("studies/*/splits/slow/1")), repro)
+        os.killpg(repro.pid, signal.SIGINT)
+    fits = {
+        fit: fit.stat().st_mtime_ns for fit in own_project.glob("studies/*/splits/*/*/fit.json")
+    }
+    assert 0 < len(fits) < 30
+    subprocess.run(["dvc", "repro"], env=environment, check=True)
+    assert fits == {fit: fit.stat().st_mtime_ns for fit in fits}
+    assert len(pd.read_csv("published/results.csv")) == 30
+
+    remote = f"dvc remote add --local --default store {own_project.parent / 'store'}"
+    shell(f"{remote}; dvc push; git add .; git commit -m Run; git clone -q . ../clone")
+    assert not [name for name in shell("git ls-files").split() if name.startswith(("st", "pub"))]
+    assert "up to date" in shell(f"cd ../clone; {remote}; dvc pull; dvc status")
+    pulled = [file for file in Path("../clone/published").rglob("*") if file.is_file()]
+    assert {"report.html", "linear.json"} < {file.name for file in pulled}
+    assert not [one for one in pulled if one.suffix == ".npz" or b"SECRET" in one.read_bytes()]
+
+
+def test_experiments_show_their_auc_and_keep_their_mlflow_runs(own_project, shell):
+    shell("dvc repro; git add .; git commit -m Run; dvc exp run -S seed=1 -n here")
+    (changed,) = json.loads(shell("dvc metrics diff --json")).values()
+    assert changed["linear.auc"]["diff"] != 0
+    shell("dvc exp run --temp -S seed=2 -n aside; dvc exp run --queue -S seed=3 -n queued")
+    shell("dvc exp run --run-all")
+    shown = pd.read_csv(io.StringIO(shell("dvc exp show --csv"))).set_index("Experiment")
+    client = open_client(sqlite_uri(own_project / "mlflow.db"))
+    for seed, name in enumerate(["here", "aside", "queued"], start=1):
+        (run,) = find_runs(client, ["1"], dvc_experiment=name, method="linear", level="method")
+        assert shown.seed[name] == seed == int(run.data.params["seed"])
+        assert shown["linear.auc"][name] == pytest.approx(run.data.metrics["auc"], abs=1e-4)
+        assert "report.html" in [one.path for one in client.list_artifacts(run.info.run_id)]
+
+
+@pytest.fixture
 def checkout(project):
     for name in ("dvc.yaml", "params.yaml"):
         shutil.copy(ROOT / name, project)
@@ -99,7 +159,6 @@ def stages_run(output):
 
 
 def test_the_nki_pipeline_reruns_only_what_changed(checkout, shell):
-    pytest.importorskip("SurvSet")
     set_params("nki", study="model=linear split.repeats=2 tracking=none --jobs 1")
     assert stages_run(shell("dvc repro")) == ["extract", "prepare", "study"]
     assert stages_run(shell("dvc repro")) == []
@@ -122,4 +181,6 @@ def test_a_laboratory_branch_runs_through_to_its_study(checkout, shell):
     assert [name.rpartition(":")[2] for name in ran] == ["assemble@melanoma", "study@melanoma"]
     results = pd.read_csv("studies/dvc/melanoma/results.csv").groupby("method")["auc"].mean()
     assert min(results["linear"], results["linear_no_tm"]) > 0.55
+    Path("conf/config.yaml").write_text(Path("conf/config.yaml").read_text() + "# Edited.\n")
+    assert "study@melanoma" in shell("dvc status pipelines/laboratory/dvc.yaml:study@melanoma")
     assert "synthetic" in Path("studies/dvc/melanoma/report.html").read_text("utf-8")
