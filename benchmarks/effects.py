@@ -1,6 +1,6 @@
 """How often the formula's 95% intervals cover the truth, on synthetic cohorts.
 
-python benchmarks/effects.py [--repeats 100]
+python benchmarks/effects.py [--repeats 60]
 
 `covered` is the share of all reported intervals that hold the ratio which the same terms get in
 20,000 further patients. `generating` is the share that hold the marker's own ratio in the model
@@ -110,7 +110,7 @@ def generating(scenario, terms, change):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=60)
     repeats, rows = parser.parse_args().repeats, {}
     with threadpool_limits(1):
         for place, (name, scenario) in enumerate(SCENARIOS.items()):

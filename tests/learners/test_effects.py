@@ -56,7 +56,7 @@ def test_the_interval_is_statsmodels_at_the_level_for_three_markers_of_twenty(fi
         api.Logit(y, api.add_constant(terms)).fit(disp=0, cov_type=kind)
         for kind in ("nonrobust", "HC0")
     )
-    margins = norm.isf(0.025 * 3 / 20) * np.maximum(plain.bse, robust.bse)
+    margins = norm.isf(0.025 * 3 / 60) * np.maximum(plain.bse, robust.bse)
     for name, row in zip(terms, learner.effects_.itertuples(), strict=True):
         ends = (plain.params[name] + margins[name] * np.array([-1, 1])) * np.log(row.odds_ratio)
         assert np.log([row.low, row.high]) == pytest.approx(np.sort(ends), abs=0.002)
@@ -82,7 +82,7 @@ def test_markers_that_a_filter_dropped_count_and_forced_ones_do_not(fitted):
     assert width(FilteredClassifier(FormulaClassifier(3), keep=4)) == pytest.approx(
         whole, rel=0.03
     )
-    narrower = norm.isf(0.025) / norm.isf(0.025 * 3 / 20)
+    narrower = norm.isf(0.025 / 3) / norm.isf(0.025 * 3 / 60)
     assert width(FormulaClassifier(3, ["sex"])) == pytest.approx(whole * narrower, rel=0.03)
 
 
@@ -106,5 +106,5 @@ def test_each_further_class_is_set_against_the_first():
     table = FormulaClassifier(random_state=0).fit(X, np.array(list("xyz"))[y]).effects_
     assert list(table["class"]) == ["y against x", "z against x"]
     assert list(table.change) == ["+1", "+1"]
-    wanted = api.MNLogit(y, api.add_constant(X)).fit(disp=0).conf_int().xs("a", level=1)
+    wanted = api.MNLogit(y, api.add_constant(X)).fit(disp=0).conf_int(0.05 / 3).xs("a", level=1)
     assert np.log(table[["low", "high"]].values) == pytest.approx(wanted.values, abs=0.04)

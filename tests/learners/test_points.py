@@ -67,7 +67,7 @@ def page_card(model):
     markers = {
         unescape(name): {
             unescape(words): int(points)
-            for words, points in re.findall(r">([^<>]+) <b>(\d+)</b>", cells)
+            for words, points in re.findall(r">([^<>]+) <b>(\d+) <small>", cells)
         }
         for name, cells in re.findall(r'<th scope="row">(.*?)</th>(.*?)</tr>', bands, re.S)
     }
@@ -121,8 +121,8 @@ def test_the_card_gives_the_risk_at_each_horizon():
     time = rng.exponential(8 * np.exp(-score / 2))
     outcome = TimeToEvent(time.clip(max=12), 1 * (time < 12), (5.0, 2.0, 10.0), "years")
     model = SurvivalPoints(random_state=0).fit(X, outcome).model_
-    assert list(points_card(model).risks) == ["5-year risk", "2-year risk", "10-year risk"]
-    assert_adds_up(page_card(model), model, X, ["risk_5", "risk_2", "risk_10"])
+    assert list(points_card(model).risks) == ["2-year risk", "5-year risk", "10-year risk"]
+    assert_adds_up(page_card(model), model, X, ["risk_2", "risk_5", "risk_10"])
     risks = model.predict_risk(X, [2, 5, 10]).mean(axis=0)
     assert risks == pytest.approx([np.mean(time < one) for one in (2, 5, 10)], abs=0.02)
 

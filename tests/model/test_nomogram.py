@@ -86,7 +86,7 @@ def test_each_kind_of_term_has_its_stated_change():
     wanted = [
         ("doubling", "20 to 900", 0.6 * np.log(2)),
         ("+10", "30 to 70", -0.3),
-        ("doubling of value + 0.5", "0 to 40", 0.4 * np.log(2)),
+        ("doubling of (c + 0.5)", "0 to 40", 0.4 * np.log(2)),
         ("doubling", "2 to 50", -0.5 * np.log(2)),
         ("doubling", "1 to 8", 0.5 * np.log(2)),
         ("129 against 138", "", 0.004 * 81),

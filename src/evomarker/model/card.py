@@ -87,7 +87,7 @@ def describe_card(model: Model) -> str:
     if len(effects := effects_data(model)):
         cells = effects_cells(effects)
         lines += ["", *aligned([list(cells), *zip(*cells.values(), strict=True)])]
-        lines += ["", *wrap(effects_note(effects), 79)]
+        lines += ["", *wrap(effects_note(model), 79)]
     return "\n".join([*lines, "", PREVALENCE_NOTE, NOTICE])
 
 

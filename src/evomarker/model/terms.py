@@ -154,7 +154,7 @@ class Terms:
             start, room = low + shape.shift, (high + shape.shift) / (low + shape.shift)
             rise = 1 if room >= 2 else min(round_step(room - 1), 0.1)
             words = "doubling" if rise == 1 else f"+{100 * rise:g}%"
-            words += f" of value + {number(shape.shift)}" if shape.shift else ""
+            words += f" of ({name} + {number(shape.shift)})" if shape.shift else ""
             yield words, holds, low, start * (1 + rise) - shape.shift
 
 

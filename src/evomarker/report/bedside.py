@@ -1,5 +1,7 @@
 """A model's paper forms as blocks: its effects, its nomogram and its points card."""
 
+from itertools import zip_longest
+
 import pandas as pd
 
 from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
@@ -16,7 +18,7 @@ def effects_table(model: Model) -> Table | None:
         return None
     words = ("Change", "Class", "Stand-ins")
     title, cells = "The effect of each marker", effects_cells(data)
-    return Table("effects", title, data, cells, effects_note(data), words)
+    return Table("effects", title, data, cells, effects_note(model), words)
 
 
 def nomogram_figure(model: Model) -> Figure | None:
@@ -29,10 +31,12 @@ def nomogram_figure(model: Model) -> Figure | None:
 def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
     bands = [(one.marker, one.unit, *band) for one in card.items for band in one.rows]
     data = pd.DataFrame(bands, columns=["marker", "unit", "value", "points"])
+    rows = [[f"{words}: {points}" for words, points in one.bands] for one in card.items]
+    by_band = {f"Band {at}": own for at, own in enumerate(zip_longest(*rows, fillvalue=""), 1)}
     cells = {
-        "Marker": [("" if at else one.label) for one in card.items for at in range(len(one.rows))],
-        "Value": list(data["value"]),
-        "Points": list(data["points"].astype(str)),
+        "Marker": [one.label for one in card.items],
+        **by_band,
+        "Not measured": [str(one.rows[-1][1]) for one in card.items],
     }
     printing = f"evomarker export {file} --out card.html writes a page that prints on one sheet."
     risks = pd.DataFrame({"total": card.totals, **card.risks}).rename(columns=str.lower)
@@ -40,7 +44,12 @@ def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
     by_total = dict(zip(("Total", *card.risks), columns, strict=True))
     return [
         Table(
-            "points", title, data, cells, f"Add one line for each marker. {printing}", ("Value",)
+            "points",
+            title,
+            data,
+            cells,
+            f"Add up the points after the colons. {printing}",
+            (*by_band,),
         ),
         Table("points_risks", "From the total to the risk", risks, by_total, " ".join(card.notes)),
     ]

@@ -1,8 +1,8 @@
 """Each marker's odds or hazard ratio, with an interval that allows for its having been chosen.
 
 The interval is Wald's, around a refit of the formula's terms to the outcomes alone. Its level is
-raised as in Benjamini and Yekutieli (2005): with k markers chosen from m, each interval misses
-with a chance of 5% times k / m, so that 5% of the reported ones miss at most.
+raised as in Benjamini and Yekutieli (2005): with k terms chosen from m, each interval may miss
+with a chance of 5% times k / m, so that about 5% of the reported ones miss at most.
 """
 
 from collections.abc import Collection
@@ -23,6 +23,8 @@ from evomarker.stats.cox import Cox
 from evomarker.stats.newton import minimise
 
 _MISSES = 0.05
+# A marker's shapes are much alike, so they count as only this many candidates.
+_SHAPES = 3
 # A prior on each standardised slope, too weak to matter unless the classes are separable.
 _RIDGE = 1 / 5**2
 _MOST_LOG_RATIO = 50.0
@@ -43,7 +45,7 @@ def with_effects(
     ratio = "hazard_ratio" if isinstance(likelihood.loss, Cox) else "odds_ratio"
     rows: list[dict[str, Any]] = []
     for change in terms.changes(training.markers.values[:, training.find_markers(names)]):
-        reach = -ndtri(_MISSES / 2 * (1 if change.marker in forced else chosen_share))
+        reach = -ndtri(_MISSES / 2 / _SHAPES * (1 if change.marker in forced else chosen_share))
         for which, by_score in _comparisons(training):
             contrast = np.outer(by_score, change.contrast).ravel()
             own, refitted = contrast @ terms.slopes.ravel(), contrast @ slopes.ravel()

@@ -8,12 +8,13 @@ from evomarker.expression.describe import class_names
 from evomarker.expression.printing import number, printable
 from evomarker.expression.rounding import significant
 from evomarker.model.bedside.paper import unit_of
+from evomarker.model.hazard import HazardLink
 from evomarker.model.model import Model
 
-EFFECTS_NOTE = (
+_NOTE = (
     "Each ratio is the formula's own, with the other markers held fixed, and is not cause and "
-    "effect. Beyond its range a marker changes nothing more. The intervals are widened because "
-    "the markers were chosen on these patients, so one that holds 1 may be a chance finding."
+    "effect. Beyond its range a marker changes nothing more. The intervals allow for the "
+    "markers having been chosen on these patients. One that holds 1 may be a chance finding."
 )
 _RATIOS = {"odds_ratio": "Odds ratio", "hazard_ratio": "Hazard ratio"}
 
@@ -62,13 +63,18 @@ def effects_cells(data: pd.DataFrame) -> dict[str, list[str]]:
     return {heading: list(map(printable, own)) for heading, own in cells.items() if any(own)}
 
 
-def effects_note(data: pd.DataFrame) -> str:
-    if "recurrence" not in data:
-        return EFFECTS_NOTE
-    return (
-        f"{EFFECTS_NOTE} Recurs: the share of resamples of the patients in which a marker keeps "
-        "its place beside the others. A stand-in would serve nearly as well."
-    )
+def effects_note(model: Model) -> str:
+    sentences = [_NOTE]
+    if isinstance(model.link, HazardLink) and model.link.competing:
+        sentences.append(
+            "With competing events, these are Fine and Gray's subdistribution hazards."
+        )
+    if "recurrence" in model.card:
+        sentences.append(
+            "Recurs: the share of resamples of the patients in which a marker keeps its place "
+            "beside the others. A stand-in would serve nearly as well."
+        )
+    return " ".join(sentences)
 
 
 def _table(model: Model, name: str, *needed: str) -> pd.DataFrame:

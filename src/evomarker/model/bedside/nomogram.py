@@ -1,7 +1,7 @@
 """A formula as a nomogram: a ruler for each marker, and one from their total to the risk."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, floor, log10, nan
 from textwrap import shorten
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -46,9 +46,9 @@ class _Ruler:
 
     name: str
     remark: str
+    marker: int
     needed: Sequence[Tick]
     optional: Callable[[float], Iterable[Tick]] = lambda pixels: ()
-    marker: int = -1
 
 
 def nomogram(model: Model) -> Nomogram | None:
@@ -99,24 +99,28 @@ def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
         groups = terms.level_groups(at)
         labels = [", ".join(printable(one.levels[code]) for code in group) for group in groups]
         places = place([group[0] for group in groups])
-        yield _Ruler(one.name, remark, list(zip(places, labels, strict=True)), marker=at)
+        yield _Ruler(one.name, remark, at, list(zip(places, labels, strict=True)))
         return
     shape = terms.shapes[one.name]
     if shape.partner:
         yield from _product(terms, at, shape.partner)
         return
     turn, low, high = shape.turn, shape.low, shape.high
-    codes = high - low == 1 and one.plausible == (low, high)
-    labels = ["" if codes else "≤", "" if codes else "≥"]
-    ends = [(low, labels[0] + number(low)), (high, labels[1] + number(high))]
+    least, most = one.plausible or (nan, nan)
+    ends = [
+        (low, number(low) if low == least else f"≤{number(low)}"),
+        (high, number(high) if high == most else f"≥{number(high)}"),
+    ]
     arms = {one.name: ends}
     if turn is not None and low < turn < high:
         middle = (turn, number(turn))
         arms = {f"{one.name}, low": [ends[0], middle], f"{one.name}, high": [middle, ends[1]]}
     straight = shape.shift is None and turn is None and not (one.scale and one.scale.shift)
+    # A count or a grade gets no fractions, unless its line bends too much to do without them.
+    whole = not (low % 1 or high % 1 or one.three_decimals)
+    whole = whole and (straight or low + (shape.shift or 0) >= 1)
     for name, arm in arms.items():
-        ruler = _between(name, remark, arm, place, straight)
-        yield _Ruler(name, remark, ruler.needed, marker=at) if codes else replace(ruler, marker=at)
+        yield _Ruler(name, remark, at, *_ticks(arm, place, straight, whole))
 
 
 def _product(terms: Terms, at: int, partner: str) -> Iterator[_Ruler]:
@@ -134,16 +138,16 @@ def _product(terms: Terms, at: int, partner: str) -> Iterator[_Ruler]:
 
     arm = [(end, number(end)) for end in ends]
     name = f"{one.name} \N{MULTIPLICATION SIGN} {partner}"
-    yield replace(_between(name, "see below", arm, place, straight=True), marker=at)
+    yield _Ruler(name, "see below", at, *_ticks(arm, place, straight=True, whole=False))
 
 
-def _between(
-    name: str,
-    remark: str,
+def _ticks(
     ends: Sequence[tuple[float, str]],
     place: Callable[[Sequence[float]], list[float]],
     straight: bool,
-) -> _Ruler:
+    whole: bool,
+) -> tuple[list[Tick], Callable[[float], Iterable[Tick]]]:
+    """Those at the ends, and a function that gives others for so many pixels a unit of score."""
     (low, high), labels = zip(*ends, strict=True)
     places = place([low, high])
 
@@ -155,9 +159,10 @@ def _between(
         if not straight:
             values = [*(_decades(low, high) if low >= 0 else ()), *values]
             values += _multiples(low, high, round_step(step / 2))
+        values = [value for value in values if not (whole and value % 1)]
         return zip(place(values), map(number, values), strict=True)
 
-    return _Ruler(name, remark, list(zip(places, labels, strict=True)), optional)
+    return list(zip(places, labels, strict=True)), optional
 
 
 def _multiples(low: float, high: float, step: float) -> list[float]:

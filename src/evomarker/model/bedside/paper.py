@@ -39,11 +39,13 @@ def counts_notes(model: Model) -> list[str]:
 
 def risks_by_score(model: Model, scores: np.ndarray) -> dict[str, np.ndarray]:
     """The risk, or that at each horizon, by heading. Any that needs a stratum too is left out."""
-    return {
+    risks = {
         name[0].upper() + name[1:]: np.nan_to_num(evaluate(node, {Defined("score"): scores}))
         for name, node in model.risk_equations
         if not features_of(node)
     }
+    # Risks rise with time, so this puts the horizons in order.
+    return dict(sorted(risks.items(), key=lambda one: one[1].sum()))
 
 
 def percent(risk: float) -> str:

@@ -185,7 +185,7 @@ def _notes(model: Model, items: Sequence[Item], totals: Sequence[int]) -> list[s
     if 0 < len(called) < len(totals):
         notes.append(f"A total of {called[0]} or more predicts {positive}.")
     if limits := "; ".join(f"{one.marker} {one.plausible}" for one in items if one.plausible):
-        notes.append(f"Give no risk for a value outside these, but check its unit: {limits}.")
+        notes.append(f"Check the unit, and give no risk, outside these ranges: {limits}.")
     if any(one.levels for one in model.inputs):
         notes.append("Give no risk for a category that is not listed.")
     if model.needs_a_value:

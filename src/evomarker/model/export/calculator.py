@@ -68,7 +68,7 @@ def write(model: Model) -> str:
         points=points,
         points_columns=max(_TOTALS_ACROSS // (1 + len(points.risks)), 1) if points else 0,
         effects=None if effects.empty else effects_cells(effects),
-        effects_note=effects_note(effects),
+        effects_note=effects_note(model),
         nomogram=nomogram(model),
         notice=NOTICE,
         prevalence=prevalence_words(model),
