@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from support import shared_file
 
 from evomarker import SurvivalFormula, load_model, read_cohort, run_study
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.filters import FilteredClassifier
+from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
 from evomarker.learners.meta.tuning import TunedClassifier
 from evomarker.learners.survival.boosting import BoostedCox
 from evomarker.learners.survival.cox import BestMarkerCox, LassoCox, RidgeCox
@@ -198,3 +199,18 @@ def test_the_default_study_of_competing_events(tmp_path):
 def test_a_cox_model_without_follow_up_is_refused(tmp_path):
     with pytest.raises(ConfigError, match="Give the follow-up as --time"):
         run_study(model="cox", overrides=["tracking=none"], out=tmp_path, quiet=True)
+
+
+def test_classifiers_and_cox_models_can_take_their_markers_from_each_other(tmp_path):
+    X, y, _ = synthetic(150)
+    cohort = read_cohort(X.assign(end=y.f0, time=y.f1), "end", time="time", horizon=5)
+    methods = (
+        "methods={formula:{max_markers:1},best_marker:{},cox:{top_markers:{of:best_marker,keep:1}},"
+        "logistic:{top_markers:{of:formula,keep:1}}}"
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        few = partial(RecurringMarkersClassifier, repeats=2)
+        patch.setattr("evomarker.config.methods.RecurringMarkersClassifier", few)
+        words = [methods, "split=holdout", "tracking=none", "refit=none"]
+        study = run_study(cohort, overrides=words, out=tmp_path, jobs=1, quiet=True)
+    assert [fit.markers for fit in study.fits] == [("a",)] * 4

@@ -20,7 +20,7 @@ from evomarker.config.targets import (
     parameter_names,
 )
 from evomarker.errors import ConfigError, suggest
-from evomarker.learners.base import BaseLearner
+from evomarker.learners.base import BaseLearner, Learner
 from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClassifier
 from evomarker.learners.meta.estimator import EstimatorClassifier
 from evomarker.learners.meta.tuning import TunedClassifier
@@ -233,11 +233,22 @@ def build_learner(method: Method, study: Sequence[Method]) -> BaseLearner:
             learner = TunedClassifier(learner, space, **(method.tuning or {}))
         if (top := method.top_markers) and not top.leaky:
             selector = bare_learner(next(one for one in study if one.name == top.of))
+            if selector.learns_from_follow_up and not learner.learns_from_follow_up:
+                selector = _as_classifier(selector)
             learner = RecurringMarkersClassifier(learner, selector, keep=top.keep)
         if method.filter:
             learner = FilteredClassifier(learner, method.filter.measure, method.filter.keep)
         learner.check_parameters()
     return learner
+
+
+def _as_classifier(selector: BaseLearner) -> BaseLearner:
+    """A classifier's rows hold no follow-up, so the classifier that `selector` replaced counts."""
+    name = dotted_name(type(selector))
+    for kind in Learner.__subclasses__():
+        if kind.for_time_to_event == name:
+            return kind(**{one.name: getattr(selector, one.name) for one in fields(kind)})
+    raise ConfigError("a classifier cannot take its top_markers from a model of time to event.")
 
 
 def bare_learner(method: Method) -> BaseLearner:

@@ -14,7 +14,7 @@ from evomarker.expression.nodes import Feature
 from evomarker.learners.cohorts import Cohorts
 from evomarker.learners.markers import Markers
 from evomarker.model.inputs import Input
-from evomarker.outcomes import Outcome
+from evomarker.outcomes import Classes, Outcome
 from evomarker.preprocessing.clipping import usual_ranges
 from evomarker.preprocessing.filling import Filling, drawn
 from evomarker.preprocessing.plausibility import has_three_decimals, plausible_ranges
@@ -171,6 +171,12 @@ class Training:
             strata=None if self.strata is None else self.strata[rows],
             cohorts=self.cohorts.take(rows),
         )
+
+    def as_classes(self) -> Self:
+        """The rows whose class is known, weighted for the others, as a classifier needs them."""
+        classes = Classes(self.y, self.outcome.labels)
+        rows = replace(self, outcome=classes, weights=self.class_weights)
+        return rows.take(np.flatnonzero(self.outcome.known))
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["Training", "Training"]:
         """The two sides of an inner fold, both filled from the training side alone."""
