@@ -86,6 +86,8 @@ def _refit(
     # The sandwich allows for weights, repeated patients and terms of the wrong shape, but in a
     # small cohort it is too narrow. So it is used only where it is the wider.
     robust = (influence**2).sum(axis=1)
+    if isinstance(loss, Cox):  # A row also counts in the risk sets of others.
+        robust[1:] = loss.robust_covariance(fit.scores, design[1:], training.groups).diagonal()
     factors = np.sqrt(np.maximum(robust / covariance.diagonal(), 1)).reshape(-1, len(design))
     factors[:, 1:] *= scales
     is_slope = np.arange(len(covariance)) % len(design) > 0
