@@ -61,7 +61,7 @@ def test_depth_alone_scores_at_chance(learner):
 
 
 def test_a_risk_depends_neither_on_depth_nor_on_the_batch():
-    X = pd.concat([clinical(), counts(effect=1.3)], axis=1)
+    X = pd.concat([clinical(), 10 * counts(effect=1.3)], axis=1)
     model = FormulaClassifier(random_state=0).fit(X, Y).model_
     inputs = {one.name: one for one in model.inputs}
     assert inputs["G0"].counts and not inputs["AGE"].counts

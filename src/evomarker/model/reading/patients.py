@@ -22,9 +22,6 @@ from evomarker.model.reading.rules import MOST_NOTES, Finding, Rules, notes_on
 
 Columns = Mapping[str, pa.ChunkedArray]
 
-# A sample whose counts are all below this, and not whole, holds their logarithms.
-_LARGEST_LOG = 25
-
 
 @dataclass(frozen=True, eq=False)
 class Patients:
@@ -130,9 +127,7 @@ def read_patients(
     gaps = np.isnan(values) & (findings == Finding.NONE)
     findings[gaps] = Finding.FILLED
     if counted := [at for at, one in enumerate(inputs) if one.counts]:
-        own = values[counted]
-        logged = (own < _LARGEST_LOG).all(axis=0) & (own > np.floor(own)).any(axis=0)
-        findings[counted] = np.where(gaps[counted] | logged, Finding.UNREADABLE, findings[counted])
+        findings[counted] = np.where(gaps[counted], Finding.UNREADABLE, findings[counted])
     n_dropped = int(is_code.sum()) if codes_are_missing else 0
     return Patients(inputs, values.T, findings.T, rules, int(bounds.sum()), n_dropped)
 
