@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evomarker.evaluation import summarise
-from evomarker.expression.describe import class_words
+from evomarker.outcomes.definition import class_words
 from evomarker.report.render import wording
 from evomarker.report.study.answer import leader_words
 from evomarker.report.study.standings import Standings, comparison_table, pairs_table
@@ -52,7 +52,12 @@ def test_ties_share_a_rank_and_an_undefined_mean_has_none():
         (wording.p_value(np.nan), "–"),
         (wording.estimate(0.5, np.nan, np.nan), "0.500"),
         (wording.series(list("abcde"), most=3), "a, b and 3 others"),
-        (class_words("cancer", "1"), "cancer = 1"),
+        (class_words("cancer", ["0", "1"]), ["no cancer", "cancer"]),
+        (class_words("relapse", ["No", "Yes"]), ["no relapse", "relapse"]),
+        (class_words("benign", ["1", "0"]), ["benign = 1", "benign = 0"]),
+        (class_words("vital_status", ["0", "1"]), ["vital_status = 0", "vital_status = 1"]),
+        (class_words("grade", ["0", "1", "2"]), ["grade = 0", "grade = 1", "grade = 2"]),
+        (class_words("diagnosis", ["benign", "cancer"]), ["benign", "cancer"]),
     ],
 )
 def test_wording(text, wanted):

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from evomarker.expression.nodes import Apply, Equation, Feature, Node, features_of, walk
 from evomarker.expression.operators import MAX_ANGLE, OPERATORS, Binding
 from evomarker.expression.printing import Notation, lisp, number, plain_notation, printable
+from evomarker.outcomes.definition import class_words
 
 _WIDTH = 79
 _LOGIC = {"and", "or", "not"}
@@ -100,15 +101,9 @@ def equations(model: Readable) -> str:
     return "\n".join([*lines, "", *link_lines(model)])
 
 
-def class_words(outcome: str, label: str) -> str:
-    """A label such as 1 or yes means nothing without its column."""
-    bare = label.isdigit() or label.casefold() in ("yes", "no", "true", "false")
-    return f"{outcome} = {label}" if bare and outcome else label
-
-
 def class_names(model: Readable) -> list[str]:
     outcome = str(model.card.get("outcome") or "")
-    return [printable(class_words(outcome, str(label))) for label in model.classes]
+    return list(map(printable, class_words(outcome, list(map(str, model.classes)))))
 
 
 def decision(model: Readable) -> str:

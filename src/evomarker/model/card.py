@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evomarker.expression.describe import aligned, class_names, class_words
+from evomarker.expression.describe import aligned, class_names
 from evomarker.expression.printing import printable
 from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
 from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import raw_values
 from evomarker.model.model import Model
-from evomarker.outcomes.horizons import risk_words
 
 NOTICE = "For research only. This is not a medical device."
 PREVALENCE_NOTE = "Risks hold for patients like those in training, at the prevalence stated."
@@ -29,9 +28,7 @@ _PROVENANCE = {
 
 def title(model: Model) -> str:
     if (timed := model.outcome) and timed.horizon and (timed.unit or _is_timed(model)):
-        event = class_words(timed.target, " or ".join(timed.positive)) or timed.target
-        words = risk_words(timed.horizon, timed.unit)
-        return printable(f"{words[0].upper()}{words[1:]}: {event}")
+        return printable(timed.risk_of)
     outcome, names = printable(model.card.get("outcome") or ""), class_names(model)
     risk = f"Risk of {names[1] if len(names) == 2 else f'each of {len(names)} classes'}"
     return risk if outcome in risk else f"{risk} ({outcome})"

@@ -5,7 +5,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
-from evomarker.outcomes.horizons import Unit, spelled
+from evomarker.outcomes.horizons import Unit, by_horizon, risk_words, spelled
+
+_NO, _YES = ("0", "no", "false", "n"), ("1", "yes", "true", "y")
+# The last word of a column's name that says nothing of what its 1 means.
+_NAMELESS = re.compile(
+    r"(^|[\W_])(y|class|label|target|outcome|status|type|group|diagnosis|result|sex|gender)$",
+    re.IGNORECASE,
+)
+
+
+def class_words(target: str, labels: Sequence[str]) -> list[str]:
+    """Each class as people would say it. A label such as 1 means nothing without its column.
+
+    Examples:
+        >>> class_words("cancer", ["0", "1"]), class_words("status", ["0", "1"])
+        (['no cancer', 'cancer'], ['status = 0', 'status = 1'])
+    """
+    folded = [label.casefold() for label in labels]
+    no_or_yes = len(folded) == 2 and folded[0] in _NO and folded[1] in _YES
+    if target and no_or_yes and not _NAMELESS.search(target):
+        return [f"no {target}", target]
+    return [
+        f"{target} = {label}" if target and (bare.isdigit() or bare in (*_NO, *_YES)) else label
+        for label, bare in zip(labels, folded, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -39,6 +63,23 @@ class OutcomeDefinition:
     @property
     def binary(self) -> bool:
         return len(self.labels) == 2
+
+    @property
+    def words(self) -> list[str]:
+        return class_words(self.target, self.labels)
+
+    @property
+    def risk_of(self) -> str:
+        """What a model of it gives, as in "Risk of cancer" or "5-year risk of death"."""
+        if self.horizon is None:
+            return f"Risk of {self.words[1] if self.binary else self.target}"
+        codes = self.positive or ("1",)
+        # Beside other events, a 1 is the code of one cause and not a yes.
+        none = () if self.competing or len(codes) > 1 else ("0",)
+        event = " or ".join(class_words(self.target, (*none, one))[-1] for one in codes)
+        if self.unit is None:
+            return f"Risk of {event} {by_horizon(self.horizon, None)}"
+        return f"{risk_words(self.horizon, self.unit)} of {event}"
 
     @property
     def horizon(self) -> float | None:

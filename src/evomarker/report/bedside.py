@@ -10,7 +10,8 @@ from evomarker.model.bedside.points import PointsCard
 from evomarker.model.model import Model
 from evomarker.report.render.blocks import Figure, Table
 
-_PIXELS_AN_INCH = 104
+# So that its text is as large as that of the other figures.
+_PIXELS_AN_INCH = 88
 
 
 def effects_table(model: Model) -> Table | None:

@@ -68,11 +68,27 @@ class Highlights:
     items: Sequence[tuple[str, str, str]]
 
 
-Block = str | Table | Figure | Listing | Points | Highlights
+@dataclass(frozen=True)
+class Lead:
+    """The sentence that a page opens with."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Each a question, its answer in a word or two, and the evidence."""
+
+    items: Sequence[tuple[str, str, str]]
+
+
+Block = str | Table | Figure | Listing | Points | Highlights | Lead | Answers
 
 
 @dataclass(frozen=True)
 class Section:
+    """The first of a page needs no title."""
+
     title: str
     blocks: list[Block] = field(default_factory=list)
 
@@ -87,7 +103,7 @@ def present(blocks: Iterable[Block | None]) -> list[Block]:
         block
         for block in blocks
         if block
-        and not (isinstance(block, Points) and not block.items)
+        and not (isinstance(block, Points | Answers) and not block.items)
         and not (isinstance(block, Listing) and not block.text)
         and not (isinstance(block, Table) and block.data.empty)
     ]

@@ -13,9 +13,12 @@ from evomarker.data.formats.csv_out import csv_bytes
 from evomarker.files import HASHES, check_output, is_replaceable, record_output, write_output
 from evomarker.model.card import NOTICE
 from evomarker.report.render.blocks import Block, Figure, Section, Table
+from evomarker.report.render.columns import lay_out
 from evomarker.results import layout
 
 _SAVED = re.compile(r' data-saved="(figure|table)-([\w.-]+)">')
+# A short word such as CA19-9, which a browser would part at its hyphen.
+_HYPHENATED = re.compile(r"(?<!\S)(?=\S{,20}(?!\S))([(']?[A-Za-z]\S*-[A-Z\d]\S*)")
 
 
 def write_document(
@@ -32,7 +35,9 @@ def write_document(
             files[_file(out, "figure", block.name)] = block.svg
         elif isinstance(block, Table):
             files[_file(out, "table", block.name)] = csv_bytes(block.data)
-    page = _template().render(title=title, subtitle=subtitle, sections=sections, notice=NOTICE)
+    page = _template("page.html").render(
+        title=title, subtitle=subtitle, sections=sections, notice=NOTICE
+    )
     files[out / layout.REPORT] = page.encode()
     earlier = _earlier_files(out, command)
     for file in files:
@@ -43,6 +48,11 @@ def write_document(
     for file, content in files.items():
         write_output(file, content, command)
     return out / layout.REPORT
+
+
+def fragment(title: str, blocks: Sequence[Block]) -> str:
+    """Blocks as HTML for a notebook, whose own fonts and colours they take."""
+    return _template("fragment.html").render(title=title, blocks=blocks)
 
 
 def _file(out: Path, kind: str, name: str) -> Path:
@@ -70,7 +80,7 @@ def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
 
 
 @cache
-def _template() -> Template:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -81,6 +91,8 @@ def _template() -> Template:
     environment.filters |= {
         "base64": lambda data: b64encode(data).decode(),
         "kind": lambda block: type(block).__name__,
+        "lay_out": lay_out,
         "runs": _runs,
+        "around_names": _HYPHENATED.split,
     }
-    return environment.get_template("page.html")
+    return environment.get_template(name)

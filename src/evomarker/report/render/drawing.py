@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
 from math import ceil
+from textwrap import wrap
 from typing import Any
 
 import matplotlib
@@ -25,8 +26,10 @@ COLOURS = (
 LINE_INCHES = 0.19
 # The width of an average letter. Measuring each text would take longer than drawing it.
 LETTER_INCHES = 0.072
+# As wide as a phone shows a figure with legible text. Two share a row of a wide screen.
 _NARROW_INCHES = 4.2
-_PANEL_INCHES = (1.9, 1.5)
+_PANEL_INCHES = (1.85, 1.5)
+_ROW_LETTERS = 22
 _LONGEST_LABEL = 42
 _STYLE = {
     "svg.fonttype": "none",
@@ -80,8 +83,8 @@ def draw(
 def draw_panels(
     name: str, title: str, note: str, up: str, count: int, paint: Callable[[Axes, int], None]
 ) -> Figure:
-    """Small axes, three to a row, that have one vertical scale. `paint` gets each one's number."""
-    (across, down), n_columns = _PANEL_INCHES, min(count, 3)
+    """Small axes, two to a row, that have one vertical scale. `paint` gets each one's number."""
+    (across, down), n_columns = _PANEL_INCHES, min(count, 2)
     width, height = 0.5 + across * n_columns, down * ceil(count / n_columns)
 
     def paint_all(canvas: Canvas) -> None:
@@ -95,7 +98,7 @@ def draw_panels(
             axes.set_ylabel(up * (column == 0))
             paint(axes, at)
 
-    return Figure(name, title, note, _svg((width, height), paint_all), width, narrow=False)
+    return Figure(name, title, note, _svg((width, height), paint_all), width, narrow=True)
 
 
 def _svg(inches: tuple[float, float], paint: Callable[[Canvas], None]) -> bytes:
@@ -133,8 +136,12 @@ def draw_rows(
     name: str, title: str, note: str, names: Sequence[str], paint: Callable[[Axes], None]
 ) -> Figure:
     """A figure with a row for each name, from the top down."""
-    labels = list(map(label, names))
-    left = 0.25 + LETTER_INCHES * max(map(len, labels))
+    wrapped = [
+        wrap(label(name), _ROW_LETTERS, break_long_words=False, break_on_hyphens=False) or [""]
+        for name in names
+    ]
+    labels = list(map("\n".join, wrapped))
+    left = 0.2 + LETTER_INCHES * max(len(line) for lines in wrapped for line in lines)
 
     def paint_all(axes: Axes) -> None:
         paint(axes)
@@ -144,7 +151,8 @@ def draw_rows(
         axes.spines["left"].set_visible(False)
         axes.grid(axis="x")
 
-    size = (max(4.6 - left, 2.6), 0.24 * len(labels) + 0.1)
+    row_inches = 0.12 + 0.11 * max(map(len, wrapped))
+    size = (max(_NARROW_INCHES - 0.18 - left, 2), (0.1 + row_inches * len(labels)))
     return draw(name, title, note, paint_all, size=size, left=left)
 
 
@@ -164,7 +172,7 @@ def draw_estimates(
         axes.hlines(rows, [one.low for one in found], [one.high for one in found], colours)
         axes.scatter([one.value for one in found], rows, 24, colours, zorder=3)
         axes.set_xlabel(measure)
-        axes.locator_params(axis="x", nbins=6)
+        axes.locator_params(axis="x", nbins=5)
 
     return draw_rows(name, title, note, list(estimates), paint)
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evomarker.expression.printing import printable
-from evomarker.report.render.blocks import Block, Listing, Points, Table, present
+from evomarker.report.render.blocks import Answers, Block, Lead, Listing, Points, Table, present
 
 _WIDEST = 110
 _GAP = "  "
@@ -22,14 +22,21 @@ def plain_console(quiet: bool = False) -> Console:
     return Console(markup=False, emoji=False, highlight=False, quiet=quiet)
 
 
-def print_blocks(blocks: Iterable[Block | None], console: Console) -> None:
+def print_blocks(blocks: Iterable[Block | None], console: Console, spaced: bool = True) -> None:
+    """A blank line comes before each block or, unless `spaced`, only before the first."""
     width = min(console.width, _WIDEST)
-    for block in present(blocks):
-        console.print()
+    for at, block in enumerate(present(blocks)):
+        if spaced or not at:
+            console.print()
         if isinstance(block, Table | Listing | Points) and block.title:
             _say(console, _wrapped(block.title, width), "bold")
         if isinstance(block, str):
             _say(console, _wrapped(block, width))
+        elif isinstance(block, Lead):
+            _say(console, _wrapped(block.text, width), "bold")
+        elif isinstance(block, Answers):
+            for question, answer, evidence in block.items:
+                _say(console, _wrapped(f"{question} {answer}. {evidence}", width, _HANGING))
         elif isinstance(block, Listing):
             _say(console, map(printable, block.text.split("\n")))
         elif isinstance(block, Points):

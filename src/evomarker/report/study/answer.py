@@ -6,7 +6,7 @@ from math import isfinite
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
-from evomarker.expression.describe import class_words
+from evomarker.outcomes.definition import class_words
 from evomarker.report.listing import model_listing
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Highlights, Points
@@ -54,7 +54,7 @@ def patients_highlight(check: CohortCheck) -> tuple[str, str, str]:
 
 
 def _positive(check: CohortCheck) -> str:
-    return class_words(check.target, check.classes[1].label)
+    return class_words(check.target, [one.label for one in check.classes])[1]
 
 
 def leader_words(standings: Standings) -> str:
@@ -117,8 +117,9 @@ def censoring_caution(check: CohortCheck) -> list[str]:
 
 def size_caution(check: CohortCheck) -> list[str]:
     smallest = min((one for one in check.classes if one.patients), key=lambda one: one.patients)
+    names = class_words(check.target, [one.label for one in check.classes])
     words = (
-        f"The class {class_words(check.target, smallest.label)!r} has only "
+        f"The class {names[check.classes.index(smallest)]!r} has only "
         f"{wording.counted(smallest.patients, 'patient')}. With under {ENOUGH_IN_A_CLASS} in a "
         "class, the figures are rough: go by the intervals."
     )

@@ -7,6 +7,7 @@ import numpy as np
 from evomarker.data.cohort import Cohort
 from evomarker.evaluation.transport import model_values
 from evomarker.expression.describe import class_names
+from evomarker.model.bedside.effects import effects_data
 from evomarker.model.inputs import Input, feature_matrix
 from evomarker.model.model import Model
 from evomarker.report.render import wording
@@ -23,15 +24,9 @@ _WIDE_RANGE = 30
 
 def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
     """Partial dependence. None for more than two classes, or too many markers to take in."""
-    if not cohort.outcome.binary or not 0 < len(model.scored_markers) <= _MOST_MARKERS:
+    if not (found := partial_dependence(model, cohort, _MOST_MARKERS, _PATIENTS)):
         return None
-    if any(one.name not in cohort.X for one in model.inputs):
-        return None
-    model, raw = _after_normalising(model, model_values(model, cohort))
-    inputs = model.inputs
-    patients = raw[np.random.default_rng(0).permutation(len(raw))[:_PATIENTS]]
-    grids = [_grid(one, raw[:, at]) for at, one in enumerate(inputs)]
-    risks = [100 * mean_risks(model, patients, at, grid) for at, grid in enumerate(grids)]
+    inputs, grids, risks = zip(*found, strict=True)
     highest = max(one.max(initial=0) for one in risks)
     top = next(one for one in (1, 2, 4, 10, 20, 40, 60, 100) if one >= min(highest, 100))
 
@@ -52,14 +47,33 @@ def effects_figure(model: Model, cohort: Cohort) -> Figure | None:
             return
         axes.set_xticks([])
         for place, name in enumerate(names):
-            axes.text(place, top / 25, label(name, 12), rotation=90, ha="center", size=8)
+            axes.text(place, top / 25, label(name, 12), rotation=90, ha="center", size=9)
 
     note = (
         f"The mean risk of {class_names(model)[1]} that the model would give these patients, if "
         "one marker had each of its usual values and the others stayed as measured. Wide ranges "
-        "are on a logarithmic scale. This describes the model, and not cause and effect."
+        "are on a logarithmic scale."
     )
+    if effects_data(model).empty:
+        note += " This describes the model, and not cause and effect."
     return draw_panels("effects", "What each marker does", note, "Risk (%)", len(inputs), paint)
+
+
+def partial_dependence(
+    model: Model, cohort: Cohort, most_markers: int, n_patients: int
+) -> list[tuple[Input, np.ndarray, np.ndarray]]:
+    """For each marker, its usual values and the mean risk in per cent at each."""
+    if not cohort.outcome.binary or not 0 < len(model.scored_markers) <= most_markers:
+        return []
+    if any(one.name not in cohort.X for one in model.inputs):
+        return []
+    model, raw = _after_normalising(model, model_values(model, cohort))
+    patients = raw[np.random.default_rng(0).permutation(len(raw))[:n_patients]]
+    grids = [_grid(one, raw[:, at]) for at, one in enumerate(model.inputs)]
+    return [
+        (one, grid, 100 * mean_risks(model, patients, at, grid))
+        for at, (one, grid) in enumerate(zip(model.inputs, grids, strict=True))
+    ]
 
 
 def _after_normalising(model: Model, raw: np.ndarray) -> tuple[Model, np.ndarray]:

@@ -13,7 +13,6 @@ from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.describe import LEAST_DESCRIBED, cohort_table
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.subgroups import subgroup_metrics
-from evomarker.expression.describe import class_words
 from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import DAYS_IN, duration, in_plainest_unit
 from evomarker.report.found import count_and_share, stage_columns, subgroups_in
@@ -25,7 +24,6 @@ _MARKERS_SHOWN = 15
 _MARKERS_SAVED = 200
 _MOST_LEVELS = 12
 _LEAST_SPREAD_IN_PLACES = 1e-4
-_MOST_CLASSES_SHOWN = 3
 
 
 def patient_blocks(
@@ -33,14 +31,14 @@ def patient_blocks(
 ) -> list[Block | None]:
     """The cohort table begins with the markers in `first`. `withheld` rows got no risk."""
     return [
-        _flow(check, withheld),
+        _flow(check, cohort.definition.words, withheld),
         _follow_up(cohort),
         _cohort_table(cohort, first),
         Points("The check of the data", [line for line in check.lines() if line[0] != " "]),
     ]
 
 
-def _flow(check: CohortCheck, withheld: int) -> Table:
+def _flow(check: CohortCheck, names: list[str], withheld: int) -> Table:
     removed = [note for note in check.notes if note.kind == "rows removed"]
     steps: list[tuple[str, int, int | None]] = []
     if removed:
@@ -49,8 +47,8 @@ def _flow(check: CohortCheck, withheld: int) -> Table:
     steps.append(("Analysed", check.rows, check.patients))
     marked = len(steps) - 1
     steps += [
-        (f"Of them, {class_words(check.target, one.label)}", one.rows, one.patients)
-        for one in check.classes
+        (f"Of them, {name}", one.rows, one.patients)
+        for name, one in zip(names, check.classes, strict=True)
     ]
     if check.censored:
         steps.append(("Of them, censored before the horizon", check.censored, None))
@@ -105,7 +103,7 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     ]
     found = cohort_table(cohort, markers)
     groups = list(found.groups.itertuples(index=False))
-    shown = groups[: 1 + len(cohort.classes) if len(cohort.classes) <= _MOST_CLASSES_SHOWN else 1]
+    names = dict(zip(cohort.classes, cohort.definition.words, strict=True))
     rows = []
     for name in markers[:_MARKERS_SHOWN]:
         unit = f" ({cohort.units[name]})" if name in cohort.units else ""
@@ -115,10 +113,10 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
                 everyone = own[start]
                 level = f": {everyone.level}" if part is found.categories else unit
                 missing = wording.percent(everyone.missing / len(cohort))
-                rows.append((name + level, *write(own[start : start + len(shown)]), missing))
+                rows.append((name + level, *write(own[start : start + len(groups)]), missing))
     headings = [
         "Marker",
-        *(f"{class_words(cohort.target, one.group)} (n={one.rows:,})" for one in shown),
+        *(f"{names.get(one.group, one.group)} (n={one.rows:,})" for one in groups),
         "Missing",
     ]
     cells = {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
@@ -130,10 +128,11 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
     )
     if (n_shown := len(markers[:_MARKERS_SHOWN])) < cohort.X.shape[1]:
         note += f" These are {n_shown} of {cohort.X.shape[1]:,} inputs, the model's first."
-    if len(markers) > n_shown or len(shown) < len(groups):
-        note += f" tables/cohort.csv has {len(markers):,}, for every class."
+    if len(markers) > n_shown:
+        note += f" tables/cohort.csv has {len(markers):,}."
     data = pd.concat([found.numbers, found.categories], ignore_index=True)
-    return Table("cohort", "The cohort", data, cells, note)
+    spare = headings[1] if len(groups) > 2 else None
+    return Table("cohort", "The cohort", data, cells, note, spare=spare)
 
 
 def _quartiles(rows: list[Any]) -> list[str]:

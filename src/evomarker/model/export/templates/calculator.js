@@ -116,6 +116,14 @@ function update() {
   else showResult(result);
 }
 
+for (const button of document.querySelectorAll(".sign")) {
+  button.addEventListener("click", () => {
+    const field = byId(button.value), text = field.value.trim();
+    field.value = /^[-−]/.test(text) ? text.slice(1) : `-${text}`;
+    field.focus();
+    update();
+  });
+}
 byId("patient").addEventListener("input", update);
 byId("patient").addEventListener("reset", () => setTimeout(update));
 byId("patient").addEventListener("submit", (event) => event.preventDefault());

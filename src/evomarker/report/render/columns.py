@@ -1,0 +1,61 @@
+"""How a table is laid out on a page, so that no column is out of sight and no word is broken."""
+
+from dataclasses import dataclass
+
+from evomarker.report.render.blocks import Table
+
+# In letters of a table's font, as page.css sets it: the room across, a column's padding, and the
+# least that a column of long texts is given. A sheet of paper holds as much as a wide screen.
+_WIDE, _PHONE = (108, 2.8, 17), (50, 1.2, 12)
+
+
+@dataclass(frozen=True)
+class Column:
+    """`wraps` is for words. Figures part only before a bracket, as in "0.9 (0.8 to 1.0)"."""
+
+    heading: str
+    cells: list[str]
+    wraps: bool
+    spare: bool
+
+    @property
+    def long(self) -> bool:
+        return self.wraps and max(map(len, self.cells), default=0) > _WIDE[2]
+
+    def least(self, for_long: float) -> float:
+        """The letters that it cannot do without."""
+        pieces = (
+            piece
+            for cell in self.cells
+            for piece in (cell.split() if self.wraps else cell.replace(" (", "\n(", 1).split("\n"))
+        )
+        widest = max(map(len, [*self.heading.split(), *pieces]), default=0)
+        return max(widest, for_long if self.long else 0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A wide table is continued below itself, and each of its `parts` repeats the first column.
+
+    On a phone, a `stacked` table shows a row as a card, with each cell under its heading.
+    """
+
+    parts: list[list[Column]]
+    stacked: bool
+
+
+def lay_out(table: Table) -> Layout:
+    first, *others = columns = [
+        Column(heading, list(cells), at == 0 or heading in table.words, heading == table.spare)
+        for at, (heading, cells) in enumerate(table.cells.items())
+    ]
+    parts = [[first]]
+    for column in others:
+        if len(parts[-1]) > 1 and not _fits([*parts[-1], column], *_WIDE):
+            parts.append([first])
+        parts[-1].append(column)
+    return Layout(parts, not _fits([one for one in columns if not one.spare], *_PHONE))
+
+
+def _fits(columns: list[Column], room: float, padding: float, for_long: float) -> bool:
+    return sum(one.least(for_long) + padding for one in columns) <= room
