@@ -6,22 +6,11 @@ python benchmarks/validation.py OUT
 import sys
 from pathlib import Path
 
-import pandas as pd
 from common import SHARED
 
 from evomarker.cli.main import main
 
 DATA = SHARED / "data"
-
-
-def breast_pair(data, out):
-    """Rotterdam and GBSG with one outcome, recurrence or death, and one coding of size."""
-    rotterdam, gbsg = (pd.read_csv(data / f"{name}.csv") for name in ("rotterdam", "gbsg"))
-    rotterdam["status"] = rotterdam.recur | rotterdam.death
-    rotterdam["rfstime"] = rotterdam.rtime.where(rotterdam.recur == 1, rotterdam.dtime)
-    gbsg["size"] = pd.cut(gbsg["size"], [0, 20, 50, 999], labels=["<=20", "20-50", ">50"])
-    rotterdam[gbsg.columns].to_csv(out / "rotterdam.csv", index=False)
-    gbsg.to_csv(out / "gbsg.csv", index=False)
 
 
 def run(command, *words):
@@ -46,9 +35,5 @@ if __name__ == "__main__":
         run("validate", out / name, *transbig, "--out", out / f"{name}-transbig")
         run("validate", out / name, *transbig, "--standardise", "--out", out / f"{name}-scaled")
         run("validate", out / name, *gse3494, "--out", out / f"{name}-gse3494")
-    breast_pair(DATA / "clinical", out)
-    outcome = ["--target", "status", "--time", "rfstime", "--id", "pid"]
-    rotterdam = ["--data", out / "rotterdam.csv", *outcome, "--horizon", "1826"]
-    run("study", *rotterdam, "--out", out / "rotterdam")
-    gbsg = ["--data", out / "gbsg.csv", *outcome, "--score-all"]
-    run("validate", out / "rotterdam", *gbsg, "--out", out / "gbsg")
+    run("study", "dataset=rotterdam", "--out", out / "rotterdam")
+    run("validate", out / "rotterdam", "dataset=gbsg", "--out", out / "gbsg")

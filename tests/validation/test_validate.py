@@ -15,8 +15,13 @@ from synthetic_models import marker_formula
 from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
 from evomarker.data.prepared import save_cohort
+from evomarker.data.settings import DatasetSettings
 from evomarker.evaluation import external
 from evomarker.model.storage import save_model
+from evomarker.report.validation.cautions import cautions
+from evomarker.validation.cohort import read_new_cohort
+from evomarker.validation.scoring import apply_models
+from evomarker.validation.source import open_source
 
 
 @pytest.fixture(autouse=True)
@@ -323,3 +328,28 @@ def test_the_new_cohort_takes_dataset_keys_and_no_others(study, capsys):
     pd.testing.assert_frame_equal(pd.read_csv("out/results.csv"), emptied)
     validate(model, NEW, "decision.rule=risk", status=2)
     assert "Frozen models take no decision settings" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("rows", "flipped", "wanted"),
+    [(600, 0, "it held"), (600, 0.38, "it did not hold"), (20, 0, "the cohort is too small")],
+)
+def test_the_verdict_comes_first(study, capsys, rows, flipped, wanted):
+    new = synthetic_table(rows // 2, seed=2)
+    other = new.diagnosis.map({"cancer": "benign", "benign": "cancer"})
+    new["diagnosis"] = other.where(np.random.default_rng(0).random(rows) < flipped, new.diagnosis)
+    validate(study.model_file("linear"), new, "--id", "patient", "tracking=none")
+    assert flowing(capsys.readouterr().out).startswith(f"Verdict: {wanted}")
+    assert f"Verdict: {wanted}" in Page(Path("out")).text
+
+
+def test_no_caution_concerns_a_marker_that_only_another_model_reads(study, capsys):
+    rows = NEW.assign(age=NEW.age + 40)
+    validate(study.path, rows, "--method", "linear")
+    assert "age differ much" in flowing(capsys.readouterr().out)
+    source = open_source(study.path)
+    source = replace(source, models=sorted(source.models, key=lambda one: one.method))
+    settings = DatasetSettings(data="new.csv", target="diagnosis")
+    found = apply_models(source, read_new_cohort(settings, source, None, False))
+    assert found.lead == "best_marker" and "age" in set(found.shift.marker)
+    assert "age" not in " ".join(cautions(found).items).split()

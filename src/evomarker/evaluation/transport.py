@@ -1,7 +1,7 @@
 """How a method does in each held-out cohort, and what to expect in a new one."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import islice
 
 import numpy as np
@@ -85,6 +85,17 @@ def model_values(model: Model, cohort: Cohort) -> np.ndarray:
     relative = frozenset(one.name for one in model.inputs if one.relative)
     markers = Markers(tuple(model.markers_), values, {})
     return Cohorts(cohort.sites, relative).standardised(markers).values
+
+
+def after_normalising(model: Model, raw: np.ndarray) -> tuple[Model, np.ndarray]:
+    """A count means nothing without its sample's depth, so a gene is varied as expression."""
+    scored = [not one.is_reference for one in model.inputs]
+    inputs = tuple(
+        replace(one, counts=None, unit="log ratio") if one.counts else one
+        for one in model.inputs
+        if not one.is_reference
+    )
+    return replace(model, inputs=inputs), raw[:, scored]
 
 
 def marker_effects(

@@ -10,16 +10,13 @@ from evomarker.evaluation.curves import counted_once
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.over_time import Prognoses
 from evomarker.evaluation.predictions import HeldOut
-from evomarker.evaluation.proportional_hazards import TOGETHER, WHOLE_SCORE, check_hazards
-from evomarker.model.model import Model
-from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.curves import calibration_figure
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
 from evomarker.report.render.drawing import COLOURS, QUIET, Axes, draw_keyed, label
 from evomarker.report.risk_groups import risk_group_blocks, time_axis
-from evomarker.stats.intervals import SIGNIFICANCE, Estimate
+from evomarker.stats.intervals import Estimate
 
 AT_EACH_HORIZON = ("auc", "brier", "observed_over_expected", "calibration_slope")
 _MOST_CALIBRATION_PLOTS = 6
@@ -124,49 +121,3 @@ def _over_time(found: Prognoses, time_name: str | None) -> list[Figure]:
             draw_keyed("brier_over_time", "Brier score over time", note, paint_brier, key)
         )
     return figures
-
-
-def hazards_blocks(model: Model, table: pd.DataFrame, outcome: TimeToEvent) -> list[Block]:
-    """Each row is a different patient."""
-    if (tests := check_hazards(model, table, outcome)).empty:
-        return []
-    return [_hazards_words(tests), _hazards_table(tests, bool(outcome.competing.any()))]
-
-
-def _hazards_words(tests: pd.DataFrame) -> str:
-    changing = tests[(tests["p_holm"] < SIGNIFICANCE) & (tests["term"] != TOGETHER)]
-    what = "its score" if tests["term"][0] == WHOLE_SCORE else "each marker"
-    words = f"The model assumes that {what} matters as much late as early (proportional hazards)."
-    if changing.empty and not tests["p"].iloc[-1] < SIGNIFICANCE:
-        return (
-            f"{words} Nothing here speaks against that ({wording.p_equals(tests['p'].iloc[-1])})."
-        )
-    changes = [
-        f"the effect of {wording.series(list(own['term']))} {'weakens' if weakens else 'grows'}"
-        for weakens, own in changing.groupby("weakens", sort=False)
-    ]
-    change = " with time, and ".join(changes) or "the effects, taken together, change"
-    return (
-        f"{words} Here {change} with time. A hazard ratio is then an average over the follow-up, "
-        "so go by the calibration at the horizon that you need."
-    )
-
-
-def _hazards_table(tests: pd.DataFrame, competing: bool) -> Table:
-    changes = [
-        "no change shown"
-        if not row.p_holm < SIGNIFICANCE
-        else ("change" if row.term == TOGETHER else "weakens" if row.weakens else "grows")
-        for row in tests.itertuples()
-    ]
-    cells = {
-        "Effect of": list(tests["term"]),
-        "With time": changes,
-        "p": list(map(wording.p_value, tests["p"])),
-        "With Holm": list(map(wording.p_value, tests["p_holm"])),
-    }
-    note = "Grambsch and Therneau's test. In a large cohort it finds even slight changes."
-    if competing:
-        note += " The hazards are Fine and Gray's, for which it is approximate."
-    title = "Proportional hazards"
-    return Table("proportional_hazards", title, tests, cells, note, ("With time",))

@@ -5,6 +5,7 @@ from math import nan
 import numpy as np
 import pandas as pd
 
+from evomarker.evaluation.cox_effects import refitted_ratios
 from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.over_time import Prognoses
 from evomarker.outcomes import TimeToEvent
@@ -13,11 +14,8 @@ from evomarker.report.render import wording
 from evomarker.report.render.blocks import Figure, Table
 from evomarker.report.render.drawing import COLOURS, LINE_INCHES, QUIET, Axes, draw, label
 from evomarker.stats.aalen_johansen import aalen_johansen
-from evomarker.stats.cox import Cox
-from evomarker.stats.intervals import Estimate, Z
+from evomarker.stats.intervals import Estimate
 from evomarker.stats.kaplan_meier import log_rank, numbers_at_risk
-from evomarker.stats.newton import minimise
-from evomarker.stats.risk_sets import RiskSets
 
 _NAMES = ("Low", "Middle", "High")
 _COLOURS = (COLOURS[0], COLOURS[2], COLOURS[1])
@@ -134,14 +132,6 @@ def _at(curve: pd.DataFrame, time: float) -> Estimate:
 
 
 def _hazard_ratios(outcome: TimeToEvent, members: list[np.ndarray]) -> list[Estimate]:
-    """With robust intervals. A group without an event leaves them all undefined."""
-    unknown = [Estimate(1.0), *[Estimate(nan)] * (len(members) - 1)]
-    if len(members) < 2 or not all(outcome.event[own].any() for own in members):
-        return unknown
-    loss = Cox(RiskSets.of(outcome.time, outcome.cause), np.ones(len(outcome)))
-    design = np.array(members[1:], float)
-    if not (fit := minimise(loss, design)).converged:
-        return unknown
-    errors = np.sqrt(loss.robust_covariance(fit.coefficients @ design, design).diagonal())
-    ends = np.exp(fit.coefficients[:, None] + errors[:, None] * [0, -Z, Z])
-    return [Estimate(1.0), *(Estimate(*one) for one in ends.tolist())]
+    others = np.array(members[1:], float)
+    found = refitted_ratios(outcome, others, np.eye(len(others))) if len(others) else []
+    return [Estimate(1.0), *found]

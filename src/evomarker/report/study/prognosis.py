@@ -5,18 +5,20 @@ from typing import cast
 
 import numpy as np
 
+from evomarker.evaluation.cox_effects import CoxEffects
 from evomarker.evaluation.curves import first_of_each, rows_of_each
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.over_splits import patient_estimates
 from evomarker.evaluation.over_time import Prognoses, risk_groups, times_to_judge
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.splits import SplitSettings
+from evomarker.evaluation.transport import after_normalising, model_values
 from evomarker.model.hazard import HazardLink
 from evomarker.model.model import Model
 from evomarker.outcomes import TimeToEvent
+from evomarker.report.cox_effects import hazard_ratios_table, proportional_hazards_blocks
 from evomarker.report.prognosis import (
     AT_EACH_HORIZON,
-    hazards_blocks,
     prognosis_blocks,
 )
 from evomarker.report.render.blocks import Block
@@ -25,7 +27,7 @@ from evomarker.stats.intervals import Estimate, corrected_mean
 
 
 def over_time_blocks(findings: Findings) -> list[Block | None]:
-    folder, cohort, model = findings.folder, findings.folder.cohort, findings.model
+    folder, cohort = findings.folder, findings.folder.cohort
     if not isinstance(outcome := cohort.outcome, TimeToEvent):
         return []
 
@@ -42,10 +44,25 @@ def over_time_blocks(findings: Findings) -> list[Block | None]:
 
     found = _prognoses(findings, outcome)
     blocks = prognosis_blocks(found, cohort.time_column, findings.estimate, at_later)
-    if model and not model.needs_adapting and set(model.markers_) <= set(cohort.X):
-        once = first_of_each(cohort.groups)
-        blocks += hazards_blocks(model, cohort.X[model.markers_].iloc[once], outcome.take(once))
+    for method in dict.fromkeys([findings.featured, *findings.readable]):
+        if effects := _cox_effects(findings, method, outcome):
+            featured, model = method == findings.featured, effects.model
+            # A formula's own table, whose intervals allow for selection, is beside the formula.
+            if "effects" not in model.card and (featured or len(model.inputs) > 1):
+                blocks.append(hazard_ratios_table(effects, method, trained_here=True))
+            blocks += proportional_hazards_blocks(effects) if featured else []
     return blocks
+
+
+def _cox_effects(findings: Findings, method: str, outcome: TimeToEvent) -> CoxEffects | None:
+    """Of the method's final model, if that is a Cox model."""
+    folder, cohort = findings.folder, findings.folder.cohort
+    model = folder.model(method) if folder.model_file(method) else None
+    if not (model and isinstance(model.link, HazardLink) and set(model.markers_) <= set(cohort.X)):
+        return None
+    once = first_of_each(cohort.groups)
+    model, values = after_normalising(model, model_values(model, cohort))
+    return CoxEffects(model, values[once], outcome.take(once), cohort.sites[once])
 
 
 def _prognoses(findings: Findings, outcome: TimeToEvent) -> Prognoses:

@@ -6,12 +6,17 @@ from pathlib import Path
 from rich.console import Console
 
 from evomarker.data.prepared import cohort_hash
+from evomarker.evaluation.cox_effects import CoxEffects
 from evomarker.evaluation.curves import first_of_each
 from evomarker.evaluation.over_splits import patient_estimates
+from evomarker.evaluation.transport import after_normalising
+from evomarker.model.hazard import HazardLink
+from evomarker.model.inputs import normalised, raw_values
+from evomarker.report.cox_effects import hazard_ratios_table, proportional_hazards_blocks
 from evomarker.report.curves import curve_blocks
 from evomarker.report.found import found_table, missed_words
 from evomarker.report.listing import model_listing
-from evomarker.report.prognosis import hazards_blocks, prognosis_blocks
+from evomarker.report.prognosis import prognosis_blocks
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Points, facts_table, present, section
 from evomarker.report.render.document import write_document
@@ -118,18 +123,20 @@ def write_page(validation: Validation, out: Path) -> Path:
 def _over_time(validation: Validation) -> list[Block | None]:
     if not (found := validation.prognoses):
         return []
-    cohort, final = validation.new.cohort, validation.finals[str(validation.lead)]
-    rows = final.rows[first_of_each(final.predictions.patients)]
-    table = validation.new.table[final.model.markers_].iloc[rows]
-    return [
-        *prognosis_blocks(
-            found,
-            cohort.time_column,
-            validation.estimate,
-            lambda held: patient_estimates(held.predictions, held.splits),
-        ),
-        *hazards_blocks(final.model, table, found.whole.take(rows)),
-    ]
+    blocks = prognosis_blocks(
+        found,
+        validation.new.cohort.time_column,
+        validation.estimate,
+        lambda held: patient_estimates(held.predictions, held.splits),
+    )
+    model = validation.finals[str(validation.lead)].model
+    if not isinstance(model.link, HazardLink):
+        return blocks
+    rows = found.held.rows[first_of_each(found.held.predictions.patients)]
+    values = normalised(raw_values(validation.new.table, model.inputs), model.inputs)
+    effects = CoxEffects(*after_normalising(model, values[rows]), found.whole.take(rows))
+    ratios = hazard_ratios_table(effects, found.held.name, trained_here=False)
+    return [*blocks, ratios, *proportional_hazards_blocks(effects)]
 
 
 def _performance(validation: Validation) -> list[Block | None]:

@@ -1,0 +1,82 @@
+"""A Cox model's hazard ratios, and the check of its assumption in plain words."""
+
+import numpy as np
+import pandas as pd
+
+from evomarker.evaluation.cox_effects import EVENTS_A_TERM, TOGETHER, WHOLE_SCORE, CoxEffects
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Block, Table
+from evomarker.stats.intervals import SIGNIFICANCE
+
+_ROWS_SHOWN = 15
+
+
+def hazard_ratios_table(effects: CoxEffects, method: str, trained_here: bool) -> Table | None:
+    if (data := effects.hazard_ratios()).empty:
+        return None
+    name = f"hazard_ratios_{method}" if trained_here else "hazard_ratios"
+    shown = data.loc[np.log(data["hazard_ratio"]).abs().nlargest(_ROWS_SHOWN).index].sort_index()
+    cells = {
+        "Marker": list(shown["marker"]),
+        "Change": list(shown["change"]),
+        "In the model": wording.each(shown["hazard_ratio"], 2),
+    }
+    note = "Each is for that change, with the other markers fixed."
+    if effects.outcome.competing.any():
+        note += " The hazards are Fine and Gray's."
+    if data["refitted"].isna().all():
+        note += f" Intervals take a refit, and that takes {EVENTS_A_TERM} events a term."
+    else:
+        ends = shown[["refitted", "low", "high"]].to_numpy()
+        cells["Refitted (95% interval)"] = [wording.estimate(a, b, c, 2) for a, b, c in ends]
+        note += " The refit is of the same terms to these patients, with no penalty."
+        if trained_here:
+            note += " Its intervals do not allow for any choice of markers."
+    if len(shown) < len(data):
+        note += f" These are the largest; tables/{name}.csv has all {len(data):,}."
+    return Table(name, f"Hazard ratios of {method}", data, cells, note, ("Change",))
+
+
+def proportional_hazards_blocks(effects: CoxEffects) -> list[Block]:
+    if (tests := effects.tests_over_time()).empty:
+        return []
+    return [_hazards_words(tests), _hazards_table(tests, bool(effects.outcome.competing.any()))]
+
+
+def _hazards_words(tests: pd.DataFrame) -> str:
+    changing = tests[(tests["p_holm"] < SIGNIFICANCE) & (tests["term"] != TOGETHER)]
+    what = "its score" if tests["term"][0] == WHOLE_SCORE else "each marker"
+    words = f"The model assumes that {what} matters as much late as early (proportional hazards)."
+    if changing.empty and not tests["p"].iloc[-1] < SIGNIFICANCE:
+        return (
+            f"{words} Nothing here speaks against that ({wording.p_equals(tests['p'].iloc[-1])})."
+        )
+    changes = [
+        f"the effect of {wording.series(list(own['term']))} {'weakens' if weakens else 'grows'}"
+        for weakens, own in changing.groupby("weakens", sort=False)
+    ]
+    change = " with time, and ".join(changes) or "the effects, taken together, change"
+    return (
+        f"{words} Here {change} with time. A hazard ratio is then an average over the follow-up, "
+        "so go by the calibration at the horizon that you need."
+    )
+
+
+def _hazards_table(tests: pd.DataFrame, competing: bool) -> Table:
+    changes = [
+        "no change shown"
+        if not row.p_holm < SIGNIFICANCE
+        else ("change" if row.term == TOGETHER else "weakens" if row.weakens else "grows")
+        for row in tests.itertuples()
+    ]
+    cells = {
+        "Effect of": list(tests["term"]),
+        "With time": changes,
+        "p": list(map(wording.p_value, tests["p"])),
+        "With Holm": list(map(wording.p_value, tests["p_holm"])),
+    }
+    note = "Grambsch and Therneau's test. In a large cohort it finds even slight changes."
+    if competing:
+        note += " The hazards are Fine and Gray's, for which it is approximate."
+    title = "Proportional hazards"
+    return Table("proportional_hazards", title, tests, cells, note, ("With time",))
