@@ -18,6 +18,7 @@ import pandas as pd
 import pytest
 from support import system_program
 from synthetic_models import (
+    SITE,
     awkward_patients,
     linear_model,
     marker_formula,
@@ -31,6 +32,7 @@ from synthetic_models import (
 from evomarker.errors import EvomarkerError
 from evomarker.expression.nodes import Constant, Feature, apply
 from evomarker.expression.operators import OPERATORS
+from evomarker.model.bedside.points import points_scorer
 from evomarker.model.counts import Normalise
 from evomarker.model.export import export_model, workbook
 from evomarker.model.inputs import Input
@@ -56,6 +58,13 @@ def count_model():
     return replace(model_of(Expressions((Feature("CA 15-3"),))), inputs=inputs)
 
 
+def points_model():
+    low, high = (apply("gt", Feature("CA 15-3"), cut) for cut in (0.5, 2))
+    steps = {"CA 15-3": [(1, low), (3, high)], "Lymph%": [(2, apply("le", Feature("Lymph%"), 0))]}
+    steps[SITE] = [(1, apply("not", Feature(SITE, "North")))]
+    return model_of(points_scorer(steps))
+
+
 def edge_models():
     deep = Feature("lambda")
     for level in range(65):
@@ -68,6 +77,7 @@ def edge_models():
         *(model_of(Expressions((node,))) for node in (deep, wide, rule, *angles, Constant(0.25))),
         model_of(Expressions((Constant(1.0),) * 2 + (Feature("CA 15-3"),))),
         count_model(),
+        points_model(),
         replace(on_threshold, classes=(-1, 1)),
         replace(on_threshold, threshold=-np.inf),
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10, nan
-from textwrap import shorten
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
@@ -15,6 +14,7 @@ from evomarker.expression.rounding import round_step, significant
 from evomarker.model.bedside.paper import (
     NORMALISED,
     counts_notes,
+    listed,
     paper_inputs,
     risks_by_score,
     unit_of,
@@ -24,8 +24,8 @@ from evomarker.model.model import Model
 from evomarker.model.terms import Terms
 
 WIDTH = 760
-_LEFT, _LENGTH, _ROW, _LETTER = 205, 515, 44, 6.2
-_MOST_MARKERS, _LONGEST_NAME = 12, 24
+_LEFT, _LENGTH, _ROW, _LETTER = 205, 515, 44, 6.8
+_MOST_MARKERS, _LONGEST_NAME, _LONGEST_LABEL = 12, 24, 14
 _INK, _QUIET, _ACCENT = "#1d2733", "#596575", "#1f5fa6"
 _LEADING_DIGITS = (1, 5, 2, 3, 7, 1.5, 4, 6, 8, 9, 2.5)
 _PERCENTS = (50, 10, 90, 1, 99, 5, 95, 20, 80, 30, 70, 40, 60, 2, 98, 0.1, 99.9, 0.5, 15, 3, 0.2)
@@ -49,6 +49,7 @@ class _Ruler:
     marker: int
     needed: Sequence[Tick]
     optional: Callable[[float], Iterable[Tick]] = lambda pixels: ()
+    key: str = ""
 
 
 def nomogram(model: Model) -> Nomogram | None:
@@ -82,7 +83,8 @@ def nomogram(model: Model) -> Nomogram | None:
     gaps = feature_matrix(np.full((1, len(inputs)), nan), inputs, model.scorer.features)
     filled = model.scorer.score(gaps)[0]
     rows += _totals(model, filled + sum(lowest.values()), unit, sum(ranges) / unit)
-    return Nomogram(_svg(rows, len(rulers)), " ".join([_note(terms), *counts_notes(model)]))
+    notes = [_note(terms), *(one.key for one in rulers if one.key), *counts_notes(model)]
+    return Nomogram(_svg(rows, len(rulers)), " ".join(notes))
 
 
 def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
@@ -97,9 +99,8 @@ def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
     remark = "; ".join(filter(None, parts))
     if one.levels:
         groups = terms.level_groups(at)
-        labels = [", ".join(printable(one.levels[code]) for code in group) for group in groups]
-        places = place([group[0] for group in groups])
-        yield _Ruler(one.name, remark, at, list(zip(places, labels, strict=True)))
+        labels = [listed([one.levels[code] for code in group]) for group in groups]
+        yield _categories(one.name, remark, at, place([group[0] for group in groups]), labels)
         return
     shape = terms.shapes[one.name]
     if shape.partner:
@@ -121,6 +122,16 @@ def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
     whole = whole and (straight or low + (shape.shift or 0) >= 1)
     for name, arm in arms.items():
         yield _Ruler(name, remark, at, *_ticks(arm, place, straight, whole))
+
+
+def _categories(name: str, remark: str, at: int, places: list[float], labels: list[str]) -> _Ruler:
+    """Long labels would hide which tick is theirs, so they go in a key."""
+    ticks = sorted(zip(places, labels, strict=True))
+    if max(map(len, labels)) <= _LONGEST_LABEL:
+        return _Ruler(name, remark, at, ticks)
+    numbered = [(place, f"({count})") for count, (place, _) in enumerate(ticks, 1)]
+    key = " ".join(f"({count}) {label}." for count, (_, label) in enumerate(ticks, 1))
+    return _Ruler(name, remark, at, numbered, key=f"For {printable(name)}: {key}")
 
 
 def _product(terms: Terms, at: int, partner: str) -> Iterator[_Ruler]:
@@ -240,9 +251,11 @@ def _svg(rows: Sequence[tuple[str, str, list[Tick]]], n_rulers: int) -> str:
         _line(root, (place, 28), (place, 36 + _ROW * n_rulers), "#e6eaef")
     for at, (name, remark, ticks) in enumerate(rows):
         y, group = 28 + _ROW * at + 14 * (at > n_rulers), SubElement(root, "g")
-        _text(group, 2, y, _fitted(name), {"font-weight": "bold", "font-size": "12"})
+        _text(
+            group, 2, y, _fitted(name, _LONGEST_NAME), {"font-weight": "bold", "font-size": "12"}
+        )
         if remark:
-            _text(group, 2, y + 13, shorten(remark, 34, placeholder="…"), {"fill": _QUIET})
+            _text(group, 2, y + 13, _fitted(remark, 32), {"fill": _QUIET})
         _draw_ticks(group, y, ticks, _ACCENT if 0 < at <= n_rulers else _INK)
     return tostring(root, encoding="unicode")
 
@@ -262,9 +275,9 @@ def _draw_ticks(group: Element, y: float, ticks: Sequence[Tick], colour: str) ->
             taken = taken if below else centre + half
 
 
-def _fitted(name: str) -> str:
-    name, half = printable(name), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME + 2 else f"{name[:half]}…{name[-half:]}"
+def _fitted(text: str, longest: int) -> str:
+    text, half = printable(text), longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _line(

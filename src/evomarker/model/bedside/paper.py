@@ -1,5 +1,6 @@
 """What the paper forms share: the markers as a reader gets them, and the risks by score."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,10 @@ def paper_inputs(model: Model) -> list[Input]:
 
 def unit_of(one: Input) -> str:
     return "SD" if one.relative else printable(one.unit or "")
+
+
+def listed(levels: Sequence[str]) -> str:
+    return printable(("; " if any("," in one for one in levels) else ", ").join(levels))
 
 
 def counts_notes(model: Model) -> list[str]:

@@ -15,6 +15,7 @@ from evomarker.expression.rounding import significant
 from evomarker.model.bedside.paper import (
     NORMALISED,
     counts_notes,
+    listed,
     paper_inputs,
     percent,
     risks_by_score,
@@ -148,7 +149,7 @@ def _item(one: Input, node: Node, cuts: list[float]) -> Item:
     if one.levels:
         scored = list(zip(one.levels, points(range(len(one.levels))), strict=True))
         bands = [
-            (", ".join(printable(level) for level, own in scored if own == value), value)
+            (listed([level for level, own in scored if own == value]), value)
             for value in sorted({own for _, own in scored})
         ]
     else:

@@ -1,0 +1,22 @@
+import pandas as pd
+import pytest
+from pages import AWKWARD, methods_study
+from studies import synthetic_table
+
+from evomarker import load_model, read_cohort
+
+
+def test_the_report_holds_the_effects_the_nomogram_and_the_card(tmp_path):
+    table = synthetic_table(60).rename(columns=AWKWARD)
+    cohort = read_cohort(table, "diagnosis", positive="cancer", id="patient")
+    out = methods_study(tmp_path, cohort, {"formula": "{max_markers: 2}", "points": "{}"}).path
+    formula, points = (load_model(out / "models" / f"{one}.json") for one in ("formula", "points"))
+    effects, bands, risks = (
+        pd.read_csv(out / "tables" / f"{one}.csv") for one in ("effects", "points", "points_risks")
+    )
+    assert list(effects.odds_ratio) == pytest.approx(formula.card["effects"]["odds_ratio"])
+    assert {"low", "high", "recurrence", "stand_ins"} < set(effects)
+    assert bands.groupby("marker").points.max().sum() == risks.total.max()
+    assert list(risks.risk) == pytest.approx(list(map(points.risk_at, risks.total)))
+    for file in ("figures/nomogram.svg", "report.html"):
+        assert "<script>" not in (out / file).read_text()
