@@ -79,6 +79,12 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def shortened(text: object, longest: int) -> str:
+    """`printable`, with its middle left out where it is too long."""
+    text, half = printable(text), longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+
+
 def marker_name(name: str, defined: Collection[str] = ()) -> str:
     """The name as typed, in brackets where it could be taken for arithmetic or a definition."""
     if name.isidentifier() and name not in _RESERVED and name not in defined:

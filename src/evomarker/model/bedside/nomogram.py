@@ -9,7 +9,7 @@ import numpy as np
 
 from evomarker.expression.describe import span
 from evomarker.expression.nodes import Feature, features_of
-from evomarker.expression.printing import number, printable
+from evomarker.expression.printing import number, printable, shortened
 from evomarker.expression.rounding import round_step, significant
 from evomarker.model.bedside.paper import (
     NORMALISED,
@@ -252,10 +252,10 @@ def _svg(rows: Sequence[tuple[str, str, list[Tick]]], n_rulers: int) -> str:
     for at, (name, remark, ticks) in enumerate(rows):
         y, group = 28 + _ROW * at + 14 * (at > n_rulers), SubElement(root, "g")
         _text(
-            group, 2, y, _fitted(name, _LONGEST_NAME), {"font-weight": "bold", "font-size": "12"}
+            group, 2, y, shortened(name, _LONGEST_NAME), {"font-weight": "bold", "font-size": "12"}
         )
         if remark:
-            _text(group, 2, y + 13, _fitted(remark, 32), {"fill": _QUIET})
+            _text(group, 2, y + 13, shortened(remark, 32), {"fill": _QUIET})
         _draw_ticks(group, y, ticks, _ACCENT if 0 < at <= n_rulers else _INK)
     return tostring(root, encoding="unicode")
 
@@ -273,11 +273,6 @@ def _draw_ticks(group: Element, y: float, ticks: Sequence[Tick], colour: str) ->
         if label:
             _text(group, centre, y + (17 if below else -9), label, {"text-anchor": "middle"})
             taken = taken if below else centre + half
-
-
-def _fitted(text: str, longest: int) -> str:
-    text, half = printable(text), longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _line(

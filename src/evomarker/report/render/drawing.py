@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure as Canvas
 
-from evomarker.expression.printing import printable
+from evomarker.expression.printing import shortened
 from evomarker.report.render.blocks import Figure
 from evomarker.stats.intervals import Estimate
 
@@ -59,8 +59,7 @@ _STYLE = {
 
 def label(text: object, longest: int = _LONGEST_LABEL) -> str:
     """A name that fits a figure. The tables have it in full."""
-    text, half = printable(text), longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+    return shortened(text, longest)
 
 
 def draw(
