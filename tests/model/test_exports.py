@@ -37,6 +37,7 @@ from evomarker.model.counts import Normalise
 from evomarker.model.export import export_model, workbook
 from evomarker.model.inputs import Input
 from evomarker.model.scorer import Expressions
+from evomarker.model.steps import Standardise
 
 PATIENTS = awkward_patients(24)
 PATIENTS.loc[20:22, "Lymph%"] = [-999, 9999, 99]
@@ -65,6 +66,15 @@ def points_model():
     return model_of(points_scorer(steps))
 
 
+def adapted_model():
+    terms = apply("sub", Feature("CA 15-3"), Feature("lambda"))
+    inputs = (
+        Input("CA 15-3", 2.0, clip=(-1.5, 3.0), usual=(-1.0, 3.0), scale=Standardise(-0.7, 0.4)),
+        Input("lambda", 1.0, usual=(0.0, 4.0), scale=Standardise(0.3, 1.7, 0.05)),
+    )
+    return replace(model_of(Expressions((terms,))), inputs=inputs)
+
+
 def edge_models():
     deep = Feature("lambda")
     for level in range(65):
@@ -78,6 +88,7 @@ def edge_models():
         model_of(Expressions((Constant(1.0),) * 2 + (Feature("CA 15-3"),))),
         count_model(),
         points_model(),
+        adapted_model(),
         replace(on_threshold, classes=(-1, 1)),
         replace(on_threshold, threshold=-np.inf),
     ]

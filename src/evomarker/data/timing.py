@@ -31,7 +31,7 @@ def timed_outcome(
     if unit and not settings.time_unit:
         reason = f"timed in {unit}, by the name {listing(followed.columns)}"
         notes.append(Note("rows read", len(time), reason))
-    names, chosen = horizon_names(time, cause, unit, settings)
+    names, chosen = horizon_names(time, round_horizon(time, cause == 1, unit), unit, settings)
     outcome = TimeToEvent(time, cause, tuple(map(float, names)), unit, horizon_names=names)
     unreached = [one for one in outcome.horizons if one > time.max(initial=0)]
     if not outcome.y.any() or unreached or not (outcome.known & (outcome.y == 0)).any():
@@ -46,12 +46,11 @@ def timed_outcome(
 
 
 def horizon_names(
-    time: np.ndarray, cause: np.ndarray, unit: Unit | None, settings: DatasetSettings
+    time: np.ndarray, chosen: float, unit: Unit | None, settings: DatasetSettings
 ) -> tuple[tuple[str, ...], list[Note]]:
-    """The user's horizons, or else a round one and a note of that choice."""
+    """The user's horizons, or else the `chosen` one and a note of that choice."""
     if settings.horizons:
         return settings.horizons, []
-    chosen = round_horizon(time, cause == 1, unit)
     reason = (
         f"followed to the horizon of {duration(chosen, unit)}, which was chosen from the "
         "follow-up; --horizon gives others"

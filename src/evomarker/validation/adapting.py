@@ -16,6 +16,7 @@ from evomarker.validation.reference_samples import read_reference
 from evomarker.validation.source import open_source
 
 _ENOUGH_SAMPLES = 30
+_MOST_NAMED = 5
 
 
 def adapt(
@@ -54,7 +55,9 @@ def adapt(
     name = settings.name or Path(str(settings.data)).name
     earlier = f"{before} Then: " if (before := model.card.get("adapted")) else ""
     record = f"{earlier}To {name}. {' '.join(done)}"
-    return replace(adapted, card={**adapted.card, "adapted": record}), done
+    # The effects were stated in the units, and at the slope, of training.
+    card = {key: fact for key, fact in adapted.card.items() if key != "effects"}
+    return replace(adapted, card=card | {"adapted": record}), done
 
 
 def _scale_words(before: Model, after: Model, n_samples: int) -> str:
@@ -64,7 +67,8 @@ def _scale_words(before: Model, after: Model, n_samples: int) -> str:
         return f"In {n_samples:,} reference samples, no marker's scale differs from training's."
     same = [new.name for old, new in pairs if new is old and not new.is_reference]
     words = f"{n_samples:,} reference samples set the scale of "
-    words += f"{listing(moved)}, and not of {listing(same)}." if same else "every marker."
+    named = listing(moved) if len(moved) <= _MOST_NAMED else f"{len(moved):,} markers"
+    words += f"{named}, and not of {listing(same)}." if same else "every marker."
     if n_samples < _ENOUGH_SAMPLES:
         words += f" Under {_ENOUGH_SAMPLES} samples set it only roughly."
     return words

@@ -41,22 +41,23 @@ def recalibrated(model: Model, new: NewCohort) -> tuple[Model, str]:
             f"{model.classes[counts.argmin()]!r}, and recalibrating takes {_LEAST_IN_A_CLASS}. "
             "Add samples, or leave out --target to adjust the scale alone."
         )
-    shares, scores = np.bincount(outcome.y, weights) / weights.sum(), model.scores(table)
+    scores = model.scores(table)
     own = model.at_prevalence(model.prevalence) if model.stated_prevalence else model
     if not outcome.binary:
         link, done = fit_link(scores, outcome.y, weights), "the slope and each class's level"
     else:
         factor = _slope_factor(own.link, scores, outcome)
         link = replace(own.link, slope=significant(own.link.slope * factor, 6))
-        link, done = _with_level(replace(own, link=link), table, outcome, shares[1])
+        link, done = _with_level(replace(own, link=link), table, outcome)
         done += f", and the slope by a factor of {factor:.2f}"
-    fitted = replace(model, link=link, prevalence=tuple(shares.tolist()), stated_prevalence=None)
+    shares = tuple(link.probabilities(scores).mean(axis=0).tolist())
+    fitted = replace(model, link=link, prevalence=shares, stated_prevalence=None)
     if model.stated_prevalence:
         fitted = fitted.at_prevalence(model.stated_prevalence)
-    doubt = np.exp(Z * np.sqrt((1 / counts[1:]).max() + 1 / counts[0]))
+    doubt = np.exp(Z * np.sqrt((1 / counts[1:]).max() + 1 / (len(rows) - counts[1:].sum())))
     words = (
-        f"The outcomes of {len(rows):,} samples recalibrated {done}. With so many, the level of "
-        f"the odds is sure to a factor of {doubt:.1f}."
+        f"The outcomes of {len(rows):,} samples recalibrated {done}. The odds' level may still "
+        f"be off by a factor of {doubt:.1f}."
     )
     return replace(fitted, threshold=_threshold(model, fitted.link)), words
 
@@ -68,15 +69,18 @@ def _in_model_time(model: Model, new: NewCohort) -> Outcome:
             raise ConfigError("Recalibrating a model of time to event needs --time.")
         return outcome
     horizon = new.model_time(model, outcome.horizon)
-    if not (model.outcome and horizon == model.outcome.horizon):
-        raise ConfigError("A model is recalibrated at its own first horizon. Leave out --horizon.")
-    return replace(
-        outcome,
-        time=outcome.time * (horizon / outcome.horizon),
-        horizons=model.outcome.horizons,
-        horizon_names=model.outcome.horizon_names,
-        unit=model.outcome.unit,
-    )
+    trained, link = model.outcome, model.link
+    converted = replace(outcome, time=outcome.time * (horizon / outcome.horizon))
+    if trained and horizon == trained.horizon:
+        return replace(
+            converted,
+            horizons=trained.horizons,
+            horizon_names=trained.horizon_names,
+            unit=trained.unit,
+        )
+    if not (isinstance(link, HazardLink) and horizon <= link.times[-1]):
+        raise ConfigError("The model gives no risk at that time. Leave out --horizon.")
+    return converted.judged_at(horizon)
 
 
 def _slope_factor(link: Link, scores: np.ndarray, outcome: Outcome) -> float:
@@ -100,30 +104,36 @@ def _of_mean_one(weights: np.ndarray) -> np.ndarray:
     return weights / weights[weights > 0].mean()
 
 
-def _with_level(
-    model: Model, table: pd.DataFrame, outcome: Outcome, risk: float
-) -> tuple[Link, str]:
+def _with_level(model: Model, table: pd.DataFrame, outcome: Outcome) -> tuple[Link, str]:
     """A link under which the mean risk is the observed one."""
     link, scores = model.link, model.scores(table)
-    if not isinstance(link, HazardLink):
-        return _matching(link, scores, risk), "the level of risk"
-    followed = cast(TimeToEvent, outcome)
-    enough = followed.event.sum() >= _EVENTS_FOR_A_SHAPE
-    if link.strata or not enough or followed.time.max() < max(followed.horizons):
-        return _matching(link, scores, risk), "the level of the baseline"
-    baselines = fit_baselines(followed, link.slope * scores, np.ones(len(scores)))
-    return hazard_link(followed, baselines, link.slope), "the baseline at every time"
+    observed = np.average(outcome.y, weights=outcome.weights())
+    followed = (
+        outcome if isinstance(link, HazardLink) and isinstance(outcome, TimeToEvent) else None
+    )
+    if followed and _shows_a_baseline(followed, model):
+        baselines = fit_baselines(followed, link.slope * scores, np.ones(len(scores)))
+        return hazard_link(followed, baselines, link.slope), "the baseline at every time"
 
-
-def _matching(link: Link, scores: np.ndarray, risk: float) -> Link:
     def at(intercept: float) -> Link:
         return replace(link, intercepts=(intercept,))
 
     def excess(intercept: float) -> float:
-        return float(at(intercept).probabilities(scores)[:, 1].mean() - risk)
+        if followed:
+            risks = replace(model, link=at(intercept)).predict_risk(table, [followed.horizon])
+        else:
+            risks = at(intercept).probabilities(scores)
+        return float(risks[:, -1].mean() - observed)
 
     reach = 50 + abs(link.slope * scores).max()
-    return at(round(brentq(excess, -reach, reach), 6))
+    done = "the level of the baseline" if followed else "the level of risk"
+    return at(round(brentq(excess, -reach, reach), 6)), done
+
+
+def _shows_a_baseline(followed: TimeToEvent, model: Model) -> bool:
+    link = cast(HazardLink, model.link)
+    whole = followed.horizon == link.horizon and followed.time.max() >= max(followed.horizons)
+    return bool(whole and not link.strata and followed.event.sum() >= _EVENTS_FOR_A_SHAPE)
 
 
 def _threshold(old: Model, link: Link) -> float:

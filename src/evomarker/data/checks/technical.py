@@ -38,11 +38,13 @@ def find_technical_predictors(cohort: Cohort) -> Iterator[Leak]:
         yield Leak(kind="technical", column=None, reason=reason)
     for name, column in _batches(cohort).items():
         if strength := _sure_association(pd.factorize(column)[0][rows], y):
-            reason = (
-                f"is a batch or site that predicts the outcome (Cramér's V {strength:.2f}), so "
-                "a model may learn it in place of the disease."
-                + ("" if name == cohort.site else " Test that with dataset.site and split=site.")
-            )
+            reason = f"is a batch or site that predicts the outcome (Cramér's V {strength:.2f})"
+            if name == cohort.site:
+                reason += ". Models compare patients only within each, so none gains from that."
+            else:
+                reason += (
+                    ", so a model may learn it in place of the disease. Name it as dataset.site."
+                )
             yield Leak(kind="technical", column=name, reason=reason)
 
 
