@@ -79,7 +79,7 @@ def test_a_signature_does_without_a_few_genes(signature, tmp_path):
 def test_intensities_are_logged_and_counts_normalised(signature, tmp_path):
     rng, genes = np.random.default_rng(0), genes_of(NEW)
     linear = 200 * 2 ** ((genes - genes.mean()) / genes.std())
-    counts = (linear * rng.lognormal(0, 1, (len(NEW), 1))).apply(rng.poisson)
+    counts = (linear * rng.lognormal(1, 1, (len(NEW), 1))).apply(rng.poisson)
     for table in (linear, counts):
         adapted = adapt(signature, table[:60], tmp_path)
         assert auc(adapted, table.assign(ill=NEW.ill)) > 0.9

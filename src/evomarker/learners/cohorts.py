@@ -75,7 +75,7 @@ class Cohorts:
         for code in np.unique(self.codes) if len(columns) else ():
             cells = np.ix_(np.flatnonzero(self.codes == code), columns)
             own = values[cells]
-            values[cells] = Scales.of(own).apply(own)
+            values[cells] = Scales.of(own).apply(own, out=own)
         return replace(markers, values=values)
 
 

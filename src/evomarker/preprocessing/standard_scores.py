@@ -33,9 +33,15 @@ class Scales:
         shifts = np.where(plain.centres > 0, _SHIFT * plain.centres, 1)
         return cls(*moments(np.log(values + shifts)), shifts)
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        logs = values if self.shifts is None else np.log(values.clip(min=0) + self.shifts)
-        return (logs - self.centres) / np.where(self.spreads > 0, self.spreads, np.inf)
+    def apply(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """A block at a time, so that `out` may be narrower, or be `values` itself."""
+        out, done = np.empty_like(values) if out is None else out, 0
+        spreads = np.where(self.spreads > 0, self.spreads, np.inf)
+        for block in column_blocks(values):
+            own = slice(done, done := done + block.shape[1])
+            logs = block if self.shifts is None else np.log(block.clip(min=0) + self.shifts[own])
+            out[:, own] = (logs - self.centres[own]) / spreads[own]
+        return out
 
     def _need_logarithms(self, values: np.ndarray) -> bool:
         some = np.flatnonzero(self.spreads > 0)

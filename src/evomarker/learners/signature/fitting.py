@@ -83,7 +83,9 @@ class _Genes:
         values = all_markers.values
         values = values if len(markers) == values.shape[1] else values[:, markers]
         scales = Scales.of(values)
-        standard = np.nan_to_num(scales.apply(values).astype(np.float32), copy=False)
+        standard = scales.apply(values, out=np.empty_like(values, np.float32))
+        if training.has_gaps:
+            standard[np.isnan(standard)] = 0
         return cls(markers, standard, scales)
 
     def step(self, gene: int, training: Training) -> Standardise | None:

@@ -170,7 +170,7 @@ def _effects_table(
         cells["Side"] = [sides[marker] for marker in markers]
         data["side"] = data["marker"].map(sides)
     for name in names[:_MOST_COLUMNS]:
-        cells[f"{name} "] = wording.each(np.exp(wide[name]), 2)
+        cells[f"{label(name, 14)} "] = wording.each(np.exp(wide[name]), 2)
     if costs := model.card.get("gene_costs"):
         cells["Lost without it"] = wording.each([costs[marker] for marker in markers], 3)
         data["lost_without"] = data["marker"].map(costs)
