@@ -59,7 +59,7 @@ def further_tasks():
     yield "gse3494", rows.loc[:, "p53":], follow_up(rows.dss_event, rows.dss_days)
     for path in sorted(DATA.glob("families/*/*.csv.gz")):
         rows = pd.read_csv(path)
-        if "time" in rows and (rows.event == 1).sum() >= 80:
+        if "time" in rows and (rows.event == 1).sum() >= 50:
             X = rows.drop(columns=["id", "time", "event"]).select_dtypes("number")
             X = X[X.var().nlargest(500).index]
             yield path.name.partition(".")[0], X, follow_up(rows.event, rows.time)

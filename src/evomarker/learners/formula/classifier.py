@@ -17,6 +17,7 @@ from evomarker.learners.formula.effects import with_effects
 from evomarker.learners.formula.likelihood import ClassLikelihood, Likelihood
 from evomarker.learners.formula.search import Direction, Limits, find_formula
 from evomarker.learners.formula.selection import Fit
+from evomarker.learners.formula.stability import MINOR_SHARE
 from evomarker.learners.formula.writing import write_formula
 from evomarker.learners.training import Training
 from evomarker.model.bedside.effects import effects_data
@@ -64,10 +65,16 @@ class FormulaLearner(FewMarkersLearner):
         training: Training,
         likelihood_of: Callable[[Training], Likelihood],
         rng: np.random.Generator,
+        minor_share: float = MINOR_SHARE,
     ) -> Learned:
         """The formula and its front, with scores that need no calibration."""
         limits = Limits(
-            self.max_markers, self.forced, self.directions, self.costs, self.missing_terms
+            self.max_markers,
+            self.forced,
+            self.directions,
+            self.costs,
+            self.missing_terms,
+            minor_share,
         )
         found = find_formula(training, likelihood_of, limits, rng)
         likelihood = likelihood_of(training)

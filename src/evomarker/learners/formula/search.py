@@ -11,7 +11,7 @@ from evomarker.learners.base import SearchTable
 from evomarker.learners.formula.fronts import cost_front, size_front
 from evomarker.learners.formula.likelihood import Likelihood
 from evomarker.learners.formula.selection import Fit, Selection
-from evomarker.learners.formula.stability import Stability
+from evomarker.learners.formula.stability import MINOR_SHARE, Stability
 from evomarker.learners.formula.teacher import teach
 from evomarker.learners.formula.terms import Dictionary, Term
 from evomarker.learners.meta.relevance import strongest
@@ -27,13 +27,14 @@ _SPARE_CANDIDATES, _REPRESENTATIVES = 20, 8
 
 @dataclass(frozen=True)
 class Limits:
-    """What a user asks of a formula. `FormulaClassifier` describes each."""
+    """What a user asks of a formula. `FormulaClassifier` describes each, but `minor_share`."""
 
     max_markers: int = 5
     forced: Sequence[str] = ()
     directions: Mapping[str, Direction] | None = None
     costs: Mapping[str, float] | None = None
     missing_terms: bool = False
+    minor_share: float = MINOR_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def find_formula(
 
     selection = Selection(terms, likelihood, teacher, forced, directions, costs)
     front = size_front(selection, most)
-    stability = Stability(selection, training.groups, most, rng)
+    stability = Stability(selection, training.groups, most, limits.minor_share, rng)
     formula = stability.pruned(front[-1])
     if limits.costs:
         front = cost_front(selection, stability, front, most)

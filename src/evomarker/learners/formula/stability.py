@@ -10,7 +10,7 @@ _RESAMPLES, _RESAMPLED_SHARE = 1000, 0.8
 _RIVALS = 4
 # A marker that adds less than this share of a formula's gain must recur in half of the resamples.
 # Where more markers than usual are allowed, the share falls as the last one's part does.
-_MINOR_SHARE, _USUAL_MARKERS, _LEAST_RECURRENCE = 0.03, 5, 0.5
+MINOR_SHARE, _USUAL_MARKERS, _LEAST_RECURRENCE = 0.03, 5, 0.5
 # A stand-in makes up for this share of what a formula loses with a marker.
 _STAND_IN_SHARE = 0.8
 
@@ -34,10 +34,15 @@ class Stability:
     """Judges the formulas of a selection, all on the same resamples of the patients."""
 
     def __init__(
-        self, selection: Selection, groups: np.ndarray, most_markers: int, rng: np.random.Generator
+        self,
+        selection: Selection,
+        groups: np.ndarray,
+        most_markers: int,
+        minor_share: float,
+        rng: np.random.Generator,
     ) -> None:
         self._selection = selection
-        self._minor_share = _MINOR_SHARE * min(_USUAL_MARKERS / most_markers, 1) ** 2
+        self._minor_share = minor_share * min(_USUAL_MARKERS / most_markers, 1) ** 2
         self._patients = np.unique(groups, return_inverse=True)[1]
         shape = (_RESAMPLES // 2, self._patients.max() + 1)
         drawn = rng.random(shape, np.float32) < _RESAMPLED_SHARE

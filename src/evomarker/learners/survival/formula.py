@@ -13,6 +13,9 @@ from evomarker.learners.training import Training
 from evomarker.outcomes import TimeToEvent
 from evomarker.stats.cox import Cox
 
+# Prognosis is spread over more markers than a diagnosis, so fewer count as adding little.
+_MINOR_SHARE = 0.01
+
 
 class SurvivalFormula(FormulaLearner, StratifiedLearner):
     """A Cox model of a few readable terms, in the markers' own units, on all follow-up.
@@ -36,7 +39,7 @@ class SurvivalFormula(FormulaLearner, StratifiedLearner):
     filling = "median"
 
     def learn_scores(self, training: Training, rng: np.random.Generator) -> Learned:
-        return self._find(training, CoxLikelihood.of, rng)
+        return self._find(training, CoxLikelihood.of, rng, _MINOR_SHARE)
 
 
 @dataclass(frozen=True, eq=False)
