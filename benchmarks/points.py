@@ -2,7 +2,7 @@
 
 python benchmarks/points.py [quality|further|design|held_back|survival]
 
-The first four are the sets of tasks in formula.py.
+The first four are the sets of tasks in formula.py. The last needs survset and scikit-survival.
 """
 
 import argparse

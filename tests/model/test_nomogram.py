@@ -14,6 +14,7 @@ from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
 from evomarker.model.scorer import Expressions
+from evomarker.model.steps import Standardise
 from evomarker.model.terms import Terms
 
 CLIPS = {"a<b": (5, 900), "b": (30, 90), "c": (0, 40), "d": (2, 50), "e": (1, 8), "f": (120, 150)}
@@ -104,6 +105,11 @@ def test_each_kind_of_term_has_its_stated_change():
 )
 def test_other_expressions_get_no_nomogram(score):
     assert nomogram(replace(MODEL, scorer=Expressions((score,)))) is None
+
+
+def test_a_product_of_adapted_markers_gets_no_nomogram():
+    inputs = [x.on_scale(Standardise(0, 2)) if x.name == "g" else x for x in MODEL.inputs]
+    assert nomogram(replace(MODEL, inputs=tuple(inputs))) is None
 
 
 @pytest.mark.parametrize("part", [3, {"marker": ["a"]}, dict.fromkeys(["marker", "low"], "x")])

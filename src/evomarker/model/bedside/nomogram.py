@@ -58,18 +58,14 @@ def nomogram(model: Model) -> Nomogram | None:
     if len(model.classes) > 2 or len(inputs) > _MOST_MARKERS:
         return None
     terms = Terms.of(model.scorer, inputs)
-    if not terms or any(one.name in terms.shapes and not one.clip for one in inputs):
-        return None
-    if any(terms.reads_gaps(at) for at in range(len(inputs))):
+    if not terms or not all(_can_be_drawn(terms, at) for at in range(len(inputs))):
         return None
     rulers = [ruler for at in range(len(inputs)) for ruler in _rulers(terms, at)]
     places = {one.marker: list[float]() for one in rulers}
     for one in rulers:
         places[one.marker] += [place for place, _ in one.needed]
-    lowest, ranges = (
-        {at: min(own) for at, own in places.items()},
-        list(map(np.ptp, places.values())),
-    )
+    lowest = {at: min(own) for at, own in places.items()}
+    ranges = list(map(np.ptp, places.values()))
     if not 0 < max(ranges) < np.inf:
         return None
     pixels, unit = _LENGTH / max(ranges), max(ranges) / 100
@@ -85,6 +81,14 @@ def nomogram(model: Model) -> Nomogram | None:
     rows += _totals(model, filled + sum(lowest.values()), unit, sum(ranges) / unit)
     notes = [_note(terms), *(one.key for one in rulers if one.key), *counts_notes(model)]
     return Nomogram(_svg(rows, len(rulers)), " ".join(notes))
+
+
+def _can_be_drawn(terms: Terms, at: int) -> bool:
+    """A ruler needs two ends, and a product needs its markers on the scale of training."""
+    one = terms.inputs[at]
+    if terms.reads_gaps(at) or not (shape := terms.shapes.get(one.name)):
+        return bool(one.levels) and not terms.reads_gaps(at)
+    return bool(one.clip) and shape.low < shape.high and not (shape.partner and one.scale)
 
 
 def _rulers(terms: Terms, at: int) -> Iterator[_Ruler]:
