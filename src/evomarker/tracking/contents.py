@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
@@ -71,6 +71,16 @@ def as_key(name: str) -> str:
 def as_text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+
+
+def table_json(table: pd.DataFrame) -> str:
+    """With `table_tags`, what `log_table` writes. It takes 50 ms, and appends when repeated."""
+    return str(table.to_json(orient="split", index=False))
+
+
+def table_tags(names: Iterable[str]) -> dict[str, str]:
+    listed = [{"path": f"{name}.json", "type": "table"} for name in names]
+    return {"mlflow.loggedArtifacts": json.dumps(listed)} if listed else {}
 
 
 def dataset_input(name: str, digest: str, use: str, file: str | None = None) -> Any:
@@ -150,7 +160,7 @@ def split_entries(fit: FitRecord, params: Mapping[str, Any]) -> Entries:
             (f"search/{name}", curve[step], step) for step in range(len(curve) - 1, -1, -stride)
         ]
     chosen = {f"chosen.{name}": value for name, value in fit.chosen.items()}
-    return Entries({**params, **chosen}, _model_tags(fit), metrics)
+    return Entries({**params, **chosen}, _model_tags(fit) | table_tags(fit.tables), metrics)
 
 
 def summary_entries(folder: StudyFolder, method: str) -> Entries:

@@ -12,6 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import pandas as pd
+
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
@@ -143,10 +145,10 @@ class _Runs:
         }
         run = self._known.get(key) or self._create_run(method, split, start, tags)
         contents.split_entries(fit, self._params[method]).log(self._client, run.info.run_id, start)
-        for name, table in fit.tables.items():
-            if f"{name}.json" not in run.data.tags.get("mlflow.loggedArtifacts", ""):
-                self._client.log_table(run.info.run_id, table, f"{name}.json")
         with TemporaryDirectory() as scratch:
+            for name, table in fit.tables.items():
+                text = contents.table_json(pd.DataFrame(table))
+                Path(scratch, f"{name}.json").write_text(text, encoding="utf-8")
             if self._may_upload_rows:
                 source = self._folder.path / layout.fit_folder(method, split)
                 shutil.copyfile(source / layout.PREDICTIONS, Path(scratch, layout.PREDICTIONS))

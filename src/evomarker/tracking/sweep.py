@@ -10,7 +10,7 @@ import pandas as pd
 from evomarker.data.checks.cohort_check import CohortCheck
 from evomarker.interrupts import ctrl_c_deferred
 from evomarker.results import layout
-from evomarker.tracking.contents import NOTE, Entries, as_note, now
+from evomarker.tracking.contents import NOTE, Entries, as_note, now, table_json, table_tags
 from evomarker.tracking.settings import TrackingSettings
 from evomarker.tracking.store import (
     chosen_experiment,
@@ -20,8 +20,6 @@ from evomarker.tracking.store import (
     open_client,
     retrying_briefly,
 )
-
-_TABLE = "comparison.json"
 
 
 @dataclass
@@ -75,11 +73,10 @@ def _log_outcome(
         for name in (layout.COMPARISON, layout.REPORT):
             client.log_artifact(run_id, str(folder / name))
         table = pd.read_csv(folder / layout.COMPARISON)
-        # `log_table` would append to the table of an earlier run of this sweep.
-        client.log_text(run_id, table.to_json(orient="split", index=False), _TABLE)
-        client.set_tag(run_id, "mlflow.loggedArtifacts", f'[{{"path":"{_TABLE}","type":"table"}}]')
+        client.log_text(run_id, table_json(table), "comparison.json")
         shown = table.loc[:, :"difference_from_best"].drop(columns=["leaky", "n_splits"])
         lines.append(shown.to_string(index=False, float_format="{:.3f}".format))
     tags = {"failed_jobs": "; ".join(problems), NOTE: as_note("\n\n".join(lines))}
+    tags |= table_tags(["comparison"] if folder else [])
     Entries(tags=tags, metrics=[("n_failed_jobs", len(problems), 0)]).log(client, run_id, now())
     client.set_terminated(run_id, "FAILED" if problems else "FINISHED")
