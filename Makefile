@@ -3,29 +3,34 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 KERNELS := $(shell grep -rl --include='*.py' 'evomarker.compiled' src)
 
-.PHONY: install demo test test-full pins
+.PHONY: install demo lint test test-full pins
 
 install: .venv/kernels
 
 demo: install
 	$(BIN)/evomarker study experiment=vanneschi2011
 
-test: install
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist loadfile
 
-# As `test`, but a missing browser, PostgreSQL, R or LibreOffice is a failure and not a skip.
-test-full:
-	EVOMARKER_TEST_FULL=1 $(MAKE) test
+test: lint
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+
+# Also the tests that start servers, DVC or installs. Here a skipped test is a failure.
+test-full: lint
+	EVOMARKER_TEST_FULL=1 $(BIN)/pytest -n auto --dist loadfile
 
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt
 
 $(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 14))' || { \
+		echo "evomarker needs Python 3.11 to 3.13, and $(PYTHON) is: $$($(PYTHON) -V 2>&1)"; \
+		echo "Name another, as in: make PYTHON=python3.12 $(MAKECMDGOALS)"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv==0.14.0
 

@@ -1,6 +1,7 @@
 """The docs' `bash` and `python` blocks, and the notebooks, run as written.
 
 A page's blocks run in order in one empty folder. `sh` blocks install things or start servers.
+The shell is zsh, macOS's own, which unlike bash stops at unquoted brackets.
 """
 
 import os
@@ -12,20 +13,22 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from support import ROOT
+from support import ROOT, system_program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-INTERPRETERS = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+INTERPRETERS = {"bash": ["zsh", "-feuo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
 def blocks(page):
     return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem
 )
 def test_a_pages_examples_run(page, tmp_path):
+    system_program("zsh")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, code in blocks(page):
         command = [*INTERPRETERS[language], code]
@@ -35,12 +38,22 @@ def test_a_pages_examples_run(page, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
 
 
+def test_no_command_leaves_zsh_a_pattern_to_expand():
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        commands = re.findall(r"(?:^|`)((?:evomarker|dvc|pip|mlflow|make) [^`\n]*)", text, re.M)
+        for command in commands:
+            bare = re.sub(r"""'[^']*'|"[^"]*"| #.*""", "", command)
+            assert not re.search(r"\S[\[(]|=\S*[{*?]| ~\w", bare), f"{page.name}: {command}"
+
+
 def test_links_between_pages_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem
 )

@@ -1,4 +1,4 @@
-"""evomarker outside its checkout. Its dependencies are borrowed from the tests' environment."""
+"""evomarker outside its checkout, with its dependencies borrowed from here or installed anew."""
 
 import os
 import shutil
@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from studies import synthetic_table
+from studies import DATA_FLAGS, synthetic_table
 from support import ROOT, system_program
+
+pytestmark = pytest.mark.slow
 
 
 def run(*command, cwd=None, **environment):
@@ -35,6 +37,13 @@ def repository(tmp_path_factory):
     return copy
 
 
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=repository)
+    return next(folder.glob("*.whl"))
+
+
 def install(requirement, folder):
     """Give the environment's programs. The local hatchling builds it, so no index is asked."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
@@ -47,9 +56,27 @@ def install(requirement, folder):
     return folder / "bin"
 
 
-def test_a_read_only_wheel_runs_a_study_in_an_empty_folder(repository, tmp_path):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=repository)
-    programs = install(next(tmp_path.glob("*.whl")), tmp_path / "venv")
+@pytest.mark.parametrize("versions", ["lowest-direct", "highest"])
+def test_the_wheel_alone_runs_a_study_on_two_workers(versions, repository, wheel, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", venv := tmp_path / "venv")
+    options = ["--python", venv, "--resolution", versions, "-r", repository / "pyproject.toml"]
+    run(sys.executable, "-m", "uv", "pip", "install", *options, wheel)
+    assert not list(venv.glob("lib/*/site-packages/pytest"))
+    for seed, name in enumerate(["cohort.csv", "new.csv"]):
+        synthetic_table(seed=seed).to_csv(tmp_path / name, index=False)
+    # The newest versions are those that all other tests run on.
+    methods = ["model=formula"] if versions == "highest" else []
+    for words in (
+        ["study", *DATA_FLAGS, *methods, "split=holdout", "--jobs", "2", "--out", "study"],
+        ["predict", "study/models/formula.json", "--data", "new.csv", "--out", "risks.csv"],
+        ["validate", "study", "--data", "new.csv", *DATA_FLAGS[2:], "--out", "check"],
+    ):
+        assert "MLflow does not have" not in run(venv / "bin/evomarker", *words, cwd=tmp_path)
+    assert pd.read_csv(tmp_path / "check/results.csv").auc.max() > 0.8
+
+
+def test_a_read_only_wheel_runs_a_study_in_an_empty_folder(wheel, tmp_path):
+    programs = install(wheel, tmp_path / "venv")
     # Permissions do not bind root. A file where a cache folder would go stops anyone.
     for package in next(tmp_path.glob("venv/lib/*/site-packages/evomarker")).glob("**/"):
         shutil.rmtree(package / "__pycache__", ignore_errors=True)
@@ -69,6 +96,16 @@ def test_a_read_only_wheel_runs_a_study_in_an_empty_folder(repository, tmp_path)
     run(programs / "evomarker", *words, cwd=empty, HOME=str(home), XDG_CACHE_HOME=str(home))
     assert pd.read_csv(empty / "first/results.csv").auc[0] > 0.9
     assert (empty / "first/report.html").exists() and (empty / "mlflow.db").exists()
+
+
+def test_make_explains_a_python_that_is_too_old(tmp_path):
+    (old := tmp_path / "old").write_text(
+        f'#!/bin/sh\nexec {sys.executable} -c "import sys; sys.version_info = 3, 9; $2"\n'
+    )
+    old.chmod(0o755)
+    command = [system_program("make"), "-f", ROOT / "Makefile", f"PYTHON={old}", "pins"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and "needs Python 3.11 to 3.13" in done.stdout
 
 
 def test_a_git_install_sets_up_a_project_that_dvc_runs_and_git_keeps_clean(repository, tmp_path):

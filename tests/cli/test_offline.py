@@ -14,6 +14,8 @@ from studies import (
 
 from evomarker.tracking.store import OFFLINE
 
+pytestmark = pytest.mark.slow
+
 WATCHER = """
 import os, sys
 

@@ -9,6 +9,8 @@ from evomarker import BooleanGPClassifier
 from evomarker.errors import ConfigError
 from evomarker.study.workers import WORKER_DIED
 
+BOTH = ["local", pytest.param("dask", marks=pytest.mark.slow)]
+
 
 def methods(flag, trouble="die once"):
     return {
@@ -23,7 +25,7 @@ def unbroken(tmp_path_factory):
     return timeless(quick_study(folder, model=methods(folder / "no flag")).path)
 
 
-@pytest.mark.parametrize("compute", ["local", "dask"])
+@pytest.mark.parametrize("compute", BOTH)
 def test_two_workers_give_the_same_results_though_one_is_killed(tmp_path, unbroken, compute):
     (flag := tmp_path / "flag").touch()
     folder = quick_study(tmp_path, f"compute={compute}", model=methods(flag), jobs=2)
@@ -31,6 +33,7 @@ def test_two_workers_give_the_same_results_though_one_is_killed(tmp_path, unbrok
     pd.testing.assert_frame_equal(timeless(tmp_path), unbroken)
 
 
+@pytest.mark.slow
 def test_a_running_scheduler_serves_a_study_and_keeps_nothing(tmp_path, unbroken):
     from distributed import Client, LocalCluster
 
@@ -78,7 +81,7 @@ def test_a_fit_that_always_kills_its_worker_is_the_only_one_lost(tmp_path):
     assert folder.results.method.tolist() == ["linear"]
 
 
-@pytest.mark.parametrize("compute", ["local", "dask"])
+@pytest.mark.parametrize("compute", BOTH)
 def test_ctrl_c_is_quiet_while_workers_start_and_fits_queue(tmp_path, compute):
     slow = "methods={slow:{_target_:studies.Troubled,trouble:sleep}}"
     words = [slow, "split.repeats=100", "tracking=none", f"compute={compute}", "--jobs", "2"]
