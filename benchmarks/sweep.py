@@ -1,4 +1,4 @@
-"""Six-job sweeps on the ovarian cohort, against another install of evomarker, tracking included."""
+"""Six-job sweeps on the ovarian cohort, with tracking, against another install of evomarker."""
 
 import argparse
 import resource
