@@ -26,6 +26,7 @@ from evomarker.data.marker_names import (
 )
 from evomarker.data.problems import Problems
 from evomarker.errors import ConfigError, listing
+from evomarker.frames import from_polars
 
 # Settings and outcomes are imported on use: `evomarker predict` needs neither, nor pydantic.
 if TYPE_CHECKING:
@@ -44,9 +45,9 @@ def read_cohort(data: TableInput | Several, target: str | None = None, **keys: A
     its `notes`. One `DataError` lists all that cannot be read safely, with places and remedies.
 
     Args:
-        data: A DataFrame, or the path of a CSV, TSV, workbook, Parquet, SPSS, Stata, SAS or ARFF
-            file, a matrix, or a prepared cohort, which needs no other argument. A list of
-            these, or a dict by name, gives one cohort of several, with the markers that all share.
+        data: A pandas or Polars table, or the path of a CSV, TSV, workbook, Parquet, SPSS, Stata,
+            SAS or ARFF file, a matrix, or a prepared cohort, which needs no other argument. A list
+            of these, or a dict by name, gives one cohort of several, with the markers they share.
         target: The outcome's column; with `time` and `horizon`, the event's.
         **keys: Any other key of `DatasetSettings`, such as `positive`, `id`, `ignore`, `sheet`
             or `clinical`. With three or more classes, `positive` sets one against the rest.
@@ -64,7 +65,7 @@ def read_cohort(data: TableInput | Several, target: str | None = None, **keys: A
     from evomarker.data.settings import DatasetSettings
     from evomarker.settings import explain
 
-    clinical = keys.pop("clinical", None)
+    data, clinical = _as_pandas(data), _as_pandas(keys.pop("clinical", None))
     try:
         settings = DatasetSettings(target=target, **keys)
     except ValidationError as error:
@@ -108,6 +109,12 @@ def _described(settings: "DatasetSettings", given: Cohort | None) -> Cohort:
     if settings.data is None:
         raise ConfigError("Give a table with --data, or choose a cohort, as in dataset=wdbc.")
     return _read(settings.data, settings.clinical, settings)
+
+
+def _as_pandas(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {name: from_polars(table) for name, table in given.items()}
+    return [*map(from_polars, given)] if isinstance(given, list | tuple) else from_polars(given)
 
 
 def _read(data: TableInput, clinical: TableInput | None, settings: "DatasetSettings") -> Cohort:

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from evomarker.data.platforms import LEAST_SAMPLES
 from evomarker.errors import ConfigError, DataError
+from evomarker.frames import from_polars
 from evomarker.learners.about import About
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.cohorts import Cohorts, balanced_weights
@@ -188,7 +189,7 @@ class BaseLearner(_Parameters, BaseEstimator):
         each, and new rows are taken for one more whole cohort until `adapt` fixes a scale.
         """
         learner, rng = self.checked(), _generator(self.random_state)
-        training, counts = self._training(X, y, sample_weight, groups, cohorts, rng)
+        training, counts = self._training(from_polars(X), y, sample_weight, groups, cohorts, rng)
         self.learned_ = learner.learn(training, rng)
         found = (self.learned_, *self.learned_.front)
         models = [one.model(training, self.classes_) for one in found]
@@ -227,7 +228,7 @@ class BaseLearner(_Parameters, BaseEstimator):
     def _table(self, X: Any) -> pd.DataFrame:
         """Under the names that the markers had in training."""
         check_is_fitted(self, "model_")
-        if not isinstance(X, pd.DataFrame):
+        if not isinstance(X := from_polars(X), pd.DataFrame):
             X = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
             return pd.DataFrame(X, columns=self._column_names(), copy=False)
         if hasattr(self, "feature_names_in_"):
@@ -237,7 +238,7 @@ class BaseLearner(_Parameters, BaseEstimator):
 
     def _matrix(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        if isinstance(X, pd.DataFrame) or self.model_.needs_adapting:
+        if isinstance(X := from_polars(X), pd.DataFrame) or self.model_.needs_adapting:
             table = self._table(X)
             if self.model_.needs_adapting and len(table) < LEAST_SAMPLES:
                 raise DataError(

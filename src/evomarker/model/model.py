@@ -10,6 +10,7 @@ import pandas as pd
 
 from evomarker.errors import ConfigError, DataError, EvomarkerError, listing
 from evomarker.expression.nodes import Equation
+from evomarker.frames import from_polars
 from evomarker.model.explain import named_terms
 from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import Input, feature_matrix, raw_values
@@ -240,6 +241,7 @@ class Model:
             score_all: Score those rows too. Their numbers count as measured.
             codes_are_missing: Read codes such as -999 as gaps, which are filled.
         """
+        table = from_polars(table)
         patients = self.read(table, codes_are_missing=codes_are_missing)
         return self.results(patients, score_all=score_all).set_axis(table.index)
 
@@ -279,6 +281,7 @@ class Model:
         Those are named under `filled`, `unseen` (an unknown category) and `out_of_range` (beyond
         the 1st or 99th percentile of training). A black box has no terms.
         """
+        table = from_polars(table)
         return self.explanation(self.read(table)).set_axis(table.index)
 
     def explanation(self, patients: Patients) -> pd.DataFrame:
@@ -303,6 +306,6 @@ class Model:
 
 
 def _by_name(table: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
-        raise DataError("A model finds its markers by name. Pass a pandas DataFrame.")
+    if not isinstance(table := from_polars(table), pd.DataFrame):
+        raise DataError("A model finds its markers by name. Pass a pandas or Polars DataFrame.")
     return table.rename(columns=str)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from evomarker.errors import DataError
+from evomarker.frames import from_polars
 from evomarker.outcomes.base import Coding, Outcome
 from evomarker.outcomes.classes import Classes
 from evomarker.outcomes.definition import OutcomeDefinition
@@ -38,6 +39,7 @@ class TimeToEvent(Outcome):
         """From scikit-survival's structured array of (event, time), with a round horizon."""
         if isinstance(y, TimeToEvent):
             return y
+        y = from_polars(y)
         y = np.asarray(y.to_records(index=False) if hasattr(y, "to_records") else y)
         fields = [y[name] for name in y.dtype.names or ()]
         if y.ndim != 1 or len(fields) != 2 or any(one.dtype.kind not in "biuf" for one in fields):
