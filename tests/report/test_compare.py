@@ -18,10 +18,10 @@ def studies(tmp_path_factory):
 def test_a_sweep_on_the_same_splits_is_tested(studies, capsys):
     assert main(["report", str(studies / "sweep")]) == 0
     comparison = pd.read_csv(studies / "sweep" / "comparison.csv")
-    assert comparison.method.tolist() == ["linear", "majority"]
+    assert comparison.method.tolist() == ["1-linear", "2-majority"]
     assert table(studies / "sweep", "paired_tests").answer.tolist() == ["better"]
-    assert "linear did best" in capsys.readouterr().out
-    assert "linear did best" in Page(studies / "sweep").text
+    assert "1-linear did best" in capsys.readouterr().out
+    assert "1-linear did best" in Page(studies / "sweep").text
 
 
 def test_other_splits_are_never_paired(studies, tmp_path, capsys):
@@ -42,7 +42,7 @@ def test_one_study_is_rebuilt_in_place(studies, capsys):
     page.unlink()
     assert main(["report", str(page.parent)]) == 0
     assert page.read_bytes() == before
-    assert "Held-out performance of linear" in capsys.readouterr().out
+    assert "Held out: AUC" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

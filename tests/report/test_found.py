@@ -31,7 +31,7 @@ def test_a_stages_cases_are_counted_at_the_held_out_specificity(screened):
     rows = rows.assign(linear=study.predictions.set_index("row").risk)
     tests = {
         "linear": rows.linear,
-        "linear, where old is known": rows.linear[40:],
+        "linear regression, where old is known": rows.linear[40:],
         "old": rows.old[40:],
     }
     for test, scores in tests.items():

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -34,19 +35,43 @@ def saved(folder):
 def test_the_answer_comes_first_and_holds_the_model(study):
     text = Page(study.path).text
     order = [
-        "optimistic",
+        "The model is a formula of 2 markers",
         "best single marker?",
         "score =",
         "Patient flow",
-        "Methods ranked by AUC",
+        "ROC curve",
     ]
-    order += ["ROC curve", "Size against performance", "Stability", "We analysed", "Data hash"]
+    order += ["optimistic", "Methods ranked by AUC"]
+    order += ["Size against performance", "Stability", "We analysed", "Data hash"]
     assert sorted(order, key=text.index) == order
     model = study.model("formula")
     parts = [equations(model), decision(model), *map(" ".join, marker_table(model)), *notes(model)]
     assert all(flowing(part) in text for part in parts)
     assert "80 samples from 40 patients" in text
     assert not re.search(r"\b(nan|None|inf)\b", text)
+
+
+def test_the_first_screen_says_which_way_each_marker_moves_the_risk(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["up", "down", "noise"])
+    rows = X.assign(cancer=(X.up - X.down + rng.normal(size=300) > 0).astype(int))
+    methods = {"formula": "{max_markers: 2}", "forest": "{trees: 5}"}
+    text = Page(methods_study(tmp_path, read_cohort(rows, "cancer"), methods).path).text
+    first = text[: text.index("Patient flow")]
+    assert "of 2 markers, chosen from 3. The risk rises with up, and falls with down." in first
+    assert "Risk of cancer" in first and "against random forest?" in first
+    assert not re.search(r"cancer = \d", text)
+
+
+def test_no_caveat_is_said_twice(study):
+    sentences = [
+        one for part in Page(study.path).parts for one in re.split(r"(?<=\.) ", flowing(part))
+    ]
+    counts = Counter(one for one in sentences if one.endswith(".") and len(one.split()) > 6)
+    # Each method is described beside its own name.
+    assert [one for one, count in counts.items() if count > 1] == [
+        study.record.methods[1].about.description
+    ]
 
 
 def test_figures_and_tables_are_saved(study):
@@ -77,10 +102,11 @@ def test_the_comparison_agrees_with_the_formulas(study):
 
 def test_a_leaky_method_is_labelled_wherever_it_is_named(study):
     page = Page(study.path)
-    named = re.findall(r"(?<!Leaky: )peeking(?! \(leaky\))", page.text)
+    unlabelled = r"(?<!Leaky: )peeking(?!\)? \(leaky\))"
+    named = re.findall(unlabelled, page.text)
     assert "peeking (leaky)" in page.text
     assert not named
-    assert not any(re.search(r"peeking(?! \(leaky\))", words) for words in page.figures)
+    assert not any(re.search(unlabelled, words) for words in page.figures)
 
 
 def test_the_front_matches_its_model_files(study):
@@ -154,6 +180,7 @@ def test_survival_has_curves_and_says_how_censoring_was_handled(tmp_path):
     assert "Log-rank p" in text
     assert f"The {n_censored} patients censored" in text
     assert "were dropped" not in text
+    assert "Weighted for censoring." in text[: text.index("score =")]
 
     dropped = quick_study(tmp_path / "dropped", cohort=survival_cohort(censored="drop"))
     assert re.search(f"{n_censored} patients whose .* dropped", Page(dropped.path).text)
@@ -168,6 +195,7 @@ def test_three_classes_get_a_confusion_matrix_that_counts_each_row_once(tmp_path
     rows = synthetic_table().assign(diagnosis=np.repeat(["a", "b", "c"], 40))
     cohort = read_cohort(rows, "diagnosis", id="patient")
     folder = quick_study(tmp_path, "split.repeats=2", cohort=cohort)
+    assert all(f"{name} (n=40)" in Page(folder.path).text for name in "abc")
     first = folder.predictions.query("split < 3")
     counts = table(folder.path, "confusion").set_index("true").to_numpy()
     assert (counts == pd.crosstab(first.outcome, first.predicted).to_numpy()).all()

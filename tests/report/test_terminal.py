@@ -11,12 +11,13 @@ from evomarker.report.render.printing import print_blocks, table_lines
 from evomarker.report.study.terminal import print_study
 
 
-def test_it_fits_80_columns_and_ends_with_the_model_and_its_rank(study):
+def test_it_fits_80_columns_and_ends_with_the_model_and_the_answers(study):
     text = printed(print_study, study)
     assert max(map(len, text.splitlines())) <= 80
-    assert text.index("Methods ranked") < text.index("Better than chance?") < text.index("score =")
-    rank = table(study.path, "comparison").set_index("method")["rank"].formula
-    assert flowing(text).endswith(f"rank {rank:.0f} of 4.")
+    order = ["In words", "Better than chance?", "The model is", "score =", "Does the model"]
+    assert sorted(order, key=text.index) == order
+    ranked = table(study.path, "comparison").method.tolist()
+    assert [line.split()[0] for line in text.split("-\n")[1].splitlines()[:5]] == ranked
 
 
 def test_names_are_neither_markup_nor_terminal_codes():

@@ -65,7 +65,7 @@ def found_table(cohort: Cohort, held: HeldOut, frozen: bool = False) -> Table | 
     for name, own in data.groupby("test", sort=False):
         cells[str(name)] = list(map(count_and_share, own.itertuples()))
     title = "Cases found" + (f" at {100 * target:g}% specificity" if target else "")
-    note = _note(cohort, held, target)
+    note = _note(cohort, target)
     return Table("found", title, data, cells, note, words=tuple(cells)[1:])
 
 
@@ -107,7 +107,7 @@ def _group_words(column: str, subgroup: str, cases: bool) -> str:
     return f"{column}: {subgroup}" + ("" if cases else ", cleared")
 
 
-def _note(cohort: Cohort, held: HeldOut, target: float | None) -> str:
+def _note(cohort: Cohort, target: float | None) -> str:
     words = ["In brackets are 95% intervals, which take the cut as given."]
     if target:
         words.append(
@@ -117,8 +117,6 @@ def _note(cohort: Cohort, held: HeldOut, target: float | None) -> str:
         words.append("A reference is cut to clear as many of the controls as the model does.")
     if any(reference_of(cohort, name).is_yes_or_no for name in cohort.reference):
         words.append("A reference of two values keeps its own calls.")
-    if np.ptp(held.splits):
-        words.append("Each row counts once, in its first split.")
     if not cohort.known.all():
         words.append("Counts leave out the censored, and the percentages are weighted for them.")
     return " ".join(words)
@@ -139,6 +137,6 @@ def missed_words(held: HeldOut) -> str | None:
     if not parts:
         return None
     if mostly.empty:
-        return f"The class that {held.name} misses most often is {parts[0]}."
+        return f"The class that the model misses most often is {parts[0]}."
     rest = mostly["class"][len(parts) :].tolist()
-    return f"The model of {held.name} misses most of {wording.series([*parts, *rest])}."
+    return f"The model misses most of {wording.series([*parts, *rest])}."

@@ -105,7 +105,10 @@ def _run_stages(
     failures = []
     timed = set()
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, refresh_per_second=2) as progress:
+    watched = console.is_terminal or console.is_jupyter
+    with Progress(
+        *columns, console=console, refresh_per_second=2, transient=True, disable=not watched
+    ) as progress:
         for title, tasks in stages(plan, folder):
             if not tasks:
                 continue

@@ -73,7 +73,10 @@ def places_of(metric: str) -> int:
 
 def metric_words(metric: str) -> str:
     """A metric's name in the middle of a sentence."""
-    label = METRICS[metric].label
+    return mid_sentence(METRICS[metric].label)
+
+
+def mid_sentence(label: str) -> str:
     return label if label.startswith(_PROPER_NOUNS) else label[0].lower() + label[1:]
 
 

@@ -1,54 +1,76 @@
-"""The answer in plain words: which method, how good, how sure, and the model itself."""
+"""How good the model is, how sure that is, and what to keep in mind."""
 
 from collections import Counter
 from math import isfinite
 
 from evomarker.data.checks.cohort_check import CohortCheck
-from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS
+from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS, METRICS
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.outcomes.definition import class_words
-from evomarker.report.listing import model_listing
+from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
-from evomarker.report.render.blocks import Block, Highlights, Points
+from evomarker.report.render.blocks import Highlights, Points
 from evomarker.report.study.findings import Findings
 from evomarker.report.study.standings import LEAKY_NOTE, Standings
-from evomarker.results import layout
 
 # Below this, estimates of performance are unreliable (Collins et al. 2016, Stat Med 35:214).
 ENOUGH_IN_A_CLASS = 100
 _LEAKS_SHOWN = 5
+_SHARES = {
+    "sensitivity": "Cases found",
+    "specificity": "Others cleared",
+    "accuracy": "Classed rightly",
+    "classwise_accuracy": "Found in the average class",
+}
 
 
 def highlights(findings: Findings) -> Highlights:
-    standings, featured, check = findings.standings, findings.featured, findings.folder.check
-    found, places = findings.estimate(standings.metric), wording.places_of(standings.metric)
-    interval = wording.span(found.low, found.high, places)
-    markers = standings.estimate(featured, "n_markers").value
-    among = f" of {wording.fixed(findings.estimate('n_test').value, 0)}"
-    items = [
-        (
-            "Readable model" if findings.readable else "Method",
-            standings.label(featured),
-            standings.place(featured) if len(standings.order) > 1 else "the only method",
-        ),
-        (
-            f"Held-out {wording.metric_words(standings.metric)}",
-            wording.fixed(found.value, places) + (among if standings.metric in COUNTS else ""),
-            f"95% interval {interval}" if isfinite(found.low) else "no interval",
-        ),
-        (
-            "Markers read",
-            f"{len(findings.model.inputs) if findings.model else markers:,.0f}",
-            f"of {wording.counted(check.inputs, 'input')}",
-        ),
-        patients_highlight(check),
-    ]
-    return Highlights(items)
+    """The primary measure, and beside it what a clinic would ask next."""
+    check, metric = findings.folder.check, findings.standings.metric
+    if check.horizon is not None:
+        others = ["c_index", "auc", "observed_over_expected"]
+    elif check.positive is None:
+        others = ["auc", "accuracy", "classwise_accuracy"]
+    else:
+        others = ["auc", "sensitivity", "specificity"]
+        # At a target, these are of another threshold than the primary measure's.
+        others = ["auc"] if metric in AT_A_TARGET else others
+    shown = [name for name in others if name != metric and name in findings.standings.results]
+    return Highlights([_highlight(findings, name) for name in [metric, *shown[-2:]]])
+
+
+def _highlight(findings: Findings, metric: str) -> tuple[str, str, str]:
+    found, check = findings.estimate(metric), findings.folder.check
+    label, ends = _SHARES.get(metric, METRICS[metric].label), (found.value, found.low, found.high)
+    value, low, high = wording.each(ends, wording.places_of(metric))
+    if metric in _SHARES:
+        value, low, high = map(wording.percent, ends)
+    if metric in COUNTS:
+        value += f" of {wording.fixed(findings.estimate('n_test').value, 0)}"
+    if metric == "auc" and check.horizon is not None:
+        label += f" {by_horizon(check.horizon, check.unit)}"
+    if metric in AT_A_TARGET and (decision := findings.folder.decision).value:
+        label = label.replace("the target", f"{100 * decision.value:g}%")
+    return label, value, f"({low} to {high})" if isfinite(found.low + found.high) else ""
+
+
+def figures_words(findings: Findings) -> str:
+    """Where the highlights come from, and what they mean."""
+    auc, check = findings.estimate("auc"), findings.folder.check
+    who = "cohorts" if findings.folder.holds_out_sites else "patients"
+    words = f"Measured on {who} held out of training, with 95% intervals."
+    words += findings.standings.weighting
+    if check.positive and isfinite(auc.value):
+        words += (
+            f" Of a case and a control, it scores the case higher {wording.percent(auc.value)} "
+            "of the time; guessing gives 50%."
+        )
+    return words + (" The AUC's interval reaches down to guessing." if auc.low <= 0.5 else "")
 
 
 def patients_highlight(check: CohortCheck) -> tuple[str, str, str]:
     classes = f"in {sum(one.rows > 0 for one in check.classes)} classes"
-    cases = f"{check.classes[1].patients:,} positive ({_positive(check)})"
+    cases = f"{_positive(check)}: {check.classes[1].patients:,}"
     counted = "Rows" if check.patients is None else "Patients"
     return counted, f"{check.patients or check.rows:,}", cases if check.positive else classes
 
@@ -67,8 +89,8 @@ def leader_words(standings: Standings) -> str:
     figure = figure.replace("(", "(95% interval ")
     others = list(standings.ranks)[1:]
     if not others:
-        return f"On patients held out of training, {best} had a mean {metric} of {figure}."
-    tied = [best, *(name for name in others if standings.ranks[name] == 1)]
+        return f"On held-out patients, {standings.name(best)} had a mean {metric} of {figure}."
+    tied = [standings.name(name) for name, rank in standings.ranks.items() if rank == 1]
     words = (
         f"Of {len(standings.ranks)} methods, {wording.series(tied)} did best on patients held "
         f"out of training: mean {metric} {figure}. "
@@ -79,30 +101,18 @@ def leader_words(standings: Standings) -> str:
     )
 
 
-def featured_words(findings: Findings) -> str:
-    """How the featured method did, in the terms of a clinic."""
-    standings, featured, check = findings.standings, findings.featured, findings.folder.check
-    words = ""
-    if findings.readable and featured != standings.best:
-        figure = wording.measured(standings.metric, findings.estimate(standings.metric))
-        words = (
-            f"The readable model below is from the method {featured}, with "
-            f"{standings.place(featured)} and mean {wording.metric_words(standings.metric)} "
-            f"{figure}. "
-        )
-    found, cleared, right, auc = map(
-        findings.estimate, ("sensitivity", "specificity", "accuracy", "auc")
+def place_words(findings: Findings) -> str | None:
+    """The model among the other methods."""
+    standings, featured = findings.standings, findings.featured
+    if len(standings.ranks) < 2 or not (best := standings.best):
+        return None
+    words = (
+        f"By {wording.metric_words(standings.metric)} it has {standings.place(featured)} methods"
     )
-    name = standings.label(featured)
-    doubt = " The AUC's interval reaches down to guessing." if auc.low <= 0.5 else ""
-    if not isfinite(found.value + cleared.value + auc.value):
-        return f"{words}Of held-out rows, {name} classed {wording.share(right)} rightly.{doubt}"
-    return (
-        f"{words}Among held-out patients, {name} found {wording.share(found)} of the cases "
-        f"({_positive(check)}) and cleared {wording.share(cleared)} of the others. Given one of "
-        f"each, it scored the case higher {wording.percent(auc.value)} of the time, where "
-        f"guessing gives 50%.{doubt}"
-    )
+    if standings.ranks.get(featured) == 1:
+        return f"{words}."
+    figure = wording.fixed(standings.estimate(best).value, wording.places_of(standings.metric))
+    return f"{words}; the first is {standings.name(best)}, with {figure}."
 
 
 def censoring_caution(check: CohortCheck) -> list[str]:
@@ -124,6 +134,11 @@ def size_caution(check: CohortCheck) -> list[str]:
         "class, the figures are rough: go by the intervals."
     )
     return [words] if smallest.patients < ENOUGH_IN_A_CLASS else []
+
+
+def leaky_caution(standings: Standings) -> list[str]:
+    names = wording.series(list(standings.leaky))
+    return [f"Leaky: {names}. {LEAKY_NOTE}"] if names else []
 
 
 def _gaps_caution(findings: Findings) -> list[str]:
@@ -175,8 +190,7 @@ def cautions(findings: Findings) -> Points:
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]
     items += [] if leaks else _gaps_caution(findings)
-    if standings.leaky:
-        items.append(f"Leaky: {wording.series(list(standings.leaky))}. {LEAKY_NOTE}")
+    items += leaky_caution(standings)
     failed = Counter((one.method, one.reason) for one in folder.failures)
     items += [
         wording.sentence(f"Failed in {wording.counted(count, 'fit')}, {method}: {reason}")
@@ -188,30 +202,3 @@ def cautions(findings: Findings) -> Points:
             "are not strictly comparable; the tests use the splits that both methods finished."
         )
     return Points("Keep in mind", items, caution=True)
-
-
-def model_blocks(findings: Findings) -> list[Block]:
-    featured = findings.featured
-    if not findings.readable:
-        return ["No method of this study gives a readable model of the markers."]
-    if findings.model is None:
-        return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
-    file = f"{layout.MODELS}/{featured}.json"
-    return model_listing(f"The model ({featured}, refitted on all patients)", findings.model, file)
-
-
-def performance_words(findings: Findings) -> str:
-    """The featured method's line, for under its model."""
-    standings, featured = findings.standings, findings.featured
-    shown = dict.fromkeys([standings.metric, "auc", "sensitivity", "specificity"])
-    if "sensitivity" not in standings.results:
-        shown = dict.fromkeys([standings.metric, "auc", "accuracy"])
-    figures = (
-        f"{wording.metric_words(name)} {wording.measured(name, findings.estimate(name))}"
-        for name in shown
-    )
-    name = standings.label(featured)
-    words = f"Held-out performance of {name}, with 95% intervals: {', '.join(figures)}."
-    if len(standings.order) == 1:
-        return words
-    return f"{words} By {wording.metric_words(standings.metric)}: {standings.place(featured)}."

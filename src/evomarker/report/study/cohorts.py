@@ -18,7 +18,7 @@ from evomarker.report.render.blocks import Block, Figure, Listing, Section, Tabl
 from evomarker.report.render.drawing import COLOURS, INK, PALE, QUIET, Axes, draw_rows, label
 from evomarker.report.study.findings import Findings
 
-_MOST_GENES, _MOST_COLUMNS = 30, 8
+_MOST_GENES = 30
 
 
 def cohorts_section(findings: Findings) -> Section:
@@ -34,10 +34,9 @@ def cohorts_section(findings: Findings) -> Section:
     tables = {name: by_cohort(folder.held_out(name), names) for name in methods}
     summaries = {name: across_cohorts(table) for name, table in tables.items()}
     measure = METRICS[ranking_measure(folder.cohort.outcome)].label
-    shown = {name: findings.standings.label(name) for name in methods}
+    shown = {name: findings.standings.name(name) for name in methods}
     return section(
         "Cohorts",
-        *(_in_words(shown[name], measure, summaries[name]) for name in methods),
         *(_forest(name, shown[name], measure, tables[name], summaries[name]) for name in methods),
         _cohort_table(tables, shown, measure),
         _summary_table(summaries, shown, measure),
@@ -45,11 +44,16 @@ def cohorts_section(findings: Findings) -> Section:
     )
 
 
-def _in_words(method: str, measure: str, summary: dict[str, float]) -> str | None:
-    if not summary:
+def new_cohort_words(findings: Findings) -> str | None:
+    folder = findings.folder
+    if not folder.holds_out_sites:
         return None
+    held = findings.held_out(findings.featured)
+    if not (summary := across_cohorts(by_cohort(held, folder.record.split_labels))):
+        return None
+    measure = METRICS[ranking_measure(folder.cohort.outcome)].label
     mean = (
-        f"Over {summary['cohorts']} held-out cohorts, the mean {measure} of {method} is "
+        f"Over {summary['cohorts']} cohorts, weighted by their precision, its {measure} is "
         f"{summary['value']:.2f} ({summary['low']:.2f} to {summary['high']:.2f})."
     )
     if np.isnan(summary["new_low"]):
@@ -169,8 +173,8 @@ def _effects_table(
     if sides:
         cells["Side"] = [sides[marker] for marker in markers]
         data["side"] = data["marker"].map(sides)
-    for name in names[:_MOST_COLUMNS]:
-        cells[f"{label(name, 14)} "] = wording.each(np.exp(wide[name]), 2)
+    for name in names:
+        cells[f"{name} "] = wording.each(np.exp(wide[name]), 2)
     if costs := model.card.get("gene_costs"):
         cells["Lost without it"] = wording.each([costs[marker] for marker in markers], 3)
         data["lost_without"] = data["marker"].map(costs)

@@ -21,6 +21,7 @@ from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
 from evomarker.report.study.page import ranking_figure
 from evomarker.report.study.standings import Standings, comparison_table
+from evomarker.report.weighting import weighting_note
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
@@ -47,6 +48,7 @@ def compare_studies(folders: Sequence[StudyFolder], console: Console, out: Path)
             failed = wording.counted(len(one.failures), "fit")
             cautions.append(f"{name}: {failed} failed. Its own report says why.")
     groups = [_standings(members, metric) for members in paired.values()]
+    cautions += [words for group in groups for words in answer.leaky_caution(group)]
     table = comparison_table(groups)
     verdict = answer.leader_words(groups[0]) if len(groups) == 1 else _refusal(list(paired))
     keep_in_mind = Points("Keep in mind", cautions, caution=True)
@@ -84,8 +86,13 @@ def _measure(folder: StudyFolder) -> tuple[str, float | None, float | None]:
 
 
 def _labelled(folders: Sequence[StudyFolder]) -> dict[str, StudyFolder]:
-    """By the studies' names or, where two share one, by their folders."""
-    for labels in ([one.record.name for one in folders], [one.path.name for one in folders]):
+    """By their folders or, where two share a name, their paths. A sweep has named its jobs."""
+    paths = [one.path.resolve() for one in folders]
+    jobs = [
+        one.record.name if (path.parent / layout.SWEEP).exists() else path.name
+        for one, path in zip(folders, paths, strict=True)
+    ]
+    for labels in (jobs, [path.name for path in paths]):
         if max(Counter(labels).values()) == 1:
             return dict(zip(labels, folders, strict=True))
     return {str(one.path): one for one in folders}
@@ -130,14 +137,15 @@ def _tests_table(
 
 
 def _standings(studies: dict[str, StudyFolder], metric: str) -> Standings:
-    tables, summaries, leaky = [], [], []
+    tables, summaries, leaky, weighted = [], [], [], []
     for name, folder in studies.items():
         labels = _method_labels(name, folder)
         tables.append(folder.comparable.assign(method=folder.comparable["method"].map(labels)))
         summaries.append(folder.summary.assign(method=folder.summary["method"].map(labels)))
+        weighted.append(weighting_note(folder.held_out(folder.fits[0].method).predictions))
         leaky += [labels[one.name] for one in folder.record.methods if one.leaky]
     results, summary = (pd.concat(parts, ignore_index=True) for parts in (tables, summaries))
-    return Standings(results, summary, metric, leaky)
+    return Standings(results, summary, metric, leaky, weighting="".join(dict.fromkeys(weighted)))
 
 
 def _refusal(identities: Sequence[tuple[str, str]]) -> str:

@@ -1,11 +1,9 @@
 """What each marker does to the risk, so that nobody need work through the formula's terms."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from evomarker.data.cohort import Cohort
-from evomarker.evaluation.transport import model_values
+from evomarker.evaluation.transport import after_normalising, model_values
 from evomarker.expression.describe import class_names
 from evomarker.model.bedside.effects import effects_data
 from evomarker.model.inputs import Input, feature_matrix
@@ -67,24 +65,13 @@ def partial_dependence(
         return []
     if any(one.name not in cohort.X for one in model.inputs):
         return []
-    model, raw = _after_normalising(model, model_values(model, cohort))
+    model, raw = after_normalising(model, model_values(model, cohort))
     patients = raw[np.random.default_rng(0).permutation(len(raw))[:n_patients]]
     grids = [_grid(one, raw[:, at]) for at, one in enumerate(model.inputs)]
     return [
         (one, grid, 100 * mean_risks(model, patients, at, grid))
         for at, (one, grid) in enumerate(zip(model.inputs, grids, strict=True))
     ]
-
-
-def _after_normalising(model: Model, raw: np.ndarray) -> tuple[Model, np.ndarray]:
-    """A count means nothing without its sample's depth, so a gene is varied as expression."""
-    scored = [not one.is_reference for one in model.inputs]
-    inputs = tuple(
-        replace(one, counts=None, unit="log ratio") if one.counts else one
-        for one in model.inputs
-        if not one.is_reference
-    )
-    return replace(model, inputs=inputs), raw[:, scored]
 
 
 def mean_risks(model: Model, patients: np.ndarray, marker: int, grid: np.ndarray) -> np.ndarray:

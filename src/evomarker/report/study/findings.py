@@ -1,6 +1,7 @@
 """What the parts of a study's report share: the standings, and the method that it features."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,12 +9,32 @@ from evomarker.errors import StudyFolderError
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.model.model import Model
 from evomarker.report.study.standings import Standings
+from evomarker.report.weighting import weighting_note
 from evomarker.results.folder import StudyFolder
 from evomarker.results.records import FitRecord, MethodRecord
 from evomarker.stats.intervals import Estimate
 
 _MOST_TO_TAKE_IN = 30
 _NEARLY_ALL = 0.95
+
+
+def plain_names(methods: Sequence[MethodRecord]) -> dict[str, str]:
+    """By the methods' own names, which are added where plain ones would not tell them apart."""
+    names = {one.name: _plain_name(one) for one in methods}
+    counts = Counter(names.values())
+    return {
+        one.name: names[one.name]
+        if counts[names[one.name]] == 1 or one.name == one.model
+        else f"{names[one.name]} ({one.name})"
+        for one in methods
+    }
+
+
+def _plain_name(method: MethodRecord) -> str:
+    inputs = method.settings.get("inputs")
+    if inputs == "covariates":
+        return "clinical covariates alone"
+    return method.about.name + (" without tumour markers" if inputs == "no_tumour_markers" else "")
 
 
 class Findings:
@@ -27,7 +48,10 @@ class Findings:
             folder.summary,
             folder.primary_metric,
             [name for name, one in self.methods.items() if one.leaky],
+            plain_names(folder.record.methods),
+            weighting_note(folder.held_out(folder.fits[0].method).predictions),
         )
+        self._held_out: dict[str, HeldOut] = {}
         self.fits: dict[str, list[FitRecord]] = defaultdict(list)
         for fit in folder.fits:
             self.fits[fit.method].append(fit)
@@ -59,6 +83,12 @@ class Findings:
         """The method whose model is shown, or else the one asked about, or else the best."""
         asked = [name for name in self.folder.questions["method"] if self.fits.get(name)]
         return (self.readable or asked or self.standings.order)[0]
+
+    @property
+    def picked_by_rank(self) -> bool:
+        """Whether the featured method came first among several, with nothing naming it before."""
+        named = next(iter(self.folder.questions["method"]), "formula")
+        return len(self.standings.ranks) > 1 and named != self.featured == self.standings.best
 
     @cached_property
     def patients_held_out(self) -> int:
@@ -92,4 +122,7 @@ class Findings:
         return self.standings.estimate(self.featured, metric)
 
     def held_out(self, method: str) -> HeldOut:
-        return replace(self.folder.held_out(method), name=self.standings.label(method))
+        if method not in self._held_out:
+            held = self.folder.held_out(method)
+            self._held_out[method] = replace(held, name=self.standings.name(method))
+        return self._held_out[method]

@@ -7,13 +7,12 @@ import pandas as pd
 
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
-from evomarker.model.card import PREVALENCE_NOTE
-from evomarker.outcomes.horizons import by_horizon
+from evomarker.model.card import PREVALENCE_NOTE, prevalence_words
 from evomarker.report.bedside import effects_table
 from evomarker.report.curves import MOST_CURVES, curve_blocks
-from evomarker.report.found import found_table, missed_words
-from evomarker.report.render import wording
-from evomarker.report.render.blocks import Block, Points, Section, Table, section
+from evomarker.report.found import found_table
+from evomarker.report.listing import model_listing
+from evomarker.report.render.blocks import Block, Points, Table, section
 from evomarker.report.render.document import write_document
 from evomarker.report.render.drawing import draw_estimates
 from evomarker.report.study import answer
@@ -27,7 +26,7 @@ from evomarker.report.study.methods import methods_blocks, provenance_table
 from evomarker.report.study.papers import paper_section
 from evomarker.report.study.patients import patient_blocks, subgroup_table
 from evomarker.report.study.prognosis import over_time_blocks
-from evomarker.report.study.questions import question_points, questions_table
+from evomarker.report.study.questions import questions_table
 from evomarker.report.study.sample_size import sample_size_blocks
 from evomarker.report.study.search import convergence_blocks, stability_blocks
 from evomarker.report.study.standings import (
@@ -37,7 +36,9 @@ from evomarker.report.study.standings import (
     measures_table,
     pairs_table,
 )
+from evomarker.report.study.summary import first_screen, title
 from evomarker.report.tree import tree_figure
+from evomarker.report.weighting import weighting_note
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
@@ -45,35 +46,23 @@ from evomarker.results.folder import StudyFolder
 def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
     """Write report.html, figures/ and tables/ in `out`, or else in the study's folder."""
     findings, check = Findings(folder), folder.check
-    standings, model = findings.standings, findings.model
+    model = findings.model
     usage = selection_frequency([fit.markers for fit in findings.fits[findings.featured]])
     first_markers = [*(model.markers_ if model else ()), *usage["marker"]]
+    cautions = answer.cautions(findings).items
     sections = [
-        _answer(findings),
-        section("Patients", *patient_blocks(folder.cohort, check, first_markers)),
-        section(
-            "Comparison",
-            questions_table(folder.questions, folder.cohort),
-            comparison_table([standings]),
-            ranking_figure(standings, findings.featured),
-            pairs_table(standings, findings.featured),
-            permutation_table(findings),
-            measures_table(standings),
-        ),
+        section("", *first_screen(findings)),
+        section("The model", *_model(findings)),
+        section("Patients", *patient_blocks(folder.cohort, check, first_markers, said=cautions)),
         cohorts_section(findings),
-        paper_section(findings),
-        section(
-            "Performance",
-            *_curves(findings),
-            _performance(findings),
-            found_table(folder.cohort, findings.held_out(findings.featured)),
-            subgroup_table(folder.cohort, findings.held_out(findings.featured)),
-        ),
+        section("Performance", *_performance_blocks(findings)),
         section("Over time", *over_time_blocks(findings)),
-        section("Validating it", *sample_size_blocks(findings)),
+        section("Comparison", *_comparison(findings)),
+        paper_section(findings),
         section("By hand", *by_hand_blocks(findings)),
         section("Smaller panels", *front_blocks(findings)),
         section("Markers", *stability_blocks(findings), tree_figure(model) if model else None),
+        section("Validating it", *sample_size_blocks(findings)),
         section("Search", *convergence_blocks(findings)),
         section(
             "Methods",
@@ -82,54 +71,71 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
             provenance_table(findings),
         ),
     ]
-    subtitle = (
-        f"{folder.record.name} · {wording.counted(len(folder.methods), 'method')} · "
-        f"{wording.counted(findings.n_splits, 'split')} · {folder.record.created[:10]}"
-    )
-    by = "" if check.horizon is None else f" {by_horizon(check.horizon, check.unit)}"
-    return write_document(
-        out or folder.path, f"Predicting {check.target}{by} in {check.name}", subtitle, sections
-    )
+    counted, patients, classes = answer.patients_highlight(check)
+    subtitle = f"{patients} {counted.lower()} ({classes}) · {folder.record.created[:10]}"
+    return write_document(out or folder.path, title(findings), subtitle, sections)
 
 
-def _answer(findings: Findings) -> Section:
-    file = f"{layout.MODELS}/{findings.featured}.json"
-    holds = PREVALENCE_NOTE
-    if findings.model and findings.model.stated_prevalence:
-        holds = f"Its risks hold at a prevalence of {findings.model.stated_prevalence[1]:g}."
-    handing_over = (
-        "The held-out results are for the procedure that made this model, on patients that it had "
-        f"not seen. {holds} The model is saved as {file}, for evomarker predict, "
-        "validate and export."
+def _model(findings: Findings) -> list[Block | None]:
+    featured, model = findings.featured, findings.model
+    if not findings.readable:
+        return ["No method of this study gives a readable model of the markers."]
+    if model is None:
+        return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
+    file, holds = f"{layout.MODELS}/{featured}.json", PREVALENCE_NOTE
+    if findings.folder.cohort.outcome.binary:
+        holds = f"Its risks refer to {prevalence_words(model)}."
+    words = (
+        "It was refitted on all patients; the held-out figures are for the procedure that made "
+        f"it. {holds} It is saved as {file}, for evomarker predict, validate and export."
     )
-    if findings.model and findings.model.needs_adapting:
-        handing_over += (
-            " To score single patients, first run evomarker adapt for their laboratory."
-        )
-    return section(
-        "The answer",
-        answer.highlights(findings),
-        answer.leader_words(findings.standings),
-        answer.featured_words(findings),
-        missed_words(findings.held_out(findings.featured)),
-        question_points(findings.folder.questions, findings.patients_held_out),
-        answer.cautions(findings),
-        *answer.model_blocks(findings),
-        effects_table(findings.model) if findings.model else None,
-        effects_figure(findings.model, findings.folder.cohort) if findings.model else None,
-        handing_over if findings.model else None,
-    )
+    if model.needs_adapting:
+        words += " To score single patients, first run evomarker adapt for their laboratory."
+    listing = model_listing(f"The {findings.methods[featured].about.name}", model, file)
+    effects = [effects_table(model), effects_figure(model, findings.folder.cohort)]
+    return [words, *listing, *effects]
+
+
+def _performance_blocks(findings: Findings) -> list[Block | None]:
+    cohort, held = findings.folder.cohort, findings.held_out(findings.featured)
+    once = "In tables of counts, each row counts once, in the first split that held it out."
+    return [
+        once if len(set(held.rows.tolist())) < len(held.rows) else None,
+        *_curves(findings),
+        found_table(cohort, held),
+        subgroup_table(cohort, held),
+        _performance(findings),
+    ]
+
+
+def _comparison(findings: Findings) -> list[Block | None]:
+    folder, standings = findings.folder, findings.standings
+    untold = len(standings.order) > 1 and not findings.picked_by_rank
+    return [
+        questions_table(folder.questions, folder.cohort, standings.names),
+        answer.leader_words(standings) if untold else None,
+        comparison_table([standings]),
+        ranking_figure(standings, findings.featured),
+        pairs_table(standings, findings.featured),
+        permutation_table(findings),
+        measures_table(standings),
+    ]
 
 
 def ranking_figure(standings: Standings, marked: str | None, suffix: str = "") -> Block | None:
     if len(standings.ranks) < 2:
         return None
-    estimates = {standings.label(one): standings.estimate(one) for one in standings.order}
+    estimates = {standings.name(one): standings.estimate(one) for one in standings.order}
     metric = METRICS[standings.metric]
     measure = f"{metric.label} ({'higher' if metric.higher_is_better else 'lower'} is better)"
     note = "Held-out means, with 95% intervals."
     return draw_estimates(
-        f"comparison{suffix}", "The ranking at a glance", note, measure, estimates, [marked or ""]
+        f"comparison{suffix}",
+        "The ranking at a glance",
+        note,
+        measure,
+        estimates,
+        [standings.name(marked or "")],
     )
 
 
@@ -144,8 +150,9 @@ def _curves(findings: Findings) -> list[Block | None]:
 def _performance(findings: Findings) -> Table:
     names = [name for name in METRICS if name in findings.standings.results]
     data = pd.DataFrame({"metric": name, **asdict(findings.estimate(name))} for name in names)
-    title = f"Every measure of {findings.standings.label(findings.featured)}"
+    title = f"Every measure ({findings.standings.name(findings.featured)})"
     note = "Means over the splits. Counts are for the test rows of one split."
+    note += weighting_note(findings.held_out(findings.featured).predictions, of_ranks=True)
     if "sensitivity" in names:
         note += (
             " Predictive values, F1 and kappa follow from the mean sensitivity and specificity."

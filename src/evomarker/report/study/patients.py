@@ -1,6 +1,6 @@
 """Who was studied: every row accounted for, and the cohort's markers by class."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from math import floor, log10, nan
 from typing import Any
 
@@ -27,14 +27,27 @@ _LEAST_SPREAD_IN_PLACES = 1e-4
 
 
 def patient_blocks(
-    cohort: Cohort, check: CohortCheck, first: Iterable[str], withheld: int = 0
+    cohort: Cohort,
+    check: CohortCheck,
+    first: Iterable[str],
+    withheld: int = 0,
+    said: Collection[str] = (),
 ) -> list[Block | None]:
-    """The cohort table begins with the markers in `first`. `withheld` rows got no risk."""
+    """The cohort table begins with the markers in `first`. `withheld` rows got no risk.
+
+    Findings of the check are left out where the flow shows them, or the page has `said` them.
+    """
+    shown = {str(note) for note in check.notes if note.kind == "rows removed"}
+    found = [
+        line
+        for line in check.lines()[2:]
+        if line[0] != " " and line not in shown and wording.sentence(line) not in said
+    ]
     return [
         _flow(check, cohort.definition.words, withheld),
         _follow_up(cohort),
         _cohort_table(cohort, first),
-        Points("The check of the data", [line for line in check.lines() if line[0] != " "]),
+        Points("The check of the data", found),
     ]
 
 
@@ -178,11 +191,9 @@ def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
         "In brackets are 95% intervals. Small subgroups differ widely by chance, and no "
         "difference between them was tested."
     )
-    if np.ptp(held.splits):
-        note += " Each row counts once, in its first split."
     if len(np.unique(once.patients)) < len(once):
         note += " Counts are of rows, and intervals allow for a patient's several rows."
     if not cohort.known.all():
         note += " Counts leave out the censored, and the percentages are weighted for them."
-    title = f"{held.name} within subgroups"
+    title = f"Within subgroups ({held.name})"
     return Table("subgroups", title, data, cells, note, words=tuple(shares.values()))

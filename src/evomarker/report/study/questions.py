@@ -8,17 +8,17 @@ import pandas as pd
 from evomarker.data.cohort import Cohort
 from evomarker.evaluation.reference import reference_of
 from evomarker.report.render import wording
-from evomarker.report.render.blocks import Points, Table
+from evomarker.report.render.blocks import Answers, Table
 
 _NO_QUESTION = (
     "Nothing was named to compare it with, so this study does not show whether a single marker "
     "or the test in use would do as well. --reference or model=best_marker gives it a rival."
 )
 _ASKED = {
-    "reference": "Does {method} beat {against}?",
-    "best_marker": "Does {method} beat the best single marker?",
-    "covariates": "Does {method} add to the clinical covariates?",
-    "black_box": "Does {method} give up anything against {box}?",
+    "reference": "Does the model beat {against}?",
+    "best_marker": "Does the model beat the best single marker?",
+    "covariates": "Does the model add to the clinical covariates?",
+    "black_box": "Does the model give up anything against {box}?",
 }
 _TO_BEAT = {"better": "Yes", "worse": "No, it is worse", "no difference shown": "Not shown"}
 _TO_GIVE_UP = {
@@ -33,8 +33,7 @@ def question_words(row: Any, names: Mapping[str, str] | None = None) -> str:
     names = names or {}
     against = row.against if row.question == "reference" else names.get(row.against, row.against)
     box = f"the best of {row.candidates} black boxes, {against}" if row.candidates > 1 else against
-    method = names.get(row.method, row.method)
-    return _ASKED[row.question].format(method=method, against=against, box=box)
+    return _ASKED[row.question].format(against=against, box=box)
 
 
 def answer_words(row: Any) -> str:
@@ -58,22 +57,27 @@ def evidence_words(row: Any, patients: int) -> str:
     return wording.sentence(words)
 
 
-def question_points(questions: pd.DataFrame, patients: int) -> Points | str:
+def question_points(
+    questions: pd.DataFrame, patients: int, names: Mapping[str, str] | None = None
+) -> Answers | str:
     """Each question with its answer. `patients` were held out, with or without a reference."""
     if questions.empty:
         return _NO_QUESTION
-    lines = [
-        f"{question_words(row)} {answer_words(row)}. {evidence_words(row, patients)}".strip()
-        for row in questions.itertuples()
-    ]
-    return Points("The questions", lines)
+    return Answers(
+        [
+            (question_words(row, names), answer_words(row), evidence_words(row, patients))
+            for row in questions.itertuples()
+        ]
+    )
 
 
-def questions_table(questions: pd.DataFrame, cohort: Cohort) -> Table:
+def questions_table(
+    questions: pd.DataFrame, cohort: Cohort, names: Mapping[str, str] | None = None
+) -> Table:
     rows = list(questions.itertuples())
     places = [wording.places_of(row.metric) for row in rows]
     cells = {
-        "Question": list(map(question_words, rows)),
+        "Question": [question_words(row, names) for row in rows],
         "Answer": list(map(answer_words, rows)),
         "Difference": list(map(wording.fixed, questions["difference"], places)),
         "95% interval": list(map(wording.span, questions["low"], questions["high"], places)),
@@ -93,4 +97,4 @@ def questions_table(questions: pd.DataFrame, cohort: Cohort) -> Table:
         if reference.falls and not reference.is_yes_or_no:
             note += f" Lower values of {reference.name} were read as the higher risk."
     title = "The questions and their answers"
-    return Table("questions", title, questions, cells, note, spare="p")
+    return Table("questions", title, questions, cells, note, ("Answer",), spare="p")

@@ -52,7 +52,7 @@ def _frequency(findings: Findings, method: str, usage: pd.DataFrame) -> Figure:
     )
     if kept is not None:
         note += " The dark ones are in the model refitted on all patients."
-    title = f"How often {findings.standings.label(method)} chose each marker"
+    title = f"How often each marker was chosen ({findings.standings.name(method)})"
     return draw_rows("marker_frequency", title, note, list(top["marker"]), paint)
 
 
@@ -66,7 +66,7 @@ def _stability(findings: Findings, usage: dict[str, pd.DataFrame]) -> Table:
     data["nogueira_stability"] = data["method"].map(stability)
     data["method"] = data["method"].map(findings.standings.label)
     cells = {
-        "Method": list(map(findings.standings.label, names)),
+        "Method": list(map(findings.standings.name, names)),
         "Markers": wording.each(findings.standings.means(names, "n_markers"), 1),
         "Stability": wording.each(stability.values(), 2),
         "Chosen most often": [
@@ -98,7 +98,7 @@ def _pieces(findings: Findings) -> Table | None:
         return None
     data = pd.concat(found, names=["method"]).reset_index("method")
     cells = {
-        "Method": list(data["method"]),
+        "Method": list(map(findings.standings.name, data["method"])),
         "Piece": list(data["subtree"]),
         "Models": wording.each(data["count"], 0),
         "Share": list(map(wording.percent, data["share"])),
@@ -144,5 +144,5 @@ def _convergence(findings: Findings, method: str) -> Figure:
         axes.locator_params(axis="x", integer=True)
 
     note = "The median and quartiles over the splits." if len(runs) > 1 else ""
-    title = findings.standings.label(method)
+    title = wording.sentence(findings.standings.name(method)).removesuffix(".")
     return draw(f"search_{method}", title, note, paint, size=(3.3, 1.7), left=0.72)

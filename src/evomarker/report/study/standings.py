@@ -1,7 +1,7 @@
 """Methods that saw the same splits, ranked by their means."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
 
@@ -25,13 +25,16 @@ LEAKY_NOTE = (
 class Standings:
     """`results` has a row for each method and split, and `metric` is the one that ranks.
 
-    `summary` has their means and intervals, as `summarise` gives them.
+    `summary` has their means and intervals, as `summarise` gives them. `names` has the plain
+    names of the methods, and `weighting` is their `weighting_note`.
     """
 
     results: pd.DataFrame
     summary: pd.DataFrame
     metric: str
     leaky: Collection[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    weighting: str = ""
 
     @cached_property
     def _estimates(self) -> dict[tuple[str, str], Estimate]:
@@ -62,6 +65,11 @@ class Standings:
 
     def label(self, method: str) -> str:
         return f"{method} (leaky)" if method in self.leaky else method
+
+    def name(self, method: str) -> str:
+        """In plain words, where `label` is as commands and files spell it."""
+        name = self.names.get(method, method)
+        return f"{name} (leaky)" if method in self.leaky else name
 
     def place(self, method: str) -> str:
         if method not in self.ranks:
@@ -95,7 +103,7 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
     metric, several = groups[0].metric, len(groups) > 1
     frames = [one.frame() for one in groups]
     data = pd.concat(frames, ignore_index=True)
-    cells = {"Method": [one.label(method) for one in groups for method in one.order]}
+    cells = {"Method": [one.name(method) for one in groups for method in one.order]}
     if several:
         data.insert(1, "group", [n for n, one in enumerate(groups, 1) for _ in one.order])
         cells["Group"] = list(map(str, data["group"]))
@@ -110,6 +118,7 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
     counts = sorted(set(data["n_splits"]))
     over = "the splits finished" if len(counts) > 1 else wording.counted(counts[0], "split")
     note = f"Means on held-out patients, over {over}."
+    note += "".join(dict.fromkeys(one.weighting for one in groups))
     if len(counts) > 1:
         cells["Splits"] = list(map(str, data["n_splits"]))
     if metric in AT_A_TARGET:
@@ -120,8 +129,6 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
         note += " Intervals come from the held-out patients."
     else:
         note += " Intervals allow for the overlap between splits."
-    if data["leaky"].any():
-        note += f" {LEAKY_NOTE}"
     title = f"Methods ranked by {wording.metric_words(metric)}"
     marked = 0 if not several and len(groups[0].ranks) > 1 else None
     # A sweep's jobs have names of several words, which may wrap.
@@ -135,13 +142,13 @@ def measures_table(standings: Standings) -> Table:
     if "sensitivity" not in standings.results:
         wanted = ["classwise_accuracy", "precision", "f1", "kappa", "brier"]
     order = standings.order
-    cells = {"Method": list(map(standings.label, order))} | {
+    cells = {"Method": list(map(standings.name, order))} | {
         METRICS[name].label: wording.each(standings.means(order, name))
         for name in wanted
         if name in standings.results
     }
     data = standings.summary.assign(leaky=standings.summary["method"].isin(standings.leaky))
-    note = "Means over the splits. tables/metrics.csv has every measure, with its interval."
+    note = f"Means over the splits.{standings.weighting} tables/metrics.csv has every measure."
     return Table("metrics", "Other measures", data, cells, note)
 
 
@@ -165,7 +172,7 @@ def estimates_table(
             "slope 1 and intercept 0."
         )
     if decision.prevalence is not None:
-        note += f" All but the counts hold for a prevalence of {decision.prevalence:g}."
+        note += f" All but the counts are weighted to a prevalence of {decision.prevalence:g}."
     return Table("performance", title, data, cells, note)
 
 
@@ -177,7 +184,7 @@ def pairs_table(standings: Standings, subject: str) -> Table | None:
     data = describe_pairs(standings.results, standings.metric, methods)
     shown = data[data["first"] == subject]
     cells = {
-        "Against": list(shown["second"]),
+        "Against": list(map(standings.name, shown["second"])),
         "Difference": wording.each(shown["difference"], wording.places_of(standings.metric)),
         "Splits ahead": wording.each(shown["first_ahead"], 0),
         "Splits behind": wording.each(shown["second_ahead"], 0),
@@ -186,4 +193,4 @@ def pairs_table(standings: Standings, subject: str) -> Table | None:
         f"Mean differences in {wording.metric_words(standings.metric)} on the same splits. They "
         "describe and do not test: splits share patients, so a lead in all of them can be chance."
     )
-    return Table("paired_tests", f"{subject} beside each other method", data, cells, note)
+    return Table("paired_tests", "The model beside each other method", data, cells, note)

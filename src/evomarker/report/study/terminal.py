@@ -1,33 +1,67 @@
-"""A finished study, as the command line prints it."""
+"""A finished study, as the command line prints it: the report's first screen, and the ranking."""
+
+from dataclasses import replace
 
 from rich.console import Console
 
+from evomarker.model.bedside.points import points_card
+from evomarker.report.bedside import points_tables
 from evomarker.report.found import missed_words
-from evomarker.report.render.blocks import Points
+from evomarker.report.render import wording
+from evomarker.report.render.blocks import Lead, Points, Table
 from evomarker.report.render.printing import print_blocks
-from evomarker.report.study import answer
+from evomarker.report.study import answer, summary
 from evomarker.report.study.checks import permutation_table
+from evomarker.report.study.cohorts import new_cohort_words
 from evomarker.report.study.findings import Findings
 from evomarker.report.study.papers import paper_section
 from evomarker.report.study.questions import question_points
-from evomarker.report.study.standings import comparison_table
+from evomarker.report.study.standings import Standings, comparison_table
+from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
 
 def print_study(folder: StudyFolder, console: Console) -> None:
-    """The paper's tables if any, the comparison, and last the readable model."""
+    """A paper's tables if any, the ranking, and last the model with the answers."""
     findings = Findings(folder)
-    several = len(findings.standings.order) > 1
-    asked = not folder.questions.empty
+    standings, model = findings.standings, findings.model
+    tables = [*paper_section(findings).blocks, _ranking(standings), permutation_table(findings)]
+    if card := model and points_card(model):
+        file = f"{layout.MODELS}/{findings.featured}.json"
+        tables += points_tables("The points score", card, file)
+    print_blocks(tables, console)
+    cautions = [*answer.censoring_caution(folder.check), *answer.leaky_caution(standings)]
     blocks = [
-        *paper_section(findings).blocks,
-        comparison_table([findings.standings]),
-        permutation_table(findings),
-        answer.leader_words(findings.standings) if several else None,
-        question_points(folder.questions, findings.patients_held_out) if asked else None,
+        Lead(summary.model_words(findings)),
+        None if card else summary.short_formula(findings),
+        _figures(findings),
+        new_cohort_words(findings),
+        None
+        if folder.questions.empty
+        else question_points(folder.questions, findings.patients_held_out, standings.names),
         missed_words(findings.held_out(findings.featured)),
-        Points("", answer.censoring_caution(folder.check), caution=True),
-        *answer.model_blocks(findings),
-        answer.performance_words(findings),
+        answer.leader_words(standings) if findings.picked_by_rank else None,
+        Points("", cautions, caution=True),
     ]
-    print_blocks(blocks, console)
+    print_blocks(blocks, console, spaced=False)
+
+
+def _ranking(standings: Standings) -> Table:
+    """Each method also as commands spell it, and no note: the report has that."""
+    table = comparison_table([standings])
+    (_, names), _, (_, values), *rest = table.cells.items()
+    cells = {
+        "Method": list(map(standings.label, standings.order)),
+        f"Held-out {wording.metric_words(standings.metric)}": values,
+    }
+    cells |= {heading: own for heading, own in rest if heading != table.spare}
+    cells["In words"] = names
+    return replace(table, title="", note="", cells=cells, words=("In words",), spare="In words")
+
+
+def _figures(findings: Findings) -> str:
+    (label, value, interval), *others = answer.highlights(findings).items
+    figures = [f"{label} {value} {interval}".strip(), *(f"{name} {at}" for name, at, _ in others)]
+    return (
+        f"Held out: {'; '.join(map(wording.mid_sentence, figures))}.{findings.standings.weighting}"
+    )
