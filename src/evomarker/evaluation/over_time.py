@@ -11,7 +11,7 @@ import pandas as pd
 from evomarker.evaluation.curves import counted_once, rows_of_each
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.model.model import Model
-from evomarker.outcomes import Classes, TimeToEvent
+from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import round_times
 from evomarker.stats.discrimination import auc
 
@@ -92,7 +92,7 @@ class Prognoses:
             scores = risks = self.risks[:, np.searchsorted(self.times, time)]
         moved = replace(
             own,
-            outcome=Classes(judged.y, judged.labels, weights),
+            outcome=judged,
             scores=scores,
             risks=np.column_stack([1 - risks, risks]),
             weights=weights,

@@ -18,7 +18,10 @@ def hazard_ratios_table(effects: CoxEffects, method: str, trained_here: bool) ->
     shown = data.loc[np.log(data["hazard_ratio"]).abs().nlargest(_ROWS_SHOWN).index].sort_index()
     cells = {
         "Marker": list(shown["marker"]),
-        "Change": list(shown["change"]),
+        "Change": [
+            f"{change}, within {holds}" if holds else change
+            for change, holds in zip(shown["change"], shown["range"], strict=True)
+        ],
         "In the model": wording.each(shown["hazard_ratio"], 2),
     }
     note = "Each is for that change, with the other markers fixed."

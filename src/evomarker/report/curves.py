@@ -119,6 +119,7 @@ def calibration_figure(held: HeldOut, name: str, by: tuple[float, Unit | None] |
         # Low risks would otherwise crowd into a corner.
         if 0 < (top := 1.15 * bins[["risk", "high"]].max(axis=None)) < 0.6:
             axes.set(xlim=(0, top), ylim=(0, top))
+            axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
         axes.plot(smooth["risk"], smooth["observed"], color=COLOURS[0], alpha=0.55)
         _paint_bins(axes, bins)
 

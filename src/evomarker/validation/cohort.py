@@ -34,7 +34,7 @@ def read_new_cohort(
     settings: DatasetSettings, source: FrozenModels, probe_map: Path | None, standardise: bool
 ) -> NewCohort:
     if settings.built_in:
-        settings = built_in.with_roles(settings, horizon=False)
+        settings = built_in.with_roles(settings)
     elif settings.data is None:
         raise ConfigError("Give the independent cohort with --data.")
     if standardise and source.study is None and not source.first.readable:

@@ -15,7 +15,7 @@ NKI_HORIZON = 10.3
 _BREAST_INPUTS = ["age", "meno", "size", "grade", "nodes", "pgr", "er", "hormon"]
 _BREAST_ROLES = {"target": "recurrence_or_death", "id": "patient", "time": "years"}
 _ROLES: dict[str, dict[str, str]] = {
-    "nki70": {"target": "death", "id": "patient", "time": "years"},
+    "nki70": {"target": "death", "id": "patient", "time": "years", "horizon": str(NKI_HORIZON)},
     "wdbc": {"target": "diagnosis", "positive": "malignant"},
     "rotterdam": _BREAST_ROLES,
     "gbsg": _BREAST_ROLES,
@@ -27,11 +27,9 @@ def table_of(settings: DatasetSettings) -> pd.DataFrame:
     return tables[settings.source]()
 
 
-def with_roles(settings: DatasetSettings, horizon: bool = True) -> DatasetSettings:
+def with_roles(settings: DatasetSettings) -> DatasetSettings:
     """The settings, with the cohort's own wherever the user gave none."""
     roles = {"name": settings.source, **_ROLES[settings.source]}
-    if horizon and settings.source == "nki70":
-        roles["horizon"] = str(NKI_HORIZON)
     unset = {key: value for key, value in roles.items() if getattr(settings, key) is None}
     return settings.model_copy(update=unset)
 

@@ -5,7 +5,7 @@ import numpy as np
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.metrics.classes import metrics_of_classes
 from evomarker.outcomes import TimeToEvent
-from evomarker.stats.discrimination import concordance
+from evomarker.stats.discrimination import concordance, ratio
 
 
 def metrics_of_time_to_event(
@@ -16,7 +16,10 @@ def metrics_of_time_to_event(
     weights: np.ndarray,
     decision: DecisionSettings,
 ) -> dict[str, float]:
-    """Rows censored before the horizon weigh zero, and count for the C-indices alone."""
+    """Rows censored before the horizon weigh zero, and count for the C-indices and mean risk."""
     found = concordance(outcome, scores, weights)
     at_horizon = metrics_of_classes(outcome, predicted, scores, risks, weights, decision)
+    if decision.prevalence is None and weights.any():
+        observed = np.average(outcome.y, weights=weights)
+        at_horizon["observed_over_expected"] = ratio(float(observed), risks[:, 1].mean())
     return at_horizon | {"c_index": found.harrell, "c_index_uno": found.uno}

@@ -25,14 +25,10 @@ def highlights(validation: Validation) -> Highlights:
             ("Frozen model", source.label(method), "chosen before this test"),
             (f"{METRICS[metric].label} {where}", wording.fixed(value), interval),
         ]
-    applied = f"{results['applied'].sum():,} of {len(results):,}"
-    items.append(
-        (
-            "Models applied",
-            applied,
-            f"{wording.counted(len(validation.new.missing), 'marker')} unusable",
-        )
-    )
+    if not results["applied"].all():
+        applied = f"{results['applied'].sum():,} of {len(results):,}"
+        unusable = wording.counted(len(validation.new.missing), "marker")
+        items.append(("Models applied", applied, f"{unusable} unusable"))
     return Highlights([*items, patients_highlight(check)])
 
 

@@ -34,7 +34,7 @@ def cautions(validation: Validation) -> Points:
             f"The formula of {source.label(validation.lead)} is undefined for "
             f"{wording.counted(count, 'row')}, which got its fallback score."
         )
-    if len(validation.finals) > 1:
+    if sum(bool(one.model.inputs) for one in validation.finals.values()) > 1:
         items.append(
             "Picking the best model on this cohort would make its figure optimistic again."
         )
@@ -82,6 +82,8 @@ def _horizon(validation: Validation) -> list[str]:
 
 def _markers(validation: Validation) -> list[str]:
     """Of those that the study's own choice reads. The table of shifts has every model's."""
+    if validation.lead is None:
+        return []
     read, items = validation.source.models[0].markers, []
     shift = validation.shift[validation.shift["marker"].isin(read)]
     inputs = [validation.inputs[name] for name in shift["marker"]]
