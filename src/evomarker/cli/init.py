@@ -13,7 +13,7 @@ _EXPERIMENT = """\
 # @package _global_
 defaults:
   - override /dataset: my_cohort
-  - override /split: repeated_kfold
+  - override /split: auto
 
 # Each name is a model's config. An entry may set its parameters, or reuse one under a new name:
 #   three_markers: {model: formula, max_markers: 3}

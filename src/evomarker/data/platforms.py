@@ -22,7 +22,7 @@ _MOST_CODES = 10
 _MOST_COMPARED = 500
 # By the least number of markers, the median difference between two cohorts that patients cannot
 # explain, in standard deviations. The few markers of a narrow table may all follow the disease.
-_OTHER_PLATFORM = {100: 0.25, 20: 0.5, 0: 1.0}
+_OTHER_PLATFORM = {50: 0.2, 20: 0.35, 0: 1.0}
 _CLINICAL = re.compile(r"(?<![a-z])(?:age|bmi|height|weight)(?![a-z0-9])", re.IGNORECASE)
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 # The distance between those outer quantiles of a normal distribution.
@@ -33,16 +33,17 @@ def is_clinical(name: str) -> bool:
     return bool(_CLINICAL.search(name))
 
 
-def measured(names: Sequence[str], values: np.ndarray) -> np.ndarray:
+def measured(names: Sequence[str], values: np.ndarray, sparse: bool = False) -> np.ndarray:
     """True for each column that an assay may have measured: not a grade, nor an age.
 
-    Among hundreds of markers with decimals, whole numbers are clinical too.
+    Among hundreds of markers with decimals, whole numbers are clinical too. With `sparse`, all
+    the others there count, even a gene that hardly any patient expresses.
     """
     some = np.sort(values[:: len(values) // 200 + 1], axis=0)
     graded = (some[1:] > some[:-1]).sum(axis=0) + 1 > min(_MOST_CODES, len(some) // 3)
     whole = ~(abs(some - some.round()) > 0).any(axis=0)
     if len(names) >= 100 and whole.mean() < 0.5:
-        graded &= ~whole
+        graded = (graded | sparse) & ~whole
     return graded & np.array([not is_clinical(name) for name in names], bool)
 
 
@@ -59,7 +60,7 @@ def platform_markers(
     numeric = X.loc[:, [dtype.kind in "fiu" for dtype in X.dtypes]]
     numeric = numeric.loc[:, ~numeric.columns.isin(list(covariates))]
     names, values = numeric.columns, numeric.to_numpy(float)
-    assays = np.flatnonzero(measured(list(map(str, names.tolist())), values))
+    assays = np.flatnonzero(measured(list(map(str, names.tolist())), values, sparse=True))
     if platforms == "auto" and len(assays):
         compared = assays[:: (len(assays) - 1) // _MOST_COMPARED + 1]
         usual, others = _quantiles(values[:, compared], cohorts)
@@ -116,8 +117,9 @@ def _most_differ(usual: _Summary, other: np.ndarray, n_other: int) -> bool:
     shift = abs(first[2] - other[2])[varies] / spreads.mean(axis=0)
     stretch = abs(np.log(spreads[0] / spreads[1]))
     limit = next(limit for least, limit in _OTHER_PLATFORM.items() if varies.sum() >= least)
-    chance = np.sqrt(1 / n_first + 1 / n_other)
-    return bool(max(np.median(shift), np.median(stretch) / 1.5) > limit + chance)
+    # The standard error of a difference between two medians.
+    chance = 1.25 * np.sqrt(1 / n_first + 1 / n_other)
+    return bool(max(np.median(shift), np.median(stretch) / 1.5) > np.hypot(limit, chance))
 
 
 def _apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
