@@ -30,7 +30,7 @@ def test_a_stages_cases_are_counted_at_the_held_out_specificity(screened):
     found = table(study.path, "found").set_index(["test", "subgroup", "cases"])
     rows = rows.assign(linear=study.predictions.set_index("row").risk)
     tests = {
-        "linear": rows.linear,
+        "linear regression": rows.linear,
         "linear regression, where old is known": rows.linear[40:],
         "old": rows.old[40:],
     }
