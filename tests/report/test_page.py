@@ -63,6 +63,12 @@ def test_the_first_screen_says_which_way_each_marker_moves_the_risk(tmp_path):
     assert not re.search(r"cancer = \d", text)
 
 
+def test_a_notebook_shows_the_first_screen_with_names_as_text(study):
+    html = study._repr_html_()
+    assert all(part in html for part in ("The model is a formula", "score =", "commonest class"))
+    assert "<script" not in html and "SECRET" not in html
+
+
 def test_no_caveat_is_said_twice(study):
     sentences = [
         one for part in Page(study.path).parts for one in re.split(r"(?<=\.) ", flowing(part))

@@ -66,7 +66,7 @@ def found_table(cohort: Cohort, held: HeldOut, frozen: bool = False) -> Table | 
         cells[str(name)] = list(map(count_and_share, own.itertuples()))
     title = "Cases found" + (f" at {100 * target:g}% specificity" if target else "")
     note = _note(cohort, target)
-    return Table("found", title, data, cells, note, words=tuple(cells)[1:])
+    return Table("found", title, data, cells, note)
 
 
 def _tests(cohort: Cohort, model: HeldOut, target: float | None) -> dict[str, HeldOut]:

@@ -1,17 +1,18 @@
 """How a table is laid out on a page, so that no column is out of sight and no word is broken."""
 
+import re
 from dataclasses import dataclass
 
 from evomarker.report.render.blocks import Table
 
 # In letters of a table's font, as page.css sets it: the room across, a column's padding, and the
 # least that a column of long texts is given. A sheet of paper holds as much as a wide screen.
-_WIDE, _PHONE = (108, 2.8, 17), (50, 1.2, 12)
+_WIDE, _PHONE = (108, 2.8, 17), (47, 1.2, 11)
 
 
 @dataclass(frozen=True)
 class Column:
-    """`wraps` is for words. Figures part only before a bracket, as in "0.9 (0.8 to 1.0)"."""
+    """Words wrap anywhere. Figures part only before a bracket, or within a bare range."""
 
     heading: str
     cells: list[str]
@@ -24,13 +25,16 @@ class Column:
 
     def least(self, for_long: float) -> float:
         """The letters that it cannot do without."""
-        pieces = (
-            piece
-            for cell in self.cells
-            for piece in (cell.split() if self.wraps else cell.replace(" (", "\n(", 1).split("\n"))
-        )
+        pieces = (piece for cell in self.cells for piece in self._pieces(cell))
         widest = max(map(len, [*self.heading.split(), *pieces]), default=0)
-        return max(widest, for_long if self.long else 0)
+        # A long text is hard to read in more than four lines.
+        return max(widest, for_long, max(map(len, self.cells)) / 4) if self.long else widest
+
+    def _pieces(self, cell: str) -> list[str]:
+        if self.wraps:
+            return cell.split()
+        figure, bracket, rest = cell.partition(" (")
+        return [figure, f"({rest}"] if bracket else re.split("(?<= to) ", cell)
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,11 @@ def leaky_caution(standings: Standings) -> list[str]:
     return [f"Leaky: {names}. {LEAKY_NOTE}"] if names else []
 
 
+def adapting_caution(findings: Findings) -> list[str]:
+    words = "To score single patients, first run evomarker adapt for their laboratory."
+    return [words] if findings.model and findings.model.needs_adapting else []
+
+
 def _gaps_caution(findings: Findings) -> list[str]:
     """A null baseline reads no value, so only the gaps can lift it above chance."""
     aucs = (
@@ -186,6 +191,7 @@ def cautions(findings: Findings) -> Points:
             f"With only {findings.n_splits} splits, the methods' intervals are wide. "
             "split.repeats adds splits."
         )
+    items += adapting_caution(findings)
     items += _target_caution(findings)
     leaks = [leak for leak in folder.check.leaks if not leak.confirmed]
     items += [wording.sentence(str(leak)) for leak in leaks[:_LEAKS_SHOWN]]

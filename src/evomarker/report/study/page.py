@@ -89,8 +89,6 @@ def _model(findings: Findings) -> list[Block | None]:
         "It was refitted on all patients; the held-out figures are for the procedure that made "
         f"it. {holds} It is saved as {file}, for evomarker predict, validate and export."
     )
-    if model.needs_adapting:
-        words += " To score single patients, first run evomarker adapt for their laboratory."
     listing = model_listing(f"The {findings.methods[featured].about.name}", model, file)
     effects = [effects_table(model), effects_figure(model, findings.folder.cohort)]
     return [words, *listing, *effects]

@@ -196,4 +196,4 @@ def subgroup_table(cohort: Cohort, held: HeldOut) -> Block | None:
     if not cohort.known.all():
         note += " Counts leave out the censored, and the percentages are weighted for them."
     title = f"Within subgroups ({held.name})"
-    return Table("subgroups", title, data, cells, note, words=tuple(shares.values()))
+    return Table("subgroups", title, data, cells, note)

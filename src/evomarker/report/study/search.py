@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.evaluation.stability import nogueira, recurring_subtrees, selection_frequency
+from evomarker.model.bedside.points import points_card
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
 from evomarker.report.render.drawing import COLOURS, PALE, Axes, draw, draw_rows
@@ -89,8 +90,11 @@ def _pieces(findings: Findings) -> Table | None:
         if (about := findings.methods[name].about).selects_markers and not about.baseline
     ]
     for name in _one_of_each_model(findings, evolved):
-        fits = findings.fits[name][:_MOST_MODELS_READ]
-        models = [findings.folder.model(name, fit.split) for fit in fits]
+        first, *later = findings.fits[name][:_MOST_MODELS_READ]
+        models = [findings.folder.model(name, first.split)]
+        if points_card(models[0]):
+            continue
+        models += [findings.folder.model(name, fit.split) for fit in later]
         trees = [[node for _, node in one.expressions.named(one.classes)] for one in models]
         if len(pieces := recurring_subtrees(trees, most=5)):
             found[name] = pieces

@@ -31,6 +31,7 @@ def print_study(folder: StudyFolder, console: Console) -> None:
         tables += points_tables("The points score", card, file)
     print_blocks(tables, console)
     cautions = [*answer.censoring_caution(folder.check), *answer.leaky_caution(standings)]
+    cautions += answer.adapting_caution(findings)
     blocks = [
         Lead(summary.model_words(findings)),
         None if card else summary.short_formula(findings),
