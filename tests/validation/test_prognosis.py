@@ -1,7 +1,6 @@
 """Validating a model of a time to an event. All cohorts here are synthetic."""
 
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError
-from evomarker.evaluation import external
 from evomarker.model.storage import save_model
 from evomarker.validation.cohort import read_new_cohort
 from evomarker.validation.scoring import apply_models
@@ -34,13 +32,6 @@ def patients(n, seed, hazard=1.0):
 
 
 NEW = patients(400, 1)
-
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch, tmp_path):
-    every = external.resample_patients
-    monkeypatch.setattr(external, "resample_patients", lambda *given: islice(every(*given), 20))
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +89,13 @@ def test_any_unit_gives_the_figures_of_the_models_own(files, model, unit, column
 def test_a_follow_up_in_another_unit_stops(files, model, unit, column, keys, remedy):
     with pytest.raises(DataError, match=remedy):
         applied(files[model], unit, column, **keys)
+
+
+def test_a_follow_up_in_a_longer_unit_stops_unless_it_is_confirmed(files):
+    rows = NEW.assign(t=(NEW.t / 12).mask(NEW.index < 3, 6.0))
+    with pytest.raises(DataError, match="the risk is"):
+        applied(files["no unit"], "years", rows=rows)
+    assert applied(files["no unit"], "years", rows=rows, confirm=["t"]).new.time_scale == 1
 
 
 def test_a_short_follow_up_stops_unless_an_earlier_horizon_is_given(files):

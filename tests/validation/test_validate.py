@@ -1,6 +1,5 @@
 import shutil
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +15,11 @@ from evomarker import load_model, read_cohort
 from evomarker.cli.main import main
 from evomarker.data.prepared import save_cohort
 from evomarker.data.settings import DatasetSettings
-from evomarker.evaluation import external
 from evomarker.model.storage import save_model
 from evomarker.report.validation.cautions import cautions
 from evomarker.validation.cohort import read_new_cohort
 from evomarker.validation.scoring import apply_models
 from evomarker.validation.source import open_source
-
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch, tmp_path):
-    every = external.resample_patients
-    monkeypatch.setattr(external, "resample_patients", lambda *given: islice(every(*given), 40))
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")
