@@ -14,6 +14,7 @@ from evomarker.evaluation.metrics.classes import class_metrics, confusion_matrix
 from evomarker.evaluation.over_splits import ENOUGH_SPLITS
 from evomarker.evaluation.predictions import HeldOut
 from evomarker.evaluation.reference import reference_of
+from evomarker.outcomes.definition import class_words
 from evomarker.outcomes.horizons import Unit, by_horizon, risk_words
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
@@ -27,6 +28,7 @@ from evomarker.report.render.drawing import (
     label,
     unit_square,
 )
+from evomarker.report.weighting import weighting_note
 
 MOST_CURVES = 4
 # Beyond this many classes, the matrix's columns are numbered, as their names would not fit.
@@ -37,7 +39,7 @@ def curve_blocks(methods: Sequence[HeldOut], cohort: Cohort) -> list[Block | Non
     """Everything that suits the outcome. The first method gets the bands and the tables."""
     first, methods = methods[0], methods[:MOST_CURVES]
     if not first.predictions.outcome.binary:
-        return [*_class_tables(first), _roc_by_class(first), _calibration_by_class(first)]
+        return [*_class_tables(first, cohort), _roc_by_class(first), _calibration_by_class(first)]
     references = [reference_of(cohort, name).beside(first) for name in cohort.reference]
     references = [
         one if len(one.rows) == len(first.rows) else replace(one, name=f"{one.name}, where known")
@@ -47,7 +49,7 @@ def curve_blocks(methods: Sequence[HeldOut], cohort: Cohort) -> list[Block | Non
     ranked = [*methods[: max(MOST_CURVES - len(references), 1)], *references][:MOST_CURVES]
     horizon, unit = cohort.definition.horizon, cohort.definition.unit
     calibration = calibration_figure(first, "calibration", (horizon, unit) if horizon else None)
-    return [_roc(ranked), calibration, _decision(methods), _class_tables(first)[0]]
+    return [_roc(ranked), calibration, _decision(methods), _class_tables(first, cohort)[0]]
 
 
 def _roc_points(held: HeldOut, y: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
@@ -91,7 +93,8 @@ def _roc(methods: Sequence[HeldOut]) -> Figure:
         note += " The curves are means over the splits."
     band = len(np.unique(methods[0].splits)) >= ENOUGH_SPLITS
     if band:
-        note += f" The band is the 95% interval of {methods[0].name}."
+        note += " The band is the 95% interval of the first."
+    note += weighting_note(methods[0].predictions, of_ranks=True)
     return _roc_figure("ROC curve", note, lines, band)
 
 
@@ -103,7 +106,7 @@ def _roc_by_class(held: HeldOut) -> Figure:
         if (found.y == at).any()
     }
     note = "Each class against all the others. Nearer the top left is better."
-    return _roc_figure(f"ROC curves of {held.name}", note, lines, band=False)
+    return _roc_figure(f"ROC curves ({held.name})", note, lines, band=False)
 
 
 def calibration_figure(held: HeldOut, name: str, by: tuple[float, Unit | None] | None) -> Figure:
@@ -129,10 +132,9 @@ def calibration_figure(held: HeldOut, name: str, by: tuple[float, Unit | None] |
     )
     if not smooth.empty:
         note += " The curve is a smooth fit."
-    if prevalence is not None:
-        note += f" This holds for a prevalence of {prevalence:g}."
+    note += weighting_note(found)
     when = f" {by_horizon(*by)}" if by else ""
-    return draw(name, f"Calibration of {held.name}{when}", note, paint)
+    return draw(name, f"Calibration{when} ({held.name})", note, paint)
 
 
 def _calibration_by_class(held: HeldOut) -> Figure:
@@ -146,7 +148,7 @@ def _calibration_by_class(held: HeldOut) -> Figure:
         _paint_bins(axes, bins)
 
     note = "The model is as sure as it should be where the points lie on the dashed line."
-    return draw("calibration", f"Calibration of {held.name}", note, paint)
+    return draw("calibration", f"Calibration ({held.name})", note, paint)
 
 
 def _paint_bins(axes: Axes, bins: pd.DataFrame) -> None:
@@ -177,32 +179,32 @@ def _decision(methods: Sequence[HeldOut]) -> Figure:
     )
     note = (
         "A model helps where it lies above both acting on everyone and acting on nobody (zero). "
-        f"This holds for {share}."
+        f"This holds for {share}.{weighting_note(methods[0].predictions, of_ranks=True)}"
     )
     key = [*_key([one.name for one in methods]), ("act on everyone", QUIET)]
     return draw_keyed("decision", "Decision curve", note, paint, key)
 
 
-def _class_tables(held: HeldOut) -> tuple[Table, Table]:
+def _class_tables(held: HeldOut, cohort: Cohort) -> tuple[Table, Table]:
     once = held.predictions.take(curves.first_of_each(held.rows))
     names = list(once.classes)
     counts = confusion_matrix(once.y, once.predicted, once.weights, names)
     note = "Rows are true classes, and columns predicted ones. "
     if not once.weights.all():
         note += "Censored patients are left out, and counts are unweighted. "
-    taken = "Each held-out row counts once, in its first split." if _repeated(held) else ""
-    heads, sides = [f"Called {name}" for name in names], names
+    words = class_words(cohort.target, names)
+    heads, sides = [f"Called {name}" for name in words], words
     if len(names) > _MOST_NAMED_COLUMNS:
         heads = [str(at) for at in range(1, len(names) + 1)]
-        sides = [f"{at}. {name}" for at, name in zip(heads, names, strict=True)]
+        sides = [f"{at}. {name}" for at, name in zip(heads, words, strict=True)]
     cells = {"True class": sides}
     cells |= {head: wording.each(counts[name], 0) for head, name in zip(heads, names, strict=True)}
     data = counts.add_prefix("predicted ").reset_index()
-    matrix = Table("confusion", f"Confusion matrix of {held.name}", data, cells, note + taken)
+    matrix = Table("confusion", f"Confusion matrix ({held.name})", data, cells, note)
 
     data = class_metrics(once.y, once.predicted, once.risks, once.weights, names).reset_index()
     headings = {"precision": "Precision", "recall": "Recall", "f1": "F1", "auc": "AUC"}
-    cells = {"Class": names, "Rows": wording.each(data["n"], 0)}
+    cells = {"Class": words, "Rows": wording.each(data["n"], 0)}
     cells |= {heading: wording.each(data[key]) for key, heading in headings.items()}
-    note = f"Each class against all the others. {taken}"
-    return matrix, Table("classes", f"{held.name}, class by class", data, cells, note)
+    note = "Each class against all the others."
+    return matrix, Table("classes", f"Class by class ({held.name})", data, cells, note)
