@@ -112,7 +112,8 @@ def _doubt(followed: TimeToEvent, scale: float, source: FrozenModels) -> str:
     here = float(np.average(judged.y, weights=judged.weights()))
     hazard_ratio = log1p(-here) / log1p(-risk) if here < 1 else inf
     slow = hazard_ratio < 1 / _FAR and length > max(_FAR * horizon, 2 * (usual or 0))
-    fast = hazard_ratio > _FAR and length < usual / _FAR if usual else hazard_ratio > _FAR_ALONE
+    # A risk cannot pass 1, so too long a unit raises it less than too short a one lowers it.
+    fast = hazard_ratio > 2 and length < usual / _FAR if usual else hazard_ratio > _FAR_ALONE
     if slow or fast:
         return (
             f"by time {horizon / scale:g} the risk is {here:.1%}, and was {risk:.0%} in training"
