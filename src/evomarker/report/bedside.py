@@ -1,7 +1,5 @@
 """A model's paper forms as blocks: its effects, its nomogram and its points card."""
 
-from itertools import zip_longest
-
 import pandas as pd
 
 from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
@@ -32,11 +30,11 @@ def nomogram_figure(model: Model) -> Figure | None:
 def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
     bands = [(one.marker, one.unit, *band) for one in card.items for band in one.rows]
     data = pd.DataFrame(bands, columns=["marker", "unit", "value", "points"])
-    rows = [[f"{words}: {points}" for words, points in one.bands] for one in card.items]
-    by_band = {f"Band {at}": own for at, own in enumerate(zip_longest(*rows, fillvalue=""), 1)}
     cells = {
         "Marker": [one.label for one in card.items],
-        **by_band,
+        "Value: points": [
+            " · ".join(f"{words}: {points}" for words, points in one.bands) for one in card.items
+        ],
         "Not measured": [str(one.rows[-1][1]) for one in card.items],
     }
     printing = f"evomarker export {file} --out card.html writes a page that prints on one sheet."
@@ -49,8 +47,8 @@ def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
             title,
             data,
             cells,
-            f"Add up the points after the colons. {printing}",
-            (*by_band,),
+            f"Add up each marker's points. {printing}",
+            ("Value: points",),
         ),
         Table("points_risks", "From the total to the risk", risks, by_total, " ".join(card.notes)),
     ]
