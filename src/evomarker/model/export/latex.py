@@ -29,8 +29,10 @@ _INFIX = ("mul", "and", "or", "not")
 
 def write(model: Model) -> str:
     notation = _notation()
-    named = (*model.score_equations, *model.risk_equations)
-    equations = [(_text(name), notation.summands(node)) for name, node in named]
+    equations = [(_text(name), notation.summands(node)) for name, node in model.score_equations]
+    for name, node in model.risk_equations:
+        terms = notation.summands(node)
+        equations.append((_text(name), terms if len(terms) > 2 else [" ".join(terms)]))
     return render(
         "latex",
         escaped=escaped,
