@@ -93,7 +93,7 @@ def test_a_follow_up_in_another_unit_stops(files, model, unit, column, keys, rem
 
 def test_a_follow_up_in_a_longer_unit_stops_unless_it_is_confirmed(files):
     rows = NEW.assign(t=(NEW.t / 12).mask(NEW.index < 3, 6.0))
-    with pytest.raises(DataError, match="the risk is"):
+    with pytest.raises(DataError, match="a tenth of it is beyond 0"):
         applied(files["no unit"], "years", rows=rows)
     assert applied(files["no unit"], "years", rows=rows, confirm=["t"]).new.time_scale == 1
 

@@ -104,7 +104,9 @@ def _doubt(followed: TimeToEvent, scale: float, source: FrozenModels) -> str:
     if trained.unit and followed.time.max() * scale * DAYS_IN[trained.unit] > LONGEST_LIFE:
         return f"it reaches {followed.time.max():,.0f}, which cannot be {trained.unit}"
     length, horizon = long_follow_up(followed) * scale, trained.horizons[0]
-    if usual and length > _FAR_LONGER * usual:
+    # A short follow-up is no sign by itself, unless only stragglers reach the horizon.
+    short = usual and length < min(usual / _FAR_LONGER, horizon / 2)
+    if usual and (short or length > _FAR_LONGER * usual):
         return f"a tenth of it is beyond {length:g}, and in training a tenth was beyond {usual:g}"
     judged = followed.judged_at(horizon / scale)
     if not (judged.can_be_reference and 0 < risk < 1):
