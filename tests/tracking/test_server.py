@@ -61,7 +61,9 @@ def restored(model, store, home):
             os.killpg(server.pid, signal.SIGKILL)
 
 
-def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(tmp_path, server_folder):
+def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(
+    tmp_path, server_folder, monkeypatch
+):
     port = free_port()
     words = ["tracking=server", f"tracking.uri='http://127.0.0.1:{port}'"]
     methods = ["linear", "svm_k2"]
@@ -100,8 +102,8 @@ def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(tmp_pa
         ]
 
         (refit,) = find_runs(client, [linear.info.experiment_id], method="linear", level="method")
-        client.create_registered_model("linear")
-        client.create_model_version("linear", refit.data.tags["model_uri"], refit.info.run_id)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+        mlflow.register_model(f"runs:/{refit.info.run_id}/model", "linear")
         patients = synthetic_table().head()
         with restored("models:/linear/1", uri, tmp_path / "colleague") as score:
             pd.testing.assert_frame_equal(

@@ -197,10 +197,12 @@ def _compose(
         dataset = _compose(["experiment=comparison", *kept], flags, library)[1].dataset
         timed = keeps_follow_up(dataset, cohort)
         words.insert(0, f"experiment={'survival' if timed else 'comparison'}")
+    # A file takes the place of a built-in dataset, such as the default one.
+    names_a_file = "dataset.data" in keys and "dataset" not in keys
+    is_default = not (library.has_own or "experiment" in keys)
+    if names_a_file and (is_default or _is_built_in(words, flags, library)):
+        words.insert(0, "dataset=file")
     chosen = library.compose(words, flags)
-    built_in = library.composed.get("dataset", {}).get("source", "file") != "file"
-    if built_in and "dataset.data" in keys and "dataset" not in keys:
-        chosen = library.compose(["dataset=file", *words], flags)
     given = Given(keys, library.written_keys(chosen, keys))
     for key in given.typed | given.written:
         hydra_block.require_used(key)
@@ -216,6 +218,11 @@ def _compose(
         return chosen.get("experiment") or model or "study", Config(**config), given
     except ValidationError as error:
         raise ConfigError(explain(error)) from None
+
+
+def _is_built_in(words: Sequence[str], flags: Mapping[str, Any], library: Library) -> bool:
+    library.compose(words, flags)
+    return bool(library.composed.get("dataset", {}).get("source", "file") != "file")
 
 
 def _with_overrides(
