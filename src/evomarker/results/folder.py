@@ -53,12 +53,6 @@ class StudyFolder:
     def __repr__(self) -> str:
         return f"StudyFolder({str(self.path)!r})"
 
-    def _repr_html_(self) -> str | None:
-        """In a notebook, the report's first screen and the ranking."""
-        from evomarker.report.study.summary import notebook_html
-
-        return notebook_html(self) if self.fits else None
-
     @property
     def methods(self) -> list[str]:
         return [method.name for method in self.record.methods]

@@ -19,6 +19,14 @@ from evomarker.study.run import run_or_resume, show
 Method: TypeAlias = str | BaseEstimator
 
 
+class _ShownInNotebooks(StudyFolder):
+    def _repr_html_(self) -> str | None:
+        """The report's first screen and the ranking."""
+        from evomarker.report.study.summary import notebook_html
+
+        return notebook_html(self) if self.fits else None
+
+
 def run_study(
     cohort: Cohort | None = None,
     *,
@@ -83,7 +91,7 @@ def run_study(
     )
     if not quiet:
         show(folder, console)
-    return folder
+    return _ShownInNotebooks(folder.path)
 
 
 def _entries(

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import AbstractContextManager
 from importlib import import_module
 from math import ceil
 from pathlib import Path
@@ -20,7 +21,7 @@ from evomarker.results.records import Failure, FitRecord
 from evomarker.study.collecting import collect
 from evomarker.study.plan import Plan, make_plan
 from evomarker.study.stages import stages
-from evomarker.study.workers import Pool, Workers, count_workers, open_workers
+from evomarker.study.workers import Pool, Workers, count_workers, open_local
 from evomarker.study.writing import open_for_writing, save_failures, save_task, unfinished
 from evomarker.tracking.mirror import Mirror, Sweep
 
@@ -62,7 +63,7 @@ def run_or_resume(
         open_for_writing(path, plan, check) as folder,
         Mirror(folder, settings.tracking, sweep) as mirror,
     ):
-        with Pool() as own_pool, open_workers(plan, path, pool or own_pool) as workers:
+        with Pool() as own_pool, _open_workers(plan, path, pool or own_pool) as workers:
             failures = _run_stages(plan, folder, workers, mirror, console)
         save_failures(path, failures)
         if not folder.fits:
@@ -97,6 +98,14 @@ def show(folder: StudyFolder, console: Console) -> None:
     if folder.failures:
         console.print("The same command tries them again, and keeps the rest.", style="red")
     console.print(f"\nReport: {folder.report}", soft_wrap=True)
+
+
+def _open_workers(plan: Plan, folder: Path, pool: Pool) -> AbstractContextManager[Workers]:
+    if plan.settings.compute.backend == "dask":
+        from evomarker.study.cluster import open_cluster
+
+        return open_cluster(plan, pool)
+    return open_local(plan, folder, pool)
 
 
 def _run_stages(

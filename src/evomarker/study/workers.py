@@ -1,4 +1,4 @@
-"""Running tasks on this process, on local processes, or on a Dask cluster."""
+"""Running tasks on this process or on local ones, and what a Dask cluster shares with those."""
 
 import os
 import pickle
@@ -55,17 +55,9 @@ def count_workers(plan: Plan) -> int:
     return min(settings.compute.jobs or int(cpu_count()), n_tasks)
 
 
-def open_workers(plan: Plan, folder: Path, pool: Pool) -> AbstractContextManager[Workers]:
-    if plan.settings.compute.backend == "dask":
-        from evomarker.study.cluster import open_cluster
-
-        return open_cluster(plan, pool)
-    return _open_local(plan, folder / layout.PLAN, pool)
-
-
 @contextmanager
-def _open_local(plan: Plan, plan_file: Path, pool: Pool) -> Iterator[Workers]:
-    n_workers = count_workers(plan)
+def open_local(plan: Plan, folder: Path, pool: Pool) -> Iterator[Workers]:
+    n_workers, plan_file = count_workers(plan), folder / layout.PLAN
     if n_workers == 1:
         yield _InProcess(plan)
         return
