@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from synthetic_models import awkward_patients, marker_formula, random_model
 
 from evomarker.errors import ConfigError
+from evomarker.expression.describe import describe
 from evomarker.model.outputs import PREDICTED, Link
 
 SCORES = np.random.default_rng(0).normal(0, 3, (50, 4))
@@ -33,6 +36,10 @@ def test_a_prevalence_moves_risks_by_bayes_rule_from_wherever_they_are(seed, sha
     moved = model.at_prevalence(shares[::-1]).at_prevalence(shares)
     assert moved.predict_proba(patients) == pytest.approx(joint / joint.sum(axis=1)[:, None])
     assert (moved.scores(patients) == model.scores(patients)).all()
+
+
+def test_a_moved_intercept_is_printed_short():
+    assert not re.search(r"\.\d{7}", describe(marker_formula().at_prevalence(0.01)))
 
 
 @pytest.mark.parametrize("prevalence", [0, 1, 5, np.nan, [0.2, 0.2], [0.2, 0.3, 0.5]])

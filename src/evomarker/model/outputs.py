@@ -87,8 +87,10 @@ class Link:
         return Outputs(names, _highest_and_softmax(lines, classes), columns)
 
     def printed(self, classes: Sequence[object]) -> tuple[Equation, ...]:
-        """The risks for a reader, who needs no guard against overflow."""
-        lines = self._lines([Defined(name) for name in score_names(classes)])
+        """The risks for a reader, who needs no guard against overflow, and six decimals."""
+        # A move to another prevalence leaves an intercept with sixteen digits.
+        short = replace(self, intercepts=tuple(round(one, 6) for one in self.intercepts))
+        lines = short._lines([Defined(name) for name in score_names(classes)])
         return (("risk", _logistic(lines[0])),) if len(lines) == 1 else _softmax(lines, classes)
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
