@@ -123,6 +123,16 @@ def test_any_recoding_of_the_event_or_the_time_stops(values):
         survival_check(values).refuse_leaks()
 
 
+@pytest.mark.parametrize(
+    "end", [lambda age: (age + YEARS).round(), lambda age: np.where(SOME, age + YEARS, np.nan)]
+)
+def test_the_age_at_the_end_of_follow_up_stops(end):
+    age = 60 + 12 * NOISE[3]
+    found = check(keys={"time": "years", "horizon": 2}, years=YEARS, start=age, end=end(age))
+    with pytest.raises(DataError, match=r"(?s)less 'start' is the follow-up.*--ignore 'end',"):
+        found.refuse_leaks()
+
+
 def test_a_strong_prognostic_marker_does_not_stop():
     for values in (NOISE[5] + NOISE[4], 1 * (NOISE[5] + NOISE[4] > 0), 1 * (2 * Y + NOISE[4] > 1)):
         survival_check(values).refuse_leaks()

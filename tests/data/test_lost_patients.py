@@ -323,3 +323,14 @@ def test_markers_named_with_numbers_are_no_patients(read):
     assert read(table, "cancer", positive="cancer", id=None).X.shape == (ROWS, 30)
     with pytest.raises(DataError, match="Did you mean 'CA125'"):
         read(TABLE.rename(columns={"age": "CA125", "CEA": "CA199"}), ignore="CA12")
+
+
+@pytest.mark.parametrize("name", ["zensiert", "überlebt", "vivant", "Témoin", "lost_to_follow_up"])
+def test_an_outcome_named_for_health_in_another_language_needs_its_positive_value(name):
+    with pytest.raises(DataError, match="leaves their meaning open"):
+        read_cohort(pd.DataFrame({name: [0, 1] * 10, "x": range(20)}), name)
+
+
+def test_an_unknown_outcome_in_another_language_is_no_control():
+    table = pd.DataFrame({"y": ["Karzinom", "gesund", "unbekannt"] * 10, "x": range(30)})
+    assert len(read_cohort(table, "y", positive="Karzinom")) == 20

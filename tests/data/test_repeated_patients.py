@@ -54,6 +54,26 @@ def test_copies_are_grouped(n_markers, noise, each):
     assert_grouped(grouped(table), patient)
 
 
+@pytest.mark.parametrize(
+    ("n_markers", "noise", "each"), [(14, 0.35, 3), (30, 0.6, 2), (60, 0.9, 4)]
+)
+def test_replicates_too_noisy_to_stand_out_by_distance_are_grouped(n_markers, noise, each):
+    table, patient, _ = visits(120, each, n_markers, noise)
+    groups = pd.Series(grouped(table).groups)
+    assert (groups.groupby(patient).nunique() == 1).mean() >= 0.9
+    assert groups.nunique() >= 80
+
+
+@pytest.mark.parametrize("spell", ["P{}-V{}".format, lambda one, visit: f"{one}{'abc'[visit]}"])
+def test_samples_that_are_named_after_their_patient_are_grouped(spell):
+    table, patient, _ = visits()
+    table["tube"] = list(map(spell, patient, table.groupby(patient).cumcount()))
+    assert_grouped(grouped(table, id="tube"), patient)
+    assert_grouped(grouped(table, ignore="tube"), patient)
+    table["y"] = np.random.default_rng(1).permutation(table["y"])
+    assert grouped(table, id="tube").notes == ()
+
+
 def test_copies_of_coarse_rows_and_rows_with_gaps_are_grouped():
     table, patient, rng = visits(n_markers=60, noise=0)
     assert_grouped(grouped((table > 0).astype(int)), patient)

@@ -1,6 +1,7 @@
 """The target column as classes. The positive class is never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -34,6 +35,10 @@ _TELLS_NOTHING = re.compile(r"-?\d|no|yes|false|true")
 _REVERSING = re.compile(
     r"cens\w*|cnsr|\w*censor\w*|\w*alive|living|lived|surviv\w*|\w*free|cured|remission"
     r"|health\w*|controls?|ctrl|normal|benign|negative|absent|unaffected|non?(?= \w)|not|without"
+    # The same in German, French, Spanish, Italian, Portuguese and Dutch.
+    r"|lost|zens\w*|\w*lebt|\w*lebend|\w*frei|gesund|gutartig|kontroll\w*|kein\w*|ohne"
+    r"|viv(?:ant|ante|a|e)|(?<!in )(?<!ex )vivo|s(?:upe|ob|op)r[ae]?viv\w*|sain|sano|saudavel"
+    r"|benign[aeo]|benin|controle|controllo|temoin|gezond|levend"
 )
 _ENDS_IN_EVENT = re.compile(r".*survival (?:event|death)")
 _EVENT_WORDS = re.compile(r"dead|deceas|died|death|recur|relaps|progress|^1|^y", re.IGNORECASE)
@@ -200,7 +205,9 @@ def ask_for_positive(
 
 
 def _may_be_reversed(name: str) -> bool:
-    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
+    plain = unicodedata.normalize("NFKD", name)
+    plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", plain)).lower()
     reversing = re.search(rf"\b(?:{_REVERSING.pattern})\b", words)
     return bool(reversing) and not _ENDS_IN_EVENT.fullmatch(words)
 

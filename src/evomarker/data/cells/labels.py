@@ -15,8 +15,11 @@ MISSING = frozenset(
 )
 _NOT = ("known", "available", "applicable", "reported", "evaluated", "done")
 _UNSTATED = ("unknown", *(f"not {word}" for word in _NOT))
+_TRANSLATED = ("unbekannt", "inconnu", "desconocido", "desconhecido", "sconosciuto", "onbekend")
 # TCGA puts these words in brackets.
-NOT_KNOWN = frozenset({*_UNSTATED, *(f"[{words}]" for words in _UNSTATED), "[discrepancy]"})
+NOT_KNOWN = frozenset(
+    {*_UNSTATED, *_TRANSLATED, *(f"[{words}]" for words in _UNSTATED), "[discrepancy]"}
+)
 DASHES = frozenset({"-", "--", "'--", "---", "–", "—", "___"})
 SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
 # The other category of a tick-box column, whose cells hold one value or nothing.

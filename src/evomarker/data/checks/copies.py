@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.data.checks.columns import Columns, has_equal, hashes, sample_rows
+from evomarker.data.checks.traits import deviance
 from evomarker.errors import DataError
 
 # Comparing all rows with each other takes most of a minute at this size.
@@ -49,24 +50,33 @@ def exact_copies(inputs: Columns) -> np.ndarray:
     return labels
 
 
-def near_copies(inputs: Columns) -> np.ndarray:
+def near_copies(inputs: Columns, outcomes: np.ndarray) -> np.ndarray:
     """Pairs of rows, one a column, that are far closer than the rows around them explain."""
     none = np.empty((2, 0), int)
-    _, points, steps = _points(inputs.take(sample_rows(inputs.n_rows, _SCREENED_AGAINST)))
+    sample = sample_rows(inputs.n_rows, _SCREENED_AGAINST)
+    rows, points, steps = _points(inputs.take(sample))
     if len(points) < _LEAST_ROWS:
         return none
     screened = np.arange(0, len(points), len(points) // _SCREENED + 1)
-    n_copied = len(np.unique(_close_pairs(points, screened, steps, _STRICT)[0]))
-    if n_copied < max(0.03 * len(screened), 6):
+    neighbours, distance = _neighbours(points, screened, steps)
+    n_copied = _far_closer(distance, _STRICT).any(axis=1).sum()
+    n_alike = _count_alike(outcomes[sample[rows]], screened, neighbours)
+    if n_copied < max(0.03 * len(screened), 6) and not n_alike:
         return none
     if inputs.n_rows > MOST_ROWS:
         raise DataError(
-            f"About {n_copied / len(screened):.0%} of the rows are near copies of others, yet "
-            f"count as other patients. Over {MOST_ROWS:,} rows cannot be grouped by their values. "
-            "Name the patient with --id, or delete the copies."
+            "Many rows are near copies of others, yet count as other patients. Over "
+            f"{MOST_ROWS:,} rows cannot be grouped by their values. Name the patient with --id, "
+            "or delete the copies."
         )
     rows, points, steps = _points(inputs)
-    return rows[_close_pairs(points, np.arange(len(points)), steps, _LOOSE)]
+    own = np.arange(len(points))
+    neighbours, distance = _neighbours(points, own, steps)
+    linked, nearest = _far_closer(distance, _LOOSE), neighbours[:, :n_alike]
+    # Each of the two must be among the other's nearest, or chains would join whole classes.
+    linked[:, :n_alike] |= (nearest[nearest] == own[:, None, None]).any(axis=2)
+    row, place = np.nonzero(linked)
+    return rows[np.array([row, neighbours[row, place]])]
 
 
 def _points(inputs: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,28 +92,48 @@ def _points(inputs: Columns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows, ranks, np.sqrt((tied**2).mean(axis=1))
 
 
-def _close_pairs(
-    points: np.ndarray, rows: np.ndarray, steps: np.ndarray, chance: float
-) -> np.ndarray:
-    """In m dimensions, a share r**m of a row's neighbours lie within r times the farthest.
-
-    m is estimated from how fast the distance grows beyond them (Levina and Bickel 2004).
-    """
-    k = min(_NEIGHBOURS, len(points) // 4)
+def _neighbours(
+    points: np.ndarray, rows: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `rows`, its neighbours and their distances, nearest first."""
+    k = 2 * min(_NEIGHBOURS, len(points) // 4)
     lengths = np.einsum("rc,rc->r", points, points)
     nearest, distances = [], []
     for some in np.array_split(rows, len(rows) * len(points) // _CELLS_AT_A_TIME + 1):
         squares = lengths - 2 * points[some] @ points.T
         squares[np.arange(len(some)), some] = np.inf
-        found = np.argpartition(squares, 2 * k, axis=1)[:, : 2 * k]
+        found = np.argpartition(squares, k, axis=1)[:, :k]
         squares = np.take_along_axis(squares, found, axis=1) + lengths[some, None]
-        nearest.append(found)
+        nearest.append(np.take_along_axis(found, squares.argsort(axis=1), axis=1))
         # Coarse values can tie by chance, so no distance counts as less than one step.
-        distances.append(np.sqrt(np.maximum(squares, 0) + steps[some, None] ** 2))
-    neighbours, distance = np.vstack(nearest), np.vstack(distances)
-    inner, outer = np.sort(distance, axis=1)[:, [k - 1, -1]].T
+        distances.append(np.sqrt(np.maximum(np.sort(squares, axis=1), 0) + steps[some, None] ** 2))
+    return np.vstack(nearest), np.vstack(distances)
+
+
+def _far_closer(distance: np.ndarray, chance: float) -> np.ndarray:
+    """In m dimensions, a share r**m of a row's neighbours lie within r times the farthest.
+
+    m is estimated from how fast the distance grows beyond them (Levina and Bickel 2004).
+    """
+    k = distance.shape[1] // 2
+    inner, outer = distance[:, k - 1], distance[:, -1]
     # Rows at the detection limit of most markers vary in fewer dimensions than the others.
     growth = np.log2(outer / inner)
     ratio = np.minimum((chance / k) ** np.maximum(growth, np.median(growth)), 0.7)
-    row, place = np.nonzero(distance < (ratio * inner)[:, None])
-    return np.array([rows[row], neighbours[row, place]])
+    return distance < (ratio * inner)[:, None]
+
+
+def _count_alike(outcomes: np.ndarray, rows: np.ndarray, neighbours: np.ndarray) -> int:
+    """How many of a row's nearest neighbours share its outcome, where the next ones do not.
+
+    Markers that tell the outcome make the next ones share it too. Only repeats, which may be too
+    noisy to stand out by their distance, give such a step.
+    """
+    differing = (outcomes[neighbours] != outcomes[rows, None]).sum(axis=0)
+    k = len(differing) // 2
+    expected = differing[k // 3 : k].mean()
+    chance = 1 - ((np.bincount(outcomes) / len(outcomes)) ** 2).sum()
+    # Mutual neighbours are counted twice, so the evidence asked for is twice the usual.
+    if expected < 0.6 * chance * len(rows) or deviance(differing[0], expected) < 24:
+        return 0
+    return int(np.argmax(differing > 0.6 * expected)) if differing[0] < expected / 2.5 else 0

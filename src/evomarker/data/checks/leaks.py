@@ -14,6 +14,7 @@ from evomarker.data.checks.missingness import find_telling_gaps
 from evomarker.data.checks.outcome_copies import (
     Contrast,
     find_follow_up_copies,
+    find_follow_up_ends,
     find_recodings,
     find_separators,
 )
@@ -34,6 +35,7 @@ def find_leaks(cohort: Cohort, inputs: Columns, confirmed: Collection[str]) -> t
             screened = _screen(inputs, events, np.arange(len(cohort)))
             found += [one for one in screened if one.evident]
         found += find_follow_up_copies(inputs, outcome, cohort.groups)
+        found += find_follow_up_ends(inputs, outcome.time)
     found += find_dates(inputs)
     found += find_technical_predictors(cohort)
     found += find_unused_ids(cohort, confirmed)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from evomarker.data.checks.columns import FEW_VALUES, WIDE, Columns, auc, first_rows
+from evomarker.data.checks.columns import FEW_VALUES, WIDE, Columns, auc, first_rows, sample_rows
 from evomarker.data.checks.leak import Leak
 from evomarker.data.privacy import MAX_CATEGORIES
 from evomarker.outcomes import TimeToEvent
@@ -18,9 +18,12 @@ from evomarker.outcomes import TimeToEvent
 SUSPECT = 0.98
 # The agreement of ranks at which an input is a copy of the follow-up.
 _COPY = 0.95
+# The same for a difference of two inputs, which are often rounded to whole years.
+_SPAN = 0.9
 # Minus the log of a chance that no real marker reaches by luck.
 _DECISIVE = 25
 _CELLS_RANKED = 500_000
+_MOST_PAIRED, _ROWS_PAIRED = 200, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,6 +228,36 @@ def find_follow_up_copies(
                     reason, evident = f"is the follow-up time in {share:.0%} of patients.", True
             if evident or correlation[at] >= 0.7:
                 yield Leak(kind="outcome", column=inputs.names[at], reason=reason, evident=evident)
+
+
+def find_follow_up_ends(inputs: Columns, time: np.ndarray) -> Iterator[Leak]:
+    """Inputs that give the follow-up time once another is subtracted, as the age at death does."""
+    numeric = np.flatnonzero(~inputs.categorical & (inputs.sizes > 3))[:_MOST_PAIRED]
+    rows = sample_rows(inputs.n_rows, _ROWS_PAIRED)
+    values, time = inputs.values[numeric][:, rows], time[rows] - time[rows].mean()
+    filled = ~np.isnan(values)
+    # Each of these has an entry for each pair, from the rows where both inputs are filled.
+    given, both = np.where(filled, values, 0), filled.astype(float)
+    with np.errstate(all="ignore"):
+        n = both @ both.T
+        mean, mean_time = given @ both.T / n, both * time @ both.T / n
+        variance = given**2 @ both.T / n - mean**2
+        covariance = given @ given.T / n - mean * mean.T
+        with_time = given * time @ both.T / n - mean * mean_time
+        time_variance = both * time**2 @ both.T / n - mean_time**2
+        alone = with_time**2 / (variance * time_variance)
+        spread = variance + variance.T - 2 * covariance
+        correlation = (with_time - with_time.T) / np.sqrt(spread * time_variance)
+        # A copy of the time, less anything small, is still a copy, and is reported as one.
+        needs_both = 1 - correlation**2 < (1 - np.maximum(alone, alone.T)) / 2
+    sure = (n >= 30) & (spread > 1e-6 * variance) & needs_both & (alone < _COPY**2)
+    for end, start in np.argwhere(sure & (correlation >= _SPAN)):
+        # One long follow-up with one high value makes such a correlation too, but not in ranks.
+        pair = pd.DataFrame({"span": values[end] - values[start], "time": time})
+        if pair.corr("spearman").to_numpy()[0, 1] >= _SPAN:
+            reason = f"less {inputs.names[numeric[start]]!r} is the follow-up time."
+            name = inputs.names[numeric[end]]
+            yield Leak(kind="outcome", column=name, reason=reason, evident=True)
 
 
 def _share_in_proportion(values: np.ndarray, time: np.ndarray) -> float:

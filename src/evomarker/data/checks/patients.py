@@ -22,6 +22,9 @@ _MOST_COLUMNS = 200
 _ROWS_SEARCHED = 3000
 # Copies among fewer of a class's patients than this cannot move a result.
 _NEGLIGIBLE = 0.02
+_SAMPLE_ENDING = r"[-_./ ][^-_./ ]+$|(?<=\d)[A-Za-z]+\d?$"
+# More endings than this are serial numbers or wells, and no visits or replicates.
+_MOST_ENDINGS = 12
 
 
 def group_repeated_patients(cohort: Cohort, confirm: Collection[str] = ()) -> Cohort:
@@ -36,7 +39,8 @@ def group_repeated_patients(cohort: Cohort, confirm: Collection[str] = ()) -> Co
     # A prepared cohort keeps the groups that were found before, but may be given another id.
     if cohort.annotations is None or PATIENT_GROUP not in cohort.annotations:
         confirmed = confirmed_columns(cohort, confirm)
-        for find in (_by_named_id, _by_unnamed_id, _by_exact_copies, _by_near_copies, _by_traits):
+        by_ids = _by_named_id, _by_unnamed_id, _by_sample_names
+        for find in (*by_ids, _by_exact_copies, _by_near_copies, _by_traits):
             for pairs, reason in find(cohort, groups, confirmed):
                 groups, notes = _merged(groups, pairs, reason, notes)
     if not notes:
@@ -70,6 +74,26 @@ def _by_unnamed_id(cohort: Cohort, groups: np.ndarray, confirmed: Collection[str
         yield _sharing(table[key])
 
 
+def _by_sample_names(cohort: Cohort, groups: np.ndarray, confirmed: Collection[str]) -> Links:
+    """Samples are often named after their patient, as P12-V1 and P12-V2 or 12a and 12b are."""
+    rows = _searched_rows(groups)
+    names = _unused(cohort, confirmed).select_dtypes("category")
+    columns = {f"their {name!r}": column for name, column in names.items()}
+    if cohort.ids is not None:
+        columns["their ids"] = pd.Series(cohort.ids)
+    for what, column in columns.items():
+        if column.nunique() <= len(rows) / 2:
+            continue
+        texts = column.astype(object).fillna("").astype(str)
+        stems = texts.str.replace(_SAMPLE_ENDING, "", regex=True)
+        endings = {text[len(stem) :] for text, stem in zip(texts, stems, strict=True)}
+        if not 1 < len(endings) <= _MOST_ENDINGS:
+            continue
+        table = pd.DataFrame({"stem": pd.Categorical(stems.where(stems != ""))})
+        if find_id(Columns.of(table.iloc[rows]), cohort.outcome.strata[rows]):
+            yield _pairs(table["stem"].cat.codes.to_numpy()), f"{what} differ only in the ending"
+
+
 def _by_traits(cohort: Cohort, groups: np.ndarray, confirmed: Collection[str]) -> Links:
     table = _narrowed(cohort).drop(columns=list(confirmed), errors="ignore")
     rows = _searched_rows(groups)
@@ -91,7 +115,8 @@ def _by_exact_copies(cohort: Cohort, groups: np.ndarray, confirmed: Collection[s
 
 def _by_near_copies(cohort: Cohort, groups: np.ndarray, confirmed: Collection[str]) -> Links:
     rows = first_rows(groups)
-    pairs = rows[near_copies(Columns.of(_narrowed(cohort)).take(rows))]
+    strata = cohort.outcome.strata[rows]
+    pairs = rows[near_copies(Columns.of(_narrowed(cohort)).take(rows), strata)]
     yield _material(pairs, groups, cohort), "their inputs are nearly the same"
 
 

@@ -91,7 +91,7 @@ def _follows_outcome(codes: np.ndarray, outcomes: np.ndarray) -> bool:
     chance = 1 - ((np.bincount(outcomes) / len(outcomes)) ** 2).sum()
     expected = min(weights @ (borders[1:] + borders[:-1]) / 2, weights.sum() * chance)
     observed = float(weights @ within)
-    return bool(observed < expected / 3 and _deviance(observed, expected) > 12)
+    return bool(observed < expected / 3 and deviance(observed, expected) > 12)
 
 
 def _stable_traits(codes: np.ndarray, starts: np.ndarray, outcomes: np.ndarray) -> list[int]:
@@ -107,7 +107,7 @@ def _stable_traits(codes: np.ndarray, starts: np.ndarray, outcomes: np.ndarray) 
         rows = np.bincount(groups)[groups] > 1
         found = _tied_pairs(_joined(groups[rows], codes[:, rows]))
         expected = n_pairs * chances[key].prod() * chances
-        excess = np.array(list(map(_deviance, found, expected))) * (found > expected)
+        excess = np.array(list(map(deviance, found, expected))) * (found > expected)
         excess[alike[key].any(axis=0)] = 0
         return excess.max(), [*key, int(excess.argmax())]
 
@@ -144,7 +144,7 @@ def _tied_pairs(codes: np.ndarray) -> np.ndarray:
     return (places - np.maximum.accumulate(places * begins, axis=1)).sum(axis=1)
 
 
-def _deviance(observed: float, expected: float) -> float:
+def deviance(observed: float, expected: float) -> float:
     """Minus the log of a Poisson count's likelihood ratio."""
     expected = max(expected, 1e-300)
     return expected - observed + (observed * log(observed / expected) if observed else 0)
