@@ -20,6 +20,9 @@ Method: TypeAlias = str | BaseEstimator
 
 
 class _ShownInNotebooks(StudyFolder):
+    def __init__(self, folder: StudyFolder) -> None:
+        vars(self).update(vars(folder))  # With all that it has read so far.
+
     def _repr_html_(self) -> str | None:
         """The report's first screen and the ranking."""
         from evomarker.report.study.summary import notebook_html
@@ -91,7 +94,7 @@ def run_study(
     )
     if not quiet:
         show(folder, console)
-    return _ShownInNotebooks(folder.path)
+    return _ShownInNotebooks(folder)
 
 
 def _entries(
