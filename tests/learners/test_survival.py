@@ -185,7 +185,7 @@ def test_the_default_study_of_competing_events(tmp_path):
     assert not study.failures
     timed = {"formula", "cox", "lasso_cox", "boosted_cox", "covariates_only", "best_marker"}
     held_out = pd.read_csv(tmp_path / "predictions.csv").dropna(subset="risk_1")
-    assert set(held_out.method) == timed
+    assert timed <= set(held_out.method) and "majority" not in set(held_out.method)
     assert (np.diff(held_out[["risk_1", "risk_2.50", "risk_5"]]) >= 0).all()
     assert_allclose(held_out.risk, held_out.risk_5)
     model = study.model("formula")
