@@ -56,7 +56,7 @@ def test_a_patient_of_two_sites_trains_for_neither():
     ids[10] = ids[0]
     cohort = cohort_of(np.arange(30) % 2, ids)
     east, north, south = make_splits(cohort, SplitSettings(kind="site"), 0, sites)
-    assert (east.label, list(east.test)) == ("site east", list(range(10, 20)))
+    assert (east.label, list(east.test)) == ("east", list(range(10, 20)))
     assert not {0, 10} & {*east.train, *north.train}
     assert list(south.train) == list(range(20))
 

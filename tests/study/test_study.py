@@ -265,4 +265,4 @@ def test_results_name_the_site_that_was_held_out(tmp_path):
         cohort, model="linear", overrides=["split=site", "tracking=none"], out=tmp_path, jobs=1
     )
     results = pd.read_csv(tmp_path / "results.csv", index_col="held_out")
-    assert results.n_test.to_dict() == {"site east": 80, "site west": 40}
+    assert results.n_test.to_dict() == {"east": 80, "west": 40}

@@ -163,6 +163,7 @@ def _check_training(
     counts = _patients_by_class(cohort, groups, train & cohort.known)
     if counts.min() < _LEAST_IN_TRAINING:
         remedies = {"site": "Merge sites", "column": "Check split.test"}
+        label = f"site {label.removeprefix('site ')}" if settings.kind == "site" else label
         remedy = remedies.get(settings.kind, "Hold out fewer patients, stratified")
         raise DataError(
             f"Training needs {_LEAST_IN_TRAINING} patients in each class of {cohort.target!r}, "
