@@ -108,7 +108,7 @@ def test_sites_that_disagree_widen_the_interval_to_their_t_interval():
         for rows in (site == one for one in range(4))
     ]
     found = paired_difference(*pair, "auc", sites=True)
-    assert found.low == approx(stats.ttest_1samp(gaps, 0).confidence_interval().low, abs=0.01)
+    assert found.low == approx(stats.ttest_1samp(gaps, 0).confidence_interval().low)
     assert (found.answer, paired_difference(*pair, "auc").answer) == (
         "no difference shown",
         "better",

@@ -63,22 +63,23 @@ def paired_difference(
     Args:
         candidates: From how many comparisons this one was picked after a look at the results.
             The interval and p are Bonferroni's for so many.
-        sites: Whether each split is a site or a cohort. Where these disagree more than their
-            patients explain, the interval widens to the spread between them.
+        sites: Whether each split is a site or a cohort. The t interval of their differences is
+            then used where it is the wider.
     """
     one, other, splits = _in_common(first, second)
     patients = len(np.unique(one.patients))
     if not patients:
         return PairedDifference(nan, nan, nan, nan, nan, nan, "not tested", 0)
     value, against = mean_over_splits(one, splits, metric), mean_over_splits(other, splits, metric)
-    difference, error, df = value - against, nan, inf
+    difference, low, high, p = value - against, nan, nan, nan
     if isfinite(difference) and _enough_patients(one):
         variance = _variance(one, other, splits, metric) * (2 if np.ptp(splits) else 1)
+        low, high, p = _interval(difference, sqrt(variance), inf, candidates)
         if sites:
             gaps = np.subtract(_by_split(one, splits, metric), _by_split(other, splits, metric))
-            variance, df = _with_spread(variance, gaps[np.isfinite(gaps)])
-        error = sqrt(variance)
-    low, high, p = _interval(difference, error, df, candidates)
+            spread = _interval(difference, *_error_between(gaps[np.isfinite(gaps)]), candidates)
+            if spread[0] < low:
+                low, high, p = spread[0], spread[1], max(p, spread[2])
     answer: Answer = "no difference shown" if isfinite(p) else "not tested"
     if low > 0 or high < 0:
         answer = "better" if (low > 0) == METRICS[metric].higher_is_better else "worse"
@@ -122,11 +123,13 @@ def _interval(
     return difference - margin, difference + margin, min(p, 1.0)
 
 
-def _with_spread(variance: float, gaps: np.ndarray) -> tuple[float, float]:
-    """The variance between sites if it is larger, with Satterthwaite's degrees of freedom."""
-    if len(gaps) < 2 or not (between := float(gaps.var(ddof=1)) / len(gaps)) > variance:
-        return variance, inf
-    return between, (len(gaps) - 1) * (between / (between - variance)) ** 2
+def _error_between(gaps: np.ndarray) -> tuple[float, float]:
+    """The standard error from the sites' spread, and its degrees of freedom.
+
+    The t interval of two sites would never exclude zero, so they get the normal one.
+    """
+    error = sqrt(gaps.var(ddof=1) / len(gaps)) if len(gaps) > 1 else nan
+    return error, len(gaps) - 1 if len(gaps) > 2 else inf
 
 
 def _by_split(predictions: Predictions, splits: np.ndarray, metric: str) -> list[float]:
