@@ -122,6 +122,7 @@ def test_the_front_matches_its_model_files(study):
     assert all((study.path / file).is_file() for file in front.file)
     assert front.auc[0] == pytest.approx(np.mean([fit.front[0].metrics["auc"] for fit in fits]))
     assert front.cost.notna().all()
+    assert front.low.iloc[-1] == pytest.approx(study.performance["formula"]["auc"]["low"])
 
 
 def test_a_markers_effect_is_the_mean_of_the_patients_own_risks(study):

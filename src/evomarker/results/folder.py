@@ -2,9 +2,8 @@
 
 import json
 import pickletools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -156,18 +155,23 @@ class StudyFolder:
             held = self.held_out(method)
             found = patient_intervals(held.predictions, held.splits).assign(method=method)
             summary.update(found.set_index(["method", "metric"])[["low", "high"]])
-        for method in self.results["method"].unique():
-            if method not in few:
-                at, ends = (method, "auc"), ["value", "low", "high"]
-                widened = widened_auc(self.held_out(method), Estimate(*summary.loc[at, ends]))
-                summary.loc[at, ends] = astuple(widened)
-        return summary.reset_index()
+        return self._widened(summary.reset_index(), lambda name: name)
 
     @cached_property
     def front_summary(self) -> pd.DataFrame:
-        """Of `front_results`. Their predictions are not kept, so few splits give no interval."""
+        """Of `front_results`, whose predictions are not kept.
+
+        So few splits give no interval, and an AUC is widened by its method's own predictions.
+        """
         summary = summarise(with_pooled_ratios(self.front_results, self._share_of_cases))
         summary.loc[summary["n_splits"] < self._least_splits, ["low", "high"]] = np.nan
+        return self._widened(summary, lambda name: name.rpartition("-")[0])
+
+    def _widened(self, summary: pd.DataFrame, method_of: Callable[[str], str]) -> pd.DataFrame:
+        for row in summary[summary["metric"] == "auc"].itertuples():
+            if not self.has_few_splits(method := method_of(row.method)):
+                found = widened_auc(self.held_out(method), Estimate(row.value, row.low, row.high))
+                summary.loc[row.Index, ["low", "high"]] = found.low, found.high
         return summary
 
     @cached_property
