@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evomarker.evaluation import summarise
-from evomarker.outcomes.definition import class_words
+from evomarker.outcomes.definition import OutcomeDefinition, class_words
 from evomarker.report.render import wording
 from evomarker.report.study.answer import leader_words
 from evomarker.report.study.standings import Standings, comparison_table, pairs_table
@@ -41,6 +41,11 @@ def test_ties_share_a_rank_and_an_undefined_mean_has_none():
     assert "No method can be ranked" in leader_words(standings(a=np.nan, b=np.nan))
 
 
+def timed(target, **keys):
+    keys |= {"horizons": (1826,), "unit": "days"}
+    return OutcomeDefinition("time_to_event", target, ("a", "b"), ("1",), **keys)
+
+
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
@@ -57,6 +62,8 @@ def test_ties_share_a_rank_and_an_undefined_mean_has_none():
         (class_words("benign", ["1", "0"]), ["benign = 1", "benign = 0"]),
         (class_words("vital_status", ["0", "1"]), ["vital_status = 0", "vital_status = 1"]),
         (class_words("grade", ["0", "1", "2"]), ["grade = 0", "grade = 1", "grade = 2"]),
+        (timed("death").risk_of, "5-year risk of death"),
+        (timed("event", competing=("2",)).risk_of, "5-year risk of event 1"),
         (class_words("diagnosis", ["benign", "cancer"]), ["benign", "cancer"]),
     ],
 )

@@ -77,6 +77,7 @@ class OutcomeDefinition:
         # Beside other events, a 1 is the code of one cause and not a yes.
         none = () if self.competing or len(codes) > 1 else ("0",)
         event = " or ".join(class_words(self.target, (*none, one))[-1] for one in codes)
+        event = event.replace(f"{self.target} = ", f"{self.target} ")
         if self.unit is None:
             return f"Risk of {event} {by_horizon(self.horizon, None)}"
         return f"{risk_words(self.horizon, self.unit)} of {event}"

@@ -39,8 +39,7 @@ def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
     }
     printing = f"evomarker export {file} --out card.html writes a page that prints on one sheet."
     risks = pd.DataFrame({"total": card.totals, **card.risks}).rename(columns=str.lower)
-    columns = map(list, zip(*card.risk_rows, strict=True))
-    by_total = dict(zip(("Total", *card.risks), columns, strict=True))
+    by_total = {"Total": list(card.risks)} | {total: own for total, *own in card.risk_rows}
     return [
         Table(
             "points",

@@ -11,7 +11,9 @@ from evomarker.stats.intervals import SIGNIFICANCE
 _ROWS_SHOWN = 15
 
 
-def hazard_ratios_table(effects: CoxEffects, method: str, trained_here: bool) -> Table | None:
+def hazard_ratios_table(
+    effects: CoxEffects, method: str, in_words: str, trained_here: bool
+) -> Table | None:
     if (data := effects.hazard_ratios()).empty:
         return None
     name = f"hazard_ratios_{method}" if trained_here else "hazard_ratios"
@@ -37,7 +39,7 @@ def hazard_ratios_table(effects: CoxEffects, method: str, trained_here: bool) ->
             note += " Its intervals do not allow for any choice of markers."
     if len(shown) < len(data):
         note += f" These are the largest; tables/{name}.csv has all {len(data):,}."
-    return Table(name, f"Hazard ratios of {method}", data, cells, note, ("Change",))
+    return Table(name, f"Hazard ratios ({in_words})", data, cells, note, ("Change",))
 
 
 def proportional_hazards_blocks(effects: CoxEffects) -> list[Block]:

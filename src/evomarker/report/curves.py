@@ -132,6 +132,8 @@ def calibration_figure(held: HeldOut, name: str, by: tuple[float, Unit | None] |
     )
     if not smooth.empty:
         note += " The curve is a smooth fit."
+    if name != "calibration":
+        note = "As for the first horizon."
     note += weighting_note(found)
     when = f" {by_horizon(*by)}" if by else ""
     return draw(name, f"Calibration{when} ({held.name})", note, paint)
@@ -172,6 +174,7 @@ def _decision(methods: Sequence[HeldOut]) -> Figure:
             axes.plot(line["threshold"], line["model"], color=colour, zorder=3 + (at == 0))
         top = np.nanmax([0.01, *(line[["model", "treat_all"]].max(axis=None) for line in lines)])
         axes.set(xlim=(0, 1), ylim=(-0.2 * top, 1.08 * top))
+        axes.set_yticks([one for one in axes.get_yticks() if 0 <= one <= 1.08 * top])
         axes.set(xlabel="Risk at which one would act", ylabel="Net benefit")
 
     share = (

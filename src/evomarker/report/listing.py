@@ -25,8 +25,19 @@ def model_listing(title: str, model: Model, file: str) -> list[Block]:
         return [*points_tables(title, card, file)]
     formula: list[Block] = [Listing(title, equations(model))]
     if weights := _weights_table(model):
-        formula = [Listing(title, "\n".join([_BY_WEIGHTS, *link_lines(model)])), weights]
+        formula = [Listing(title, "\n".join([_BY_WEIGHTS, *_link(model)])), weights]
     return [*formula, decision(model), _markers_table(model)]
+
+
+def _link(model: Model) -> list[str]:
+    """Said once for all classes, where each has the same odds for its score."""
+    odds = {
+        infix(node).replace(f"({label})", "(class)")
+        for label, (_, node) in zip(model.classes, model.risk_equations, strict=False)
+    }
+    if len(odds) > 1:
+        return link_lines(model)
+    return [f"odds(class) = {odds.pop()}", "risk(class) = its odds / the sum of all classes' odds"]
 
 
 def _weights_table(model: Model) -> Table | None:

@@ -16,6 +16,7 @@ from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Figure, Table
 from evomarker.report.render.drawing import COLOURS, QUIET, Axes, draw_keyed, label
 from evomarker.report.risk_groups import risk_group_blocks, time_axis
+from evomarker.report.weighting import weighting_note
 from evomarker.stats.intervals import Estimate
 
 AT_EACH_HORIZON = ("auc", "brier", "observed_over_expected", "calibration_slope")
@@ -51,7 +52,7 @@ def prognosis_blocks(
 def _concordance_words(found: Prognoses, estimate: Callable[[str], Estimate]) -> str:
     harrell, uno, whole = estimate("c_index"), estimate("c_index_uno"), found.whole
     words = (
-        f"Of two patients, {found.held.name} gave the higher score to the one whose event came "
+        f"Of two patients, the model gave the higher score to the one whose event came "
         f"first {wording.percent(harrell.value)} of the time: Harrell's C is "
         f"{wording.measured('c_index', harrell)}. Uno's C, which allows for censoring and counts "
         f"the events {by_horizon(whole.horizon, whole.unit)}, is "
@@ -87,10 +88,11 @@ def _horizons_table(found: Prognoses, estimates: dict[float, dict[str, Estimate]
         ]
     estimator = "Aalen and Johansen" if found.whole.competing.any() else "Kaplan and Meier"
     note = f"In brackets are 95% intervals. The observed risk is that of {estimator}."
+    note += weighting_note(found.held.predictions)
     if left := [one for one in found.whole.horizons if one not in estimates]:
         times = [by_horizon(one, found.whole.unit) for one in left]
         note += f" This model gives no risk {wording.series(times, 'or')}."
-    title = f"{found.held.name} at each horizon"
+    title = f"At each horizon ({found.held.name})"
     return Table("horizons", title, pd.DataFrame(rows), cells, note, ("Measure",))
 
 

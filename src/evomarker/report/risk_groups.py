@@ -74,7 +74,7 @@ def risk_group_blocks(found: Prognoses, time_name: str | None) -> tuple[Figure, 
     if not competing and (test := log_rank(outcome.time, outcome.event, groups)).df:
         note += f"Log-rank {wording.p_equals(test.p)}. "
     note += "Below are the numbers at risk."
-    title = f"Risk groups of {held.name}"
+    title = f"Risk groups ({held.name})"
     figure = draw("survival", title, note, paint, size=(3.12, 2.7), left=0.9, below=1.05)
     return figure, _table(outcome, members, curves, held.predictions.risks[first, 1])
 

@@ -7,12 +7,15 @@ from evomarker.report.render.blocks import Table
 
 # In letters of a table's font, as page.css sets it: the room across, a column's padding, and the
 # least that a column of long texts is given. A sheet of paper holds as much as a wide screen.
-_WIDE, _PHONE = (108, 2.8, 17), (47, 1.2, 11)
+_WIDE, _PHONE = (104, 2.8, 17), (48, 1.2, 11)
+_BOLD = 1.15
+# Longer than this, a word needs a whole line of a card.
+_CARD_LETTERS = 15
 
 
 @dataclass(frozen=True)
 class Column:
-    """Words wrap anywhere. Figures part only before a bracket, or within a bare range."""
+    """Long texts wrap between words. Figures part only at a bracket or in a bare range."""
 
     heading: str
     cells: list[str]
@@ -23,16 +26,22 @@ class Column:
     def long(self) -> bool:
         return self.wraps and max(map(len, self.cells), default=0) > _WIDE[2]
 
+    @property
+    def fills_a_card(self) -> bool:
+        words = " ".join([self.heading, *self.cells]).split()
+        return self.long or max(map(len, words), default=0) > _CARD_LETTERS
+
     def least(self, for_long: float) -> float:
         """The letters that it cannot do without."""
         pieces = (piece for cell in self.cells for piece in self._pieces(cell))
-        widest = max(map(len, [*self.heading.split(), *pieces]), default=0)
+        heading = _BOLD * max(map(len, self.heading.split()), default=0)
+        widest = max(heading, *map(len, pieces), 0)
         # A long text is hard to read in more than four lines.
         return max(widest, for_long, max(map(len, self.cells)) / 4) if self.long else widest
 
     def _pieces(self, cell: str) -> list[str]:
         if self.wraps:
-            return cell.split()
+            return cell.split() if self.long else [cell]
         figure, bracket, rest = cell.partition(" (")
         return [figure, f"({rest}"] if bracket else re.split("(?<= to) ", cell)
 

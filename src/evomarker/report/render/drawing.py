@@ -75,7 +75,7 @@ def draw(
     """Let `paint` fill axes of this `size`, with margins to the left and below, all in inches."""
     width, height = left + size[0] + 0.18, below + size[1] + 0.1
     box = (left / width, below / height, size[0] / width, size[1] / height)
-    svg = _svg((width, height), lambda canvas: paint(canvas.add_axes(box)))
+    svg = _svg((width, height), lambda canvas: paint(_axes(canvas, box, min(left, 0.72))))
     return Figure(name, title, note, svg, width, narrow=width <= _NARROW_INCHES + 0.01)
 
 
@@ -90,7 +90,7 @@ def draw_panels(
         for at in range(count):
             row, column = divmod(at, n_columns)
             inches = (0.6 + across * column, height - down * (row + 1) + 0.5, across - 0.42, 0.9)
-            axes = canvas.add_axes(tuple(np.divide(inches, (width, height) * 2)))
+            axes = _axes(canvas, tuple(np.divide(inches, (width, height) * 2)), 0.6)
             axes.grid(axis="y")
             axes.tick_params(axis="y", length=0, labelleft=column == 0)
             axes.spines["left"].set_visible(False)
@@ -98,6 +98,15 @@ def draw_panels(
             paint(axes, at)
 
     return Figure(name, title, note, _svg((width, height), paint_all), width, narrow=True)
+
+
+def _axes(canvas: Canvas, box: tuple[float, float, float, float], left: float) -> Axes:
+    """With labels at fixed places, which saves measuring every tick, and keeps them in view."""
+    axes = canvas.add_axes(box)
+    across, up = canvas.get_size_inches() * box[2:]
+    axes.xaxis.set_label_coords(0.5, -0.29 / up)
+    axes.yaxis.set_label_coords((0.15 - left) / across, 0.5)
+    return axes
 
 
 def _svg(inches: tuple[float, float], paint: Callable[[Canvas], None]) -> bytes:

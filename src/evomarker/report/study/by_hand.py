@@ -25,8 +25,8 @@ def by_hand_blocks(findings: Findings) -> list[Block | None]:
             words = (
                 f"The points score is a model of its own, in whole points. Its held-out "
                 f"{wording.metric_words(standings.metric)} was {own}, beside {featured} for the "
-                "model above."
+                f"{findings.standings.name(findings.featured)}."
             )
-            title = f"The points score ({name}, refitted on all patients)"
+            title = "The points score"
             return [*blocks, words, *points_tables(title, card, f"{layout.MODELS}/{name}.json")]
     return blocks

@@ -64,9 +64,7 @@ def new_cohort_words(findings: Findings) -> str | None:
 def _forest(
     name: str, method: str, measure: str, table: pd.DataFrame, summary: dict[str, float]
 ) -> Figure:
-    rows = [
-        f"{label(one.cohort, 24)} ({one.events:,} of {one.rows:,})" for one in table.itertuples()
-    ]
+    rows = [f"{label(one.cohort, 24)} ({one.events:,}/{one.rows:,})" for one in table.itertuples()]
     below = len(rows)
     rows += ["Mean over cohorts"] if summary else []
     rows += ["A new cohort"] if summary.get("new_low", 0) > 0 else []
@@ -85,8 +83,8 @@ def _forest(
         axes.locator_params(axis="x", nbins=6)
 
     note = (
-        "Each cohort, with its events or cases, was scored by a model that had learned from the "
-        "others alone. Lines are 95% intervals, and the dashes mark chance."
+        "Each cohort, shown with its events or cases over its rows, was scored by a model that "
+        "had learned from the others alone. Lines are 95% intervals, and the dashes mark chance."
     )
     return draw_rows(f"cohorts_{name}", f"Each held-out cohort: {method}", note, rows, paint)
 
@@ -101,6 +99,8 @@ def _cohort_table(tables: dict[str, pd.DataFrame], shown: dict[str, str], measur
         measure: wording.each(data["value"], 3),
         "95% interval": wording.spans(data["low"], data["high"], 3),
     }
+    if len(tables) == 1:
+        del cells["Method"]
     return Table("cohorts", "Each held-out cohort", data, cells, words=("Method",), spare="Rows")
 
 

@@ -1,13 +1,14 @@
 """A study's report.html: the answer first, then the evidence for it."""
 
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
 
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.stability import selection_frequency
-from evomarker.model.card import PREVALENCE_NOTE, prevalence_words
+from evomarker.model.card import prevalence_words
 from evomarker.report.bedside import effects_table
 from evomarker.report.curves import MOST_CURVES, curve_blocks
 from evomarker.report.found import found_table
@@ -72,7 +73,8 @@ def write_report(folder: StudyFolder, out: Path | None = None) -> Path:
         ),
     ]
     counted, patients, classes = answer.patients_highlight(check)
-    subtitle = f"{patients} {counted.lower()} ({classes}) · {folder.record.created[:10]}"
+    day = date.fromisoformat(folder.record.created[:10])
+    subtitle = f"{patients} {counted.lower()} ({classes}) · {day.day} {day:%B %Y}"
     return write_document(out or folder.path, title(findings), subtitle, sections)
 
 
@@ -82,7 +84,10 @@ def _model(findings: Findings) -> list[Block | None]:
         return ["No method of this study gives a readable model of the markers."]
     if model is None:
         return [f"{featured} has no model refitted on all patients. refit=readable asks for one."]
-    file, holds = f"{layout.MODELS}/{featured}.json", PREVALENCE_NOTE
+    file, holds = (
+        f"{layout.MODELS}/{featured}.json",
+        "Its risks refer to these patients' mix of classes.",
+    )
     if findings.folder.cohort.outcome.binary:
         holds = f"Its risks refer to {prevalence_words(model)}."
     words = (

@@ -22,6 +22,7 @@ from evomarker.stats.kaplan_meier import median_follow_up
 
 _MARKERS_SHOWN = 15
 _MARKERS_SAVED = 200
+_FEW_CLASSES = 3
 _MOST_LEVELS = 12
 _LEAST_SPREAD_IN_PLACES = 1e-4
 
@@ -105,20 +106,25 @@ def _follow_up(cohort: Cohort) -> str | None:
     return words
 
 
-def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
+def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table | None:
     wanted = dict.fromkeys([*cohort.covariates, *first, *cohort.X.columns[:_MARKERS_SAVED]])
-    # The names of many small categories could point to patients.
+    # The names of many small categories could point to patients, and quartiles across platforms
+    # mean nothing.
     markers = [
         name
         for name in list(wanted)[:_MARKERS_SAVED]
         if name in cohort.X
+        and name not in cohort.relative
         and (cohort.X[name].dtype.kind == "f" or cohort.X[name].nunique() <= _MOST_LEVELS)
     ]
+    if not markers:
+        return None
     found = cohort_table(cohort, markers)
+    most = _MARKERS_SHOWN if len(cohort.classes) <= _FEW_CLASSES else _MARKERS_SHOWN // 2
     groups = list(found.groups.itertuples(index=False))
     names = dict(zip(cohort.classes, cohort.definition.words, strict=True))
     rows = []
-    for name in markers[:_MARKERS_SHOWN]:
+    for name in markers[:most]:
         unit = f" ({cohort.units[name]})" if name in cohort.units else ""
         for part, write in ((found.numbers, _quartiles), (found.categories, _shares)):
             own = list(part[part["marker"] == name].itertuples(index=False))
@@ -139,7 +145,7 @@ def _cohort_table(cohort: Cohort, first: Iterable[str]) -> Table:
         "Median (quartiles), or count (share), unweighted. Quartiles of fewer than "
         f"{LEAST_DESCRIBED} values are withheld."
     )
-    if (n_shown := len(markers[:_MARKERS_SHOWN])) < cohort.X.shape[1]:
+    if (n_shown := len(markers[:most])) < cohort.X.shape[1]:
         note += f" These are {n_shown} of {cohort.X.shape[1]:,} inputs, the model's first."
     if len(markers) > n_shown:
         note += f" tables/cohort.csv has {len(markers):,}."

@@ -49,7 +49,8 @@ def over_time_blocks(findings: Findings) -> list[Block | None]:
             featured, model = method == findings.featured, effects.model
             # A formula's own table, whose intervals allow for selection, is beside the formula.
             if "effects" not in model.card and (featured or len(model.inputs) > 1):
-                blocks.append(hazard_ratios_table(effects, method, trained_here=True))
+                name = findings.standings.name(method)
+                blocks.append(hazard_ratios_table(effects, method, name, trained_here=True))
             blocks += proportional_hazards_blocks(effects) if featured else []
     return blocks
 

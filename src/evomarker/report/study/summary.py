@@ -94,8 +94,15 @@ def short_formula(findings: Findings) -> Listing | None:
             lines[-1] = joined
         else:
             lines.append(line)
-    if any(one.clip for one in findings.model.inputs):
-        lines.append("Values are first clipped to ranges that the report gives.")
+    inputs = findings.model.inputs
+    steps = {
+        "normalised": any(one.counts for one in inputs),
+        "clipped": any(one.clip for one in inputs),
+        "standardised": any(one.relative or one.scale for one in inputs),
+        "cut to 0 or 1": any(one.cut is not None for one in inputs),
+    }
+    if taken := [step for step, applies in steps.items() if applies]:
+        lines.append(f"Values are first {wording.series(taken)}: see the report.")
     return Listing("", "\n".join(lines)) if len(lines) <= _MOST_LINES else None
 
 

@@ -8,13 +8,17 @@ from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Highlights
 from evomarker.report.study.answer import patients_highlight
+from evomarker.report.validation.names import plain_name
 from evomarker.report.validation.verdict import ranking_words, reasons
+from evomarker.report.weighting import weighting_note
 from evomarker.results.validation import Validation
+
+_MOST_NAMED = 20
 
 
 def highlights(validation: Validation) -> Highlights:
     check, results, source = validation.check, validation.results, validation.source
-    chosen = source.label(source.models[0].method)
+    chosen = plain_name(validation, source.models[0].method)
     items = [("The study's own choice", chosen, "not tested")]
     if method := validation.lead:
         metric = validation.ranking_metric
@@ -22,7 +26,7 @@ def highlights(validation: Validation) -> Highlights:
         where = "with training patients" if validation.new.training_rows else "in this cohort"
         interval = f"95% interval {wording.span(low, high)}" if isfinite(low) else "no interval"
         items = [
-            ("Frozen model", source.label(method), "chosen before this test"),
+            ("Frozen model", plain_name(validation, method), "chosen before this test"),
             (f"{METRICS[metric].label} {where}", wording.fixed(value), interval),
         ]
     if not results["applied"].all():
@@ -30,6 +34,13 @@ def highlights(validation: Validation) -> Highlights:
         unusable = wording.counted(len(validation.new.missing), "marker")
         items.append(("Models applied", applied, f"{unusable} unusable"))
     return Highlights([*items, patients_highlight(check)])
+
+
+def markers_words(validation: Validation) -> str | None:
+    if validation.lead is None:
+        return None
+    markers = validation.finals[validation.lead].model.scored_markers
+    return f"The model reads {wording.series(markers, most=_MOST_NAMED)}." if markers else None
 
 
 def opening_words(validation: Validation) -> list[str]:
@@ -52,14 +63,14 @@ def opening_words(validation: Validation) -> list[str]:
 
 
 def other_models_words(validation: Validation) -> list[str]:
-    source, results, paragraphs = validation.source, validation.results, []
+    results, paragraphs = validation.results, []
     summary = validation.split_summary
     for name, row in summary[summary["split_models_applied"] > 0].head(1).iterrows():
         applied, total = row["split_models_applied"], row["split_models"]
         span = wording.span(row["split_auc_min"], row["split_auc_max"])
         spread = f" (range {span})" if applied > 1 else ""
         paragraphs.append(
-            f"Of the models that {source.label(name)} fitted in the study's splits, "
+            f"Of the models from the study's splits ({plain_name(validation, str(name))}), "
             f"{applied:,.0f} of {total:,.0f} could be applied, with a median AUC of "
             f"{wording.fixed(row['split_auc_median'])}{spread}."
         )
@@ -90,13 +101,14 @@ def calls_words(validation: Validation) -> str | None:
         return None
     if not validation.source.outcome.binary:
         accuracy = wording.share(validation.estimate("accuracy"))
-        return f"The frozen {validation.lead} gave {accuracy} of the patients the right class."
+        return f"The frozen model gave {accuracy} of the patients the right class."
+    predictions = validation.held_out(validation.lead).predictions
     found, cleared = (
         wording.share(validation.estimate(one)) for one in ("sensitivity", "specificity")
     )
     return (
-        f"At its frozen threshold, {validation.lead} found {found} of the cases and cleared "
-        f"{cleared} of the others."
+        f"At its frozen threshold, it found {found} of the cases and cleared "
+        f"{cleared} of the others.{weighting_note(predictions, of_ranks=True)}"
     )
 
 

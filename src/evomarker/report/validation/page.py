@@ -1,5 +1,6 @@
 """A validation's report.html, and its summary in the terminal."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from evomarker.report.study.patients import patient_blocks, subgroup_table
 from evomarker.report.study.questions import question_points, questions_table
 from evomarker.report.validation import answer, tables
 from evomarker.report.validation.cautions import cautions
+from evomarker.report.validation.names import named, plain_name
 from evomarker.report.validation.verdict import headline, rules_table
 from evomarker.results.validation import Validation
 
@@ -74,7 +76,9 @@ def write_page(validation: Validation, out: Path) -> Path:
     withheld = len(cohort) - len(validation.finals[lead].rows) if lead else 0
     listing = []
     if lead and model and model.readable:
-        listing = model_listing(f"The frozen model of {source.label(lead)}", model, "MODEL")
+        listing = model_listing(
+            f"The frozen model ({plain_name(validation, lead)})", model, "MODEL"
+        )
     facts = {
         key.replace("_", " ").capitalize(): text for key, text in tested_facts(validation).items()
     }
@@ -84,11 +88,12 @@ def write_page(validation: Validation, out: Path) -> Path:
             *answer.opening_words(validation),
             *_questions_and_misses(validation),
             answer.highlights(validation),
+            answer.markers_words(validation),
             answer.calls_words(validation),
             cautions(validation),
-            rules_table(validation),
-            *listing,
         ),
+        section("The rules", rules_table(validation)),
+        section("The model", *listing),
         section(
             "Patients",
             answer.outcome_words(validation),
@@ -123,6 +128,9 @@ def write_page(validation: Validation, out: Path) -> Path:
 def _over_time(validation: Validation) -> list[Block | None]:
     if not (found := validation.prognoses):
         return []
+    found = replace(
+        found, held=replace(found.held, name=plain_name(validation, str(validation.lead)))
+    )
     blocks = prognosis_blocks(
         found,
         validation.new.cohort.time_column,
@@ -135,15 +143,15 @@ def _over_time(validation: Validation) -> list[Block | None]:
     rows = found.held.rows[first_of_each(found.held.predictions.patients)]
     values = normalised(raw_values(validation.new.table, model.inputs), model.inputs)
     effects = CoxEffects(*after_normalising(model, values[rows]), found.whole.take(rows))
-    ratios = hazard_ratios_table(effects, found.held.name, trained_here=False)
+    ratios = hazard_ratios_table(
+        effects, str(validation.lead), found.held.name, trained_here=False
+    )
     return [*blocks, ratios, *proportional_hazards_blocks(effects)]
 
 
 def _performance(validation: Validation) -> list[Block | None]:
     cohort, lead = validation.new.cohort, validation.lead
-    held = [
-        validation.held_out(name) for name, one in validation.finals.items() if one.model.inputs
-    ]
+    held = [named(validation, name) for name, one in validation.finals.items() if one.model.inputs]
     if not held:
         return []
     return [

@@ -11,6 +11,8 @@ from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table
 from evomarker.report.study.standings import estimates_table
+from evomarker.report.validation.names import plain_name
+from evomarker.report.weighting import weighting_note
 from evomarker.results.validation import Validation, estimate_in
 from evomarker.stats.intervals import SIGNIFICANCE
 
@@ -42,6 +44,8 @@ def finals_table(validation: Validation) -> Table:
     )
     if "O/E" in cells:
         note += " O/E is observed over expected cases."
+    if validation.finals:
+        note += weighting_note(next(iter(validation.finals.values())).predictions)
     return Table("final_models", "The final models, frozen", data.reset_index(), cells, note)
 
 
@@ -70,8 +74,9 @@ def measures_table(validation: Validation, method: str) -> Table:
     row = validation.final_results.loc[method]
     found = [(name, *astuple(estimate_in(row, name))) for name in METRICS if name in row]
     data = pd.DataFrame(found, columns=["metric", "value", "low", "high"])
-    title = f"Every measure of {validation.source.label(method)}"
+    title = f"Every measure ({plain_name(validation, method)})"
     note = "Intervals are Wilson's for plain shares, and otherwise from resampling the patients."
+    note += weighting_note(validation.finals[method].predictions, of_ranks=True)
     return estimates_table(title, data, note, validation.source.decision, count_places=0)
 
 
@@ -87,7 +92,7 @@ def tests_table(validation: Validation) -> Table | None:
         "With Holm": list(map(wording.p_value, data["p_holm"])),
     }
     note = "DeLong's test on the same patients, with any weights and repeated rows allowed for."
-    return Table("auc_tests", f"{first} against the other final models", data, cells, note)
+    return Table("auc_tests", f"Against the other final models ({first})", data, cells, note)
 
 
 def recalibration_blocks(validation: Validation) -> list[Block]:

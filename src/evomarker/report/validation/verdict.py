@@ -56,8 +56,9 @@ def reasons(validation: Validation) -> list[str]:
 def ranking_words(validation: Validation, metric: str) -> str:
     method = str(validation.lead)
     found = wording.measured(metric, validation.estimate(metric)).replace("(", "(95% interval ")
-    name = validation.source.label(method)
-    words = f"With {name} unchanged, {'the AUC' if metric == 'auc' else METRICS[metric].label} is"
+    words = (
+        f"With the model unchanged, {'the AUC' if metric == 'auc' else METRICS[metric].label} is"
+    )
     words += f" {found} here"
     if isfinite(own := validation.source.own(method, metric)):
         words += f", against {wording.fixed(own)} in its own study"
