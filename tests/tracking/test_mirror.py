@@ -181,13 +181,15 @@ def test_the_best_method_is_a_logged_model_though_it_is_a_black_box(store, study
 
     best = study.results.groupby("method").auc.mean().idxmax()
     runs = runs_of(store, study_id=study.record.id, level="method")
-    logged = {run.info.run_name: run for run in runs if run.outputs.model_outputs}
+    logged = {run.info.run_name: run for run in runs if "model_uri" in run.data.tags}
     assert best != "rule" and logged.keys() == {"rule", best}
     # Whole numbers, text among numbers and gaps are all as a laboratory gives them.
     patients = synthetic_table().astype({"LYM%": object, "CA 15-3": object})
     patients.loc[0, "LYM%"], patients.loc[1, "CA 15-3"] = "<0.5", None
     for method, run in logged.items():
-        model = open_client(store).get_logged_model(run.outputs.model_outputs[0].model_id)
+        client = open_client(store)
+        (output,) = client.get_run(run.info.run_id).outputs.model_outputs
+        model = client.get_logged_model(output.model_id)
         assert {one.key: one.value for one in model.metrics}["auc"] == run.data.metrics["auc"]
         loaded = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
         own = study.model(method)
@@ -218,7 +220,7 @@ def test_a_validation_names_its_cohort_and_model_and_is_logged_once(store, study
     assert (
         run.info.run_name == "rule on basel" and inputs.dataset_inputs[0].dataset.name == "basel"
     )
-    assert inputs.model_inputs[0].model_id == source.outputs.model_outputs[0].model_id
+    assert f"models:/{inputs.model_inputs[0].model_id}" == source.data.tags["model_uri"]
 
 
 def test_deleted_runs_and_experiments_are_made_again(store, tmp_path):

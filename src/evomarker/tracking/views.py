@@ -14,6 +14,7 @@ _METRICS = ("auc", "accuracy", "brier", "n_markers")
 _FILTERS = {
     "methods": "tags.level = 'method'",
     "splits": "",
+    "sweeps": "tags.level = 'sweep'",
     "validations": "tags.level = 'validation'",
 }
 
