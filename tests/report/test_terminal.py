@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pages import flowing, methods_study, printed, table
 from scipy import stats
-from studies import synthetic_cohort
+from studies import THREE_FOLDS, synthetic_cohort
 
+from evomarker import run_study
 from evomarker.report.render.blocks import Listing, Table
 from evomarker.report.render.printing import print_blocks, table_lines
 from evomarker.report.study.terminal import print_study
@@ -18,6 +19,14 @@ def test_it_fits_80_columns_and_ends_with_the_model_and_the_answers(study):
     assert sorted(order, key=text.index) == order
     ranked = table(study.path, "comparison").method.tolist()
     assert [line.split()[0] for line in text.split("-\n")[1].splitlines()[:5]] == ranked
+
+
+def test_a_study_of_ten_methods_takes_about_thirty_lines(tmp_path, capsys):
+    methods = {"formula": "formula", "best_marker": "best_marker"}
+    methods |= {f"null_{at}": "majority" for at in range(8)}
+    words = ["tracking=none", *THREE_FOLDS]
+    run_study(synthetic_cohort(), model=methods, overrides=words, out=tmp_path, jobs=1)
+    assert len(capsys.readouterr().out.splitlines()) <= 32
 
 
 def test_names_are_neither_markup_nor_terminal_codes():

@@ -21,7 +21,7 @@ from evomarker.report.render.printing import print_blocks
 from evomarker.report.study import answer
 from evomarker.report.study.page import ranking_figure
 from evomarker.report.study.standings import Standings, comparison_table
-from evomarker.report.weighting import weighting_note
+from evomarker.report.weighting import weighting_note, weighting_notes
 from evomarker.results import layout
 from evomarker.results.folder import StudyFolder
 
@@ -137,15 +137,15 @@ def _tests_table(
 
 
 def _standings(studies: dict[str, StudyFolder], metric: str) -> Standings:
-    tables, summaries, leaky, weighted = [], [], [], []
+    tables, summaries, leaky, weighted = [], [], [], {}
     for name, folder in studies.items():
         labels = _method_labels(name, folder)
         tables.append(folder.comparable.assign(method=folder.comparable["method"].map(labels)))
         summaries.append(folder.summary.assign(method=folder.summary["method"].map(labels)))
-        weighted.append(weighting_note(folder.held_out(folder.fits[0].method).predictions))
+        weighted[name] = weighting_note(folder.held_out(folder.fits[0].method).predictions)
         leaky += [labels[one.name] for one in folder.record.methods if one.leaky]
     results, summary = (pd.concat(parts, ignore_index=True) for parts in (tables, summaries))
-    return Standings(results, summary, metric, leaky, weighting="".join(dict.fromkeys(weighted)))
+    return Standings(results, summary, metric, leaky, weighting=weighting_notes(weighted))
 
 
 def _refusal(identities: Sequence[tuple[str, str]]) -> str:

@@ -24,7 +24,12 @@ def front_blocks(findings: Findings) -> list[Block]:
     if refit is None or len(refit.front) < 2:
         return []
     metric = "auc" if metric == "n_markers" else metric
-    held_out = Standings(findings.folder.front_results, findings.folder.front_summary, metric)
+    held_out = Standings(
+        findings.folder.front_results,
+        findings.folder.front_summary,
+        metric,
+        weighting=findings.standings.weighting,
+    )
     points = {layout.front_name(method, at): point for at, point in enumerate(refit.front)}
     estimates = {
         f"{name} ({wording.counted(len(point.markers), 'marker')})": held_out.estimate(name)
@@ -85,4 +90,5 @@ def _table(points: dict[str, FrontPoint], held_out: Standings) -> Table:
         "clip. Its figure is the mean of the formulas of that size in the splits, on their "
         "held-out patients. Choosing a size by these figures adds a little optimism."
     )
+    note += held_out.weighting
     return Table("front", "The model at each size", data, cells, note, ("Markers",))

@@ -126,8 +126,9 @@ def convergence_blocks(findings: Findings) -> list[Block]:
     if not searches:
         return []
     return [
-        "Each curve is a search's own loss or merit, on its training rows. It shows whether the "
-        "search had levelled off, and says nothing of performance on new patients.",
+        "Each curve is a search's own loss or merit on its training rows, as the median and "
+        "quartiles over the splits. It shows whether the search had levelled off, and says "
+        "nothing of performance on new patients.",
         *(_convergence(findings, name) for name in _one_of_each_model(findings, searches)),
     ]
 
@@ -147,6 +148,5 @@ def _convergence(findings: Findings, method: str) -> Figure:
         axes.locator_params(nbins=5)
         axes.locator_params(axis="x", integer=True)
 
-    note = "The median and quartiles over the splits." if len(runs) > 1 else ""
     title = wording.sentence(findings.standings.name(method)).removesuffix(".")
-    return draw(f"search_{method}", title, note, paint, size=(3.3, 1.7), left=0.72)
+    return draw(f"search_{method}", title, "", paint, size=(3.3, 1.7), left=0.72)

@@ -13,6 +13,7 @@ from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.metrics import AT_A_TARGET, COUNTS, METRICS
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Table
+from evomarker.report.weighting import weighting_notes
 from evomarker.stats.intervals import Estimate
 
 LEAKY_NOTE = (
@@ -118,7 +119,7 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
     counts = sorted(set(data["n_splits"]))
     over = "the splits finished" if len(counts) > 1 else wording.counted(counts[0], "split")
     note = f"Means on held-out patients, over {over}."
-    note += "".join(dict.fromkeys(one.weighting for one in groups))
+    note += weighting_notes({f"Group {at}": one.weighting for at, one in enumerate(groups, 1)})
     if len(counts) > 1:
         cells["Splits"] = list(map(str, data["n_splits"]))
     if metric in AT_A_TARGET:
@@ -131,7 +132,7 @@ def comparison_table(groups: Sequence[Standings]) -> Table:
         note += " Intervals allow for the overlap between splits."
     title = f"Methods ranked by {wording.metric_words(metric)}"
     marked = 0 if not several and len(groups[0].ranks) > 1 else None
-    # A sweep's jobs have names of several words, which may wrap.
+    # Plain names, and those of a sweep's jobs, may wrap.
     words = ("Method",) if any(" " in name for name in data["method"]) else ()
     return Table("comparison", title, data, cells, note, words, marked, METRICS[second].label)
 
