@@ -138,3 +138,11 @@ def test_a_model_of_version_1_is_judged_by_its_usual_ranges():
     changes = {"CA-125": 50_000}, {"Age": 95}, {"Age": -45}, {"HE4": 0.07}, {"CEA": -999}
     found = model.predictions(pd.DataFrame([usual | change for change in changes]))
     assert found.risk.isna().tolist() == [False, False, True, True, True]
+
+
+def test_the_top_of_an_assays_range_is_a_code_only_where_it_is_implausible():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"PSA": rng.lognormal(1, 1.5, 300), "BMI": rng.normal(26, 4, 300)})
+    fitted = LogisticClassifier(random_state=0).fit(X, X.PSA + X.BMI > 30).model_
+    found = fitted.predictions(pd.DataFrame({"PSA": [999.9, 4, 9999], "BMI": [26, 999.9, 26]}))
+    assert found.risk.notna().tolist() == [True, False, False]

@@ -23,7 +23,8 @@ UNDEFINED = "the score is the fallback: the formula is undefined for these value
 UNADAPTED = "the model does not know this laboratory's scale: run evomarker adapt"
 MOST_NOTES = 8
 _SHORT_NINES = (9, 99, 99.9)
-_LONG_NINES = (999, 9999, 99999, 999999, 9999999, 999.9, 9999.9)
+# 999.9 is also the top of many an assay's range, so it is a code only where it is implausible.
+_LONG_NINES = (999, 9999, 99999, 999999, 9999999)
 _SURE_CODES = (-9999, -999, -99, 999, 9999, 99999, 999999)
 
 
