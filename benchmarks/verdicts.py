@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from evomarker.evaluation.verdict import checks_of_two_classes, judge
+from evomarker.evaluation.external.verdict import checks_of_two_classes, judge
 from evomarker.stats.calibration import calibration
 from evomarker.stats.discrimination import auc
 from evomarker.stats.intervals import Estimate

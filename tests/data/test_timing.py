@@ -6,8 +6,8 @@ from support import shared_file
 
 from evomarker import read_cohort
 from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.outcome.timing import unit_in_name
 from evomarker.data.prepared import cohort_hash, save_cohort
-from evomarker.data.timing import unit_in_name
 from evomarker.errors import ConfigError, DataError
 from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import risk_words, round_horizon

@@ -5,12 +5,12 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from evomarker.evaluation.external import (
+from evomarker.evaluation.external.inference import (
     delong,
     fisher_p,
     metric_intervals,
 )
-from evomarker.evaluation.recalibration import recalibrate
+from evomarker.evaluation.external.recalibration import recalibrate
 from evomarker.stats.intervals import wilson
 
 OTHER_SCORE = PATIENT * 11 % 13 - TIED.time

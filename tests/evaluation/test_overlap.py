@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evomarker.evaluation.overlap import fingerprint, fingerprinted_rows, shared_rows
+from evomarker.evaluation.external.overlap import fingerprint, fingerprinted_rows, shared_rows
 
 
 def cohort(n, seed):

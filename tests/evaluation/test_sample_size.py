@@ -6,7 +6,7 @@ from evaluation_cases import predictions_of
 from pytest import approx
 from scipy import special, stats
 
-from evomarker.evaluation import sample_size
+from evomarker.evaluation.external import sample_size
 from evomarker.outcomes import TimeToEvent
 
 GRID = (np.arange(200_000) + 0.5) / 200_000

@@ -5,7 +5,7 @@ import pytest
 from evaluation_cases import predictions_of
 from scipy.special import softmax
 
-from evomarker.evaluation import verdict
+from evomarker.evaluation.external import verdict
 from evomarker.stats.intervals import Estimate
 
 RIGHT = Estimate(1.05, 0.9, 1.2)

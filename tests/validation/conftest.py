@@ -2,11 +2,11 @@ from itertools import islice
 
 import pytest
 
-from evomarker.evaluation import external
+from evomarker.evaluation.external import inference
 
 
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch, tmp_path):
-    every = external.resample_patients
-    monkeypatch.setattr(external, "resample_patients", lambda *given: islice(every(*given), 40))
+    every = inference.resample_patients
+    monkeypatch.setattr(inference, "resample_patients", lambda *given: islice(every(*given), 40))
     monkeypatch.chdir(tmp_path)

@@ -35,6 +35,7 @@ class MarkerMatch:
 
     columns: tuple[str, ...]
     by: str
+    mapped: bool = False
 
 
 def match_markers(
@@ -160,7 +161,7 @@ def _mapped(markers: Sequence[str], raw: RawTable, table: RawTable) -> dict[str,
             "of the cohort's probes."
         )
     by = f"the map, from {left} to {right}"
-    return {marker: MarkerMatch(tuple(columns), by) for marker, columns in joined.items()}
+    return {marker: MarkerMatch(tuple(own), by, mapped=True) for marker, own in joined.items()}
 
 
 def _join(

@@ -7,8 +7,8 @@ import numpy as np
 
 from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort, Note
+from evomarker.data.outcome.timing import horizon_names
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.timing import horizon_names
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes, Coding, Outcome, TimeToEvent
 from evomarker.outcomes.horizons import DAYS_IN, round_horizon

@@ -120,9 +120,7 @@ def _shared_markers(
         for by, count in pd.Series([one.by for one in matches.values()]).value_counts().items():
             if by != "name":
                 notes.append(Note("columns read", count, f"of {name} matched by {by}"))
-    if probe_map and not any(
-        one.by.startswith("the map") for m in found.values() for one in m.values()
-    ):
+    if probe_map and not any(one.mapped for m in found.values() for one in m.values()):
         raise ConfigError(f"{probe_map} pairs no marker of {first_name} with another cohort's.")
     kept = [marker for marker in markers if marker in shared]
     tables = {first_name: first.X[kept]}

@@ -17,11 +17,11 @@ from evomarker.data.checks.patients import group_repeated_patients
 from evomarker.data.cohort import Cohort, Note
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.formats.redcap import merged_records
-from evomarker.data.labelled_rows import labelled_rows
+from evomarker.data.outcome.labelled_rows import labelled_rows
+from evomarker.data.outcome.target import NO_OUTCOME, read_target
 from evomarker.data.problems import Problems
 from evomarker.data.references import is_tumour_marker, read_references
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.target import NO_OUTCOME, read_target
 from evomarker.errors import ConfigError, DataError, listing
 
 _DATE_HEADING = re.compile(

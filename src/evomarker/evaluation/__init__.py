@@ -12,7 +12,7 @@ from evomarker.evaluation.comparison import (
     summarise,
 )
 from evomarker.evaluation.curves import calibration_bins, decision_curve, roc_curve
-from evomarker.evaluation.external import delong
+from evomarker.evaluation.external.inference import delong
 from evomarker.evaluation.permutation import permutation_p
 from evomarker.evaluation.stability import nogueira, selection_frequency
 from evomarker.stats.calibration import calibration

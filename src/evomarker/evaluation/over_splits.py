@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from evomarker.evaluation.curves import rows_of_each
 from evomarker.evaluation.decision import weights_at
-from evomarker.evaluation.external import share_intervals
+from evomarker.evaluation.external.inference import share_intervals
 from evomarker.evaluation.metrics import METRICS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.stats.discrimination import ratio

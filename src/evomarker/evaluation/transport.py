@@ -38,7 +38,7 @@ def by_cohort(held: HeldOut, names: Sequence[str]) -> pd.DataFrame:
     rows = []
     for split in np.unique(held.splits):
         own = held.predictions.take(held.splits == split)
-        value, n_events = own.metric(ranking_measure(own.outcome)), int(_events(own.outcome).sum())
+        value, n_events = own.metric(ranking_measure(own.outcome)), int(own.outcome.cases.sum())
         rows.append((names[split], len(own), n_events, value, *_logit_with_error(own, value)))
     table = pd.DataFrame(rows, columns=["cohort", "rows", "events", "value", "logit", "error"])
     margin = Z * table["error"]
@@ -57,15 +57,11 @@ def across_cohorts(table: pd.DataFrame) -> dict[str, float]:
     return {"cohorts": len(usable), **named, "tau2": found.between, "i2": found.i_squared}
 
 
-def _events(outcome: Outcome) -> np.ndarray:
-    return outcome.event if isinstance(outcome, TimeToEvent) else outcome.y > 0
-
-
 def _logit_with_error(own: Predictions, value: float) -> tuple[float, float]:
     """For two classes by Newcombe's (2006) formula, and otherwise by resampling patients."""
     if np.isnan(value):
         return np.nan, np.nan
-    events = _events(own.outcome)
+    events = own.outcome.cases
     cases, others = (max(len(np.unique(own.patients[one])), 1) for one in (events, ~events))
     # Half a pair from the bounds, so that a perfect ranking has a logit.
     least = 0.5 / (cases * others + 1)
@@ -113,7 +109,7 @@ def marker_effects(
 
 
 def _effect(values: np.ndarray, outcome: Outcome) -> tuple[float, float]:
-    events, ones = _events(outcome), np.ones(len(values))
+    events, ones = outcome.cases, np.ones(len(values))
     timed = isinstance(outcome, TimeToEvent)
     if not (values.any() and events.any() and (timed or not events.all())):
         return np.nan, np.nan

@@ -44,6 +44,11 @@ class Outcome(ABC):
         """False for rows whose class was never seen."""
 
     @property
+    def cases(self) -> np.ndarray:
+        """True for rows of the last class or, over time, with the event at any time."""
+        return self.y == len(self.labels) - 1
+
+    @property
     def strata(self) -> np.ndarray:
         """What a split shares out evenly: each class, and the rows of unknown class."""
         return np.where(self.known, self.y, len(self.labels))

@@ -66,6 +66,10 @@ class TimeToEvent(Outcome):
     def event(self) -> np.ndarray:
         return self.cause == 1
 
+    @property
+    def cases(self) -> np.ndarray:
+        return self.event
+
     @cached_property
     def competing(self) -> np.ndarray:
         return self.cause > 1

@@ -12,15 +12,15 @@ import pandas as pd
 from evomarker.data.checks.cohort_check import CohortCheck, check_cohort
 from evomarker.data.cohort import Cohort
 from evomarker.data.marker_names import MarkerMatch
-from evomarker.evaluation import verdict as rules
 from evomarker.evaluation.comparison import holm
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.describe import marker_shift
+from evomarker.evaluation.external import verdict as rules
+from evomarker.evaluation.external.recalibration import recalibrate
 from evomarker.evaluation.over_splits import share_of_cases
 from evomarker.evaluation.over_time import Prognoses, risk_groups, times_to_judge
 from evomarker.evaluation.paired import paired_difference
 from evomarker.evaluation.predictions import HeldOut, Predictions
-from evomarker.evaluation.recalibration import recalibrate
 from evomarker.model.hazard import HazardLink
 from evomarker.model.inputs import Input
 from evomarker.model.model import Model

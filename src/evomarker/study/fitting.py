@@ -17,8 +17,8 @@ from evomarker.config.methods import build_learner
 from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
 from evomarker.evaluation.decision import choose_threshold
+from evomarker.evaluation.external.overlap import fingerprint
 from evomarker.evaluation.over_time import training_facts
-from evomarker.evaluation.overlap import fingerprint
 from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.base import Learned

@@ -9,9 +9,9 @@ import numpy as np
 from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable, folded
+from evomarker.data.outcome.target import Target, read_target
 from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
-from evomarker.data.target import Target, read_target
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes, OutcomeDefinition
 from evomarker.outcomes.horizons import by_horizon

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evomarker.errors import DataError
-from evomarker.evaluation.external import fisher_p, metric_intervals
+from evomarker.evaluation.external.inference import fisher_p, metric_intervals
 from evomarker.evaluation.metrics import COUNTS
 from evomarker.evaluation.predictions import Predictions
 from evomarker.model.inputs import Input

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from evomarker.data.cohort import Cohort
-from evomarker.data.timing import LONGEST_LIFE
+from evomarker.data.outcome.timing import LONGEST_LIFE
 from evomarker.errors import DataError
 from evomarker.evaluation.over_time import long_follow_up
 from evomarker.outcomes import TimeToEvent

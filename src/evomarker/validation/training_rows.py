@@ -9,7 +9,7 @@ import pandas as pd
 from evomarker.data.cohort import Cohort
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.marker_names import find_markers
-from evomarker.evaluation.overlap import candidates, fingerprinted_rows, shared_rows
+from evomarker.evaluation.external.overlap import candidates, fingerprinted_rows, shared_rows
 from evomarker.model.card import values_hash
 from evomarker.results.validation import FrozenModels
 

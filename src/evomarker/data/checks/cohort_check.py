@@ -211,8 +211,7 @@ def _site_counts(cohort: Cohort) -> tuple[SiteCount, ...]:
     if cohort.platforms != "same":
         refuse_other_units(cohort.X, sites, cohort.relative)
     names = cohort.annotations[cohort.site].groupby(sites).first()
-    cases = outcome.event if isinstance(outcome, TimeToEvent) else cohort.y == cohort.y.max()
-    rows, events = np.bincount(sites), np.bincount(sites, cases)
+    rows, events = np.bincount(sites), np.bincount(sites, outcome.cases)
     nameable = count_patients(sites, cohort.groups, len(rows)) >= LEAST_PATIENTS
     return tuple(
         SiteCount(name=str(name), rows=int(rows[at]), cases=int(events[at]))

@@ -13,8 +13,8 @@ from evomarker.data.formats.gene_rows import from_block, sample_columns, texts, 
 from evomarker.data.formats.maxquant import is_protein_groups, protein_groups
 from evomarker.data.formats.raw_table import NUMBER, RawTable
 from evomarker.data.formats.sample_ids import Ids, Pairing, pair
+from evomarker.data.outcome.row_loss import ACCEPT
 from evomarker.data.problems import Problems, gathering
-from evomarker.data.row_loss import ACCEPT
 from evomarker.errors import DataError, listing
 
 SAMPLE = "sample"

@@ -18,8 +18,8 @@ from evomarker.data.laboratory.scaling import within_ranges
 from evomarker.data.laboratory.settings import LaboratorySettings
 from evomarker.data.laboratory.synthetic import ID_PREFIX, synthetic_export
 from evomarker.data.laboratory.windows import merge_samples
+from evomarker.data.outcome.row_loss import ACCEPT, uneven_loss
 from evomarker.data.roles import cohort_from_table
-from evomarker.data.row_loss import ACCEPT, uneven_loss
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 

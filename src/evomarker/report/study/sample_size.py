@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from evomarker.evaluation.external.sample_size import WIDTHS, validation_sizes
 from evomarker.evaluation.metrics import METRICS
-from evomarker.evaluation.sample_size import WIDTHS, validation_sizes
 from evomarker.outcomes import TimeToEvent
 from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording

@@ -5,8 +5,8 @@ from dataclasses import astuple
 
 import pandas as pd
 
+from evomarker.evaluation.external.recalibration import LEAST_TO_RECALIBRATE
 from evomarker.evaluation.metrics import METRICS
-from evomarker.evaluation.recalibration import LEAST_TO_RECALIBRATE
 from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table

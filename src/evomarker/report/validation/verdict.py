@@ -4,9 +4,9 @@ from math import isfinite
 
 import pandas as pd
 
-from evomarker.evaluation import verdict as rules
+from evomarker.evaluation.external import verdict as rules
+from evomarker.evaluation.external.verdict import RiskCheck, Verdict
 from evomarker.evaluation.metrics import METRICS
-from evomarker.evaluation.verdict import RiskCheck, Verdict
 from evomarker.outcomes.horizons import risk_words
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Table

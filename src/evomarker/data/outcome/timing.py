@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from evomarker.data.cohort import Note
-from evomarker.data.follow_up import FollowUp
+from evomarker.data.outcome.follow_up import FollowUp
 from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import listing

@@ -8,12 +8,10 @@ import pandas as pd
 from evomarker.data.cells.columns import number_block
 from evomarker.data.cells.labels import label_key
 from evomarker.data.cohort import Note
-from evomarker.data.follow_up import read_follow_up
 from evomarker.data.formats.raw_table import RawTable
-from evomarker.data.problems import Problems
-from evomarker.data.row_loss import ACCEPT, uneven_loss
-from evomarker.data.settings import DatasetSettings
-from evomarker.data.target import (
+from evomarker.data.outcome.follow_up import read_follow_up
+from evomarker.data.outcome.row_loss import ACCEPT, uneven_loss
+from evomarker.data.outcome.target import (
     Target,
     ask_for_positive,
     check_controls,
@@ -23,7 +21,9 @@ from evomarker.data.target import (
     target_labels,
     without_rare_classes,
 )
-from evomarker.data.timing import timed_outcome
+from evomarker.data.outcome.timing import timed_outcome
+from evomarker.data.problems import Problems
+from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError
 from evomarker.outcomes import Classes, Coding, Outcome
 

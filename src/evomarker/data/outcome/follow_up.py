@@ -10,8 +10,8 @@ from evomarker.data.cells.columns import number_block
 from evomarker.data.cells.missing_codes import without_codes
 from evomarker.data.cohort import Note
 from evomarker.data.formats.raw_table import RawTable
+from evomarker.data.outcome.row_loss import ACCEPT, uneven_loss
 from evomarker.data.problems import Problems
-from evomarker.data.row_loss import ACCEPT, uneven_loss
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import DataError, listing
 

@@ -1,0 +1,1 @@
+"""Reading the outcome from its columns: classes, follow-up, and the rows that have none."""

@@ -1,0 +1,1 @@
+"""The statistics of a frozen model on patients that it never saw."""
