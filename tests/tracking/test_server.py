@@ -16,7 +16,8 @@ from studies import LOCAL, answers, free_port, quick_study, serving, synthetic_t
 from support import system_program
 
 from evomarker.tracking.serving import postgres_programs
-from evomarker.tracking.store import find_runs, open_client
+from evomarker.tracking.settings import sqlite_uri
+from evomarker.tracking.store import experiment_id, find_runs, open_client
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +60,21 @@ def restored(model, store, home):
             yield score
         finally:
             os.killpg(server.pid, signal.SIGKILL)
+
+
+def test_the_ui_needs_no_posix_and_ends_on_its_link_once_it_is_ready(tmp_path):
+    store = sqlite_uri(tmp_path / "mlflow.db")
+    experiment_id(open_client(store), "ovarian")
+    script = "import os, signal; del signal.SIGHUP, os.killpg; import evomarker.__main__"
+    command = [sys.executable, "-c", script, "ui", "--port", str(port := free_port())]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            link = next(line.strip() for line in ui.stdout if "http://" in line)
+            assert link.endswith("viewStateShareKey=methods") and answers(link)
+        finally:
+            ui.terminate()
+        assert (ui.stdout.read(), ui.wait()) == ("", 0)
+    assert not answers(f"http://127.0.0.1:{port}/health")
 
 
 def test_a_study_outlasts_a_server_that_is_down_and_keeps_patients_off_it(
