@@ -367,6 +367,13 @@ def test_calculator_keeps_names_as_text_and_loads_nothing():
     assert "default-src 'none'" in page and not re.search("https?:", page)
 
 
+def test_calculator_suits_phones_and_older_browsers():
+    page = text_of(marker_formula(), "html")
+    fields = re.findall(r"<input [^>]*>", page)
+    assert fields and all('inputmode="decimal"' in one for one in fields)
+    assert "light-dark(" not in page
+
+
 def test_latex_is_balanced_and_escapes_names():
     for model in models(30):
         source = re.sub(r"\\[{}%&#$_\\]", "", text_of(model, "latex").partition("\n")[2])

@@ -209,10 +209,16 @@ class StudyFolder:
         """Version 1 weighted the patients to a stated prevalence, and left their risks behind."""
         return self.record.version == 1 and self.decision.prevalence is not None
 
+    @cached_property
+    def _rows_of(self) -> dict[Any, Any]:
+        """Each method's places in `predictions`."""
+        return self.predictions.groupby("method").indices
+
     def held_out(self, method: str, split: int | None = None) -> HeldOut:
         """The method's predictions in all its splits, or in one."""
-        cohort, table = self.cohort, self.predictions
-        table = table[(table["method"] == method) & (split is None or table["split"] == split)]
+        cohort, table = self.cohort, self.predictions.iloc[self._rows_of.get(method, [])]
+        if split is not None:
+            table = table[table["split"] == split]
         rows, splits = table["row"].to_numpy(), table["split"].to_numpy()
         if cohort.outcome.binary:
             scores = table["score"].to_numpy(float)
