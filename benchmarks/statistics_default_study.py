@@ -115,7 +115,7 @@ def against_references(studies, true_auc, rng):
 
 
 def figures(studies, rng):
-    """True AUCs, and percentages. An interval that misses the truth is a false alarm about it."""
+    """True AUCs, and percentages. An interval misses where it excludes the true difference."""
     truth = pd.DataFrame(truths for _, _, truths in studies).mean()
     own = truth["formula"]
     found = {f"true AUC, {name}": 100 * value for name, value in truth.items()}
@@ -129,8 +129,9 @@ def figures(studies, rng):
         ran = [(held, truths) for _, held, truths in studies if name in held]
         gap = np.mean([truths["formula"] - truths[name] for _, truths in ran])
         tests = pd.DataFrame(paired_difference(one["formula"], one[name], "auc") for one, _ in ran)
-        found[f"false alarms, {kind}"] = 100 * ((gap < tests.low) | (tests.high < gap)).mean()
-        found[f"better, {kind}"] = 100 * (tests.answer == "better").mean()
+        found[f"interval misses, {kind}"] = 100 * ((gap < tests.low) | (tests.high < gap)).mean()
+        for answer in ("better", "worse"):
+            found[f"{answer}, {kind}"] = 100 * (tests.answer == answer).mean()
     return found
 
 

@@ -84,9 +84,10 @@ def test_an_aucs_interval_is_no_narrower_than_its_patients_allow():
         np.tile(Y, 2), np.tile(SCORE, 2), np.arange(160) // 80, patients=np.arange(160) % 80
     )
     value, alone = roc_auc_score(Y, SCORE), delong(Y, SCORE, 0 * SCORE)
-    for corrected, margin in ((0.001, np.sqrt(2) * (alone.high - alone.difference)), (0.3, 0.3)):
-        found = widened_auc(twice, Estimate(value, value - corrected, value + corrected))
-        assert logit(value) - logit(found.low) == approx(margin / (value - value**2))
+    narrow, wide = (Estimate(value, value - margin, value + margin) for margin in (0.001, 0.3))
+    margin = np.sqrt(2) * (alone.high - alone.difference) / (value - value**2)
+    assert logit(widened_auc(twice, narrow).low) == approx(logit(value) - margin)
+    assert widened_auc(twice, wide) == wide
 
 
 def test_a_c_index_has_the_error_of_rs_survival():

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from pages import AWKWARD, Page, flowing, methods_study, table
 from scipy import stats
-from scipy.special import logit
 from studies import quick_study, synthetic_cohort, synthetic_table
 from support import system_program
 from synthetic_models import model_of
@@ -97,7 +96,7 @@ def test_the_comparison_agrees_with_the_formulas(study):
     margin = stats.t.ppf(0.975, 2) * aucs.formula.std() * inflation
     mean = aucs.formula.mean()
     assert shown.auc.formula == pytest.approx(mean)
-    assert logit(shown.auc_low.formula) == pytest.approx(logit(mean) - margin / (mean - mean**2))
+    assert shown.auc_low.formula == pytest.approx(mean - margin)
     assert shown["rank"].idxmin() == aucs.drop(columns="peeking").mean().idxmax()
 
     tests = table(study.path, "paired_tests")

@@ -87,7 +87,7 @@ def paired_difference(
 
 
 def widened_auc(held: HeldOut, corrected: Estimate) -> Estimate:
-    """The wider of a method's `corrected` t interval and that of its patients' doubled variance.
+    """A method's `corrected` t interval, widened to span that of its patients' doubled variance.
 
     The spread of ten splits is often too small by chance, and an AUC near 1 is skewed. Either can
     make the t interval cover the truth less than 90% of the time.
@@ -95,8 +95,8 @@ def widened_auc(held: HeldOut, corrected: Estimate) -> Estimate:
     if not corrected.low < corrected.value:
         return corrected
     variance = 2 * _variance_of_means([held.predictions], held.splits, _auc_means)
-    margin = max(corrected.value - corrected.low, corrected.high - corrected.value)
-    return on_log_odds(corrected.value, max(margin, Z * sqrt(variance)))
+    own = on_log_odds(corrected.value, Z * sqrt(variance))
+    return Estimate(own.value, min(own.low, corrected.low), max(own.high, corrected.high))
 
 
 def _in_common(first: HeldOut, second: HeldOut) -> tuple[Predictions, Predictions, np.ndarray]:

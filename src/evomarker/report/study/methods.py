@@ -123,9 +123,8 @@ def _analysis(findings: Findings) -> str:
     else:
         words.append(
             "Means over the splits were given 95% intervals with the variance correction of "
-            "Nadeau and Bengio (2003). That of the AUC was on the log-odds scale, with twice "
-            "DeLong's variance where that was wider. They describe the procedure, not one fitted "
-            "model."
+            "Nadeau and Bengio (2003). That of the AUC was widened to span one from twice "
+            "DeLong's variance. They describe the procedure, not one fitted model."
         )
     if not folder.questions.empty:
         words.append(_test_words(findings))
