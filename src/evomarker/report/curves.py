@@ -105,7 +105,7 @@ def _roc_by_class(held: HeldOut) -> Figure:
         for at, name in enumerate(found.classes)
         if (found.y == at).any()
     }
-    note = "Each class against all the others. Nearer the top left is better."
+    note = "A curve sets one class against the rest. Nearer the top left is better."
     return _roc_figure(f"ROC curves ({held.name})", note, lines, band=False)
 
 

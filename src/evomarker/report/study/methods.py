@@ -177,7 +177,9 @@ def _method_words(method: MethodRecord) -> str:
     parts += [words.format(given[key]) for key, words in _LIMITS.items() if given.get(key)]
     if settings.get("tuning"):
         parts.append("tuned by Optuna inside each split")
-    return f"{wording.sentence(', '.join(filter(None, parts)))} {method.about.description}".strip()
+    # A description speaks of the markers, which the covariates alone are without.
+    description = "" if inputs == "covariates" else method.about.description
+    return f"{wording.sentence(', '.join(filter(None, parts)))} {description}".strip()
 
 
 def provenance_table(findings: Findings) -> Table:

@@ -1,5 +1,8 @@
 """A study of a time to an event: the featured method over time, and its model's assumption."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 from typing import cast
 
@@ -21,7 +24,7 @@ from evomarker.report.prognosis import (
     AT_EACH_HORIZON,
     prognosis_blocks,
 )
-from evomarker.report.render.blocks import Block
+from evomarker.report.render.blocks import Block, Table
 from evomarker.report.study.findings import Findings
 from evomarker.stats.intervals import Estimate, corrected_mean
 
@@ -52,7 +55,19 @@ def over_time_blocks(findings: Findings) -> list[Block | None]:
                 name = findings.standings.name(method)
                 blocks.append(hazard_ratios_table(effects, method, name, trained_here=True))
             blocks += proportional_hazards_blocks(effects) if featured else []
-    return blocks
+    return list(_each_note_once(blocks))
+
+
+def _each_note_once(blocks: list[Block | None]) -> Iterator[Block | None]:
+    """The tables of several methods' hazard ratios share the first one's explanations."""
+    said: set[str] = set()
+    for block in blocks:
+        if isinstance(block, Table) and block.name.startswith("hazard_ratios"):
+            sentences = re.split(r"(?<=\.) ", block.note)
+            yield replace(block, note=" ".join(one for one in sentences if one not in said))
+            said.update(sentences)
+        else:
+            yield block
 
 
 def _cox_effects(findings: Findings, method: str, outcome: TimeToEvent) -> CoxEffects | None:
