@@ -43,12 +43,12 @@ class Cost:
     megabytes: float
 
 
-def command_cost(*arguments, cwd, **environment):
+def command_cost(*arguments, cwd, python=sys.executable, **environment):
     """Run Python with these arguments, start-up included."""
     environment = os.environ | ONE_THREAD | environment
     began = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, *arguments], cwd=cwd, env=environment, stdout=subprocess.DEVNULL
+        [python, *arguments], cwd=cwd, env=environment, stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

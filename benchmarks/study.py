@@ -1,17 +1,29 @@
-"""Whole studies from the command line: against Weka, from a cold cache, and on two workers."""
+"""Whole studies from the command line: against Weka or another install, and on two workers."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from common import command_cost
+from common import SHARED, command_cost
 from weka import run_weka
 
 from evomarker.results.folder import StudyFolder
 
 STUDY = ("-m", "evomarker", "study")
 NKI = (*STUDY, "experiment=vanneschi2011", "--jobs", "1")
+# Each cohort's flags, and what this install is told beside them.
+COHORTS = {
+    "platelets": (
+        "counts/platelets_gse68086.csv.gz --target class --id id",
+        "~methods.points ~methods.signature ~methods.lasso",  # 0.1.0 has none of these.
+    ),
+    "ovarian": (
+        "clinical/ovarian_lu2020.csv --target cancer --id SUBJECT_ID --ignore paper_split,NEU",
+        "",
+    ),
+}
 
 
 def megabytes(*paths):
@@ -56,14 +68,37 @@ def two_workers(folder, n_repeats):
         print(f"Two {compute} workers: {two:.0f} s, {one / two:.2f}x.")
 
 
+def against_install(folder, other, cohorts, jobs, n_runs):
+    for name in cohorts:
+        (file, *flags), own = (words.split() for words in COHORTS[name])
+        if not (data := SHARED / "data" / file).exists():
+            sys.exit("Skipped: set EVOMARKER_SHARED to the folder of public cohorts.")
+        costs = {other: [], sys.executable: []}
+        for _ in range(n_runs):
+            for python, words in ((other, []), (sys.executable, own)):
+                study = (*STUDY, "--data", data, *flags, *words, "--jobs", jobs)
+                empty = tempfile.mkdtemp(dir=folder)
+                costs[python].append(command_cost(*study, cwd=empty, python=python))
+        for key, unit in (("cpu", "CPU s"), ("wall", "s of wall time"), ("megabytes", "MB")):
+            old, new = (min(getattr(one, key) for one in runs) for runs in costs.values())
+            print(f"{name}: {old:.1f} to {new:.1f} {unit}, {old / new:.2f}x.", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["weka", "workers"])
+    parser.add_argument("part", choices=["weka", "workers", "against"])
+    parser.add_argument("other", nargs="?", help="to run against: the Python of evomarker 0.1.0")
+    parser.add_argument("--cohorts", nargs="+", choices=COHORTS, default=list(COHORTS))
+    parser.add_argument("--jobs", default="2", help="the workers of both installs")
+    parser.add_argument("--runs", type=int, default=2, help="the first may compile kernels")
     parser.add_argument("--weka-splits", type=int, default=50, help="scaled up to 50")
     parser.add_argument("--repeats", type=int, default=35, help="of five folds, for workers")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "weka":
             against_weka(Path(scratch), start_up(Path(scratch)), arguments.weka_splits)
-        else:
+        elif arguments.part == "workers":
             two_workers(Path(scratch), arguments.repeats)
+        else:
+            other = Path(arguments.other or parser.error("name the other Python")).absolute()
+            against_install(scratch, other, arguments.cohorts, arguments.jobs, arguments.runs)

@@ -14,7 +14,8 @@ from support import shared_file
 
 from evomarker import load_model
 from evomarker.errors import ConfigError, DataError
-from evomarker.learners.baselines.boosting import BoostingClassifier, booster_trees
+from evomarker.learners.baselines.boosted_trees import Booster
+from evomarker.learners.baselines.boosting import BoostingClassifier
 from evomarker.learners.baselines.linear import LinearClassifier
 from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.learners.baselines.signature import SignatureClassifier
@@ -173,13 +174,18 @@ def test_wide_noise_with_repeated_patients_gives_modest_risks(learner):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_boosters_trees_score_raw_values_as_it_scores_their_bins(n_classes):
+@pytest.mark.parametrize(("share", "l2"), [(0.3, 1.0), (1.0, 0.5)])
+def test_a_boosters_trees_are_those_of_scikit_learn(n_classes, share, l2):
     X, y, weights = awkward(300, 4, n_classes)
     bins = Bins.of(X, 64)
-    booster = HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5)
-    booster.fit(bins.codes.T[:60], y[:60], weights[:60])
-    scores = sum_leaves(X, bins.columns, bins.cuts, booster_trees(booster, bins.starts))
-    np.testing.assert_allclose(scores.squeeze(), booster.decision_function(bins.codes.T))
+    given = {"max_leaf_nodes": 6, "min_samples_leaf": 5, "l2_regularization": l2}
+    peer = HistGradientBoostingClassifier(max_iter=9, max_features=share, random_state=7, **given)
+    peer.fit(bins.codes.T[:90], y[:90], weights[:90])
+    trees = Booster(9, 0.1, 6, 5, share, l2).fit(
+        bins.codes[:, :90], bins.starts, y[:90], weights[:90], seed=7
+    )
+    scores = sum_leaves(X, bins.columns, bins.cuts, trees)
+    np.testing.assert_allclose(scores.squeeze(), peer.decision_function(bins.codes.T), atol=1e-6)
 
 
 def test_best_marker_is_the_one_of_highest_auc_in_either_direction():

@@ -2,6 +2,8 @@
 
 from math import floor, isfinite, log10
 
+import numpy as np
+
 
 def significant(value: float, digits: int, scale: float = 0.0) -> float:
     """Round to the place of the `digits`-th significant figure of `scale`, or of the value."""
@@ -9,6 +11,25 @@ def significant(value: float, digits: int, scale: float = 0.0) -> float:
     if scale == 0 or not isfinite(scale):
         return float(value)
     return round(float(value), digits - 1 - floor(log10(scale))) + 0.0
+
+
+def significant_each(
+    values: np.ndarray, digits: int, scales: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """Exactly `significant`, for each of a row of values."""
+    scales = abs(np.where(scales == 0, values, scales))
+    with np.errstate(all="ignore"):
+        logs = np.log10(scales)
+        places = digits - 1 - np.floor(logs)
+        up, down = 10 ** places.clip(min=0), 10 ** (-places).clip(min=0)
+        whole = np.rint(shifted := values * up / down)
+        rounded = np.where(scales == 0, values, whole * down / up + 0.0)
+        # Near a tie, a power of ten or the limits of a double, the last bit would decide.
+        safe = (abs(shifted - whole) < 0.4999) & (abs(whole) < 1e10) & (abs(places) < 20)
+        safe &= abs(logs - np.rint(logs)) > 1e-12
+    for at in np.flatnonzero(~safe & (scales != 0)).tolist():
+        rounded[at] = significant(values[at], digits, scales[at])
+    return rounded
 
 
 def round_step(most: float) -> float:

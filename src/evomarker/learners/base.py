@@ -104,17 +104,17 @@ class Learned:
 
     def model(self, training: Training, classes: np.ndarray) -> Model:
         names = list(dict.fromkeys(feature.marker for feature in self.scorer.features))
-        inputs = [
-            replace(
-                one,
-                fill=self.fills.get(one.name, one.fill),
-                clip=self.clips.get(one.name),
-                cut=self.cuts.get(one.name),
-                scale=self.scales.get(one.name),
-                moments=(0.0, 1.0) if one.name in self.scales else one.moments,
-            )
-            for one in training.inputs(names)
-        ]
+        inputs = training.inputs(names, self.fills, self.clips)
+        if self.cuts or self.scales:
+            inputs = [
+                replace(
+                    one,
+                    cut=self.cuts.get(one.name),
+                    scale=self.scales.get(one.name),
+                    moments=(0.0, 1.0) if one.name in self.scales else one.moments,
+                )
+                for one in inputs
+            ]
         return Model(
             tuple(inputs),
             self.scorer,

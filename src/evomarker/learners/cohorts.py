@@ -9,9 +9,8 @@ import pandas as pd
 
 from evomarker.data.platforms import LEAST_SAMPLES, measured, platform_markers
 from evomarker.errors import DataError
-from evomarker.expression.rounding import significant
+from evomarker.expression.rounding import significant_each
 from evomarker.learners.markers import Markers
-from evomarker.model.inputs import Input
 from evomarker.preprocessing.standard_scores import Scales, moments
 
 
@@ -55,17 +54,23 @@ class Cohorts:
         large = np.bincount(self.codes)[self.codes] >= LEAST_SAMPLES
         return np.unique(np.where(large, self.codes, -1), return_inverse=True)[1]
 
-    def described(self, inputs: Sequence[Input], values: np.ndarray) -> list[Input]:
-        """With what another laboratory needs to match. `values` has a column for each input."""
-        assays = measured([one.name for one in inputs], values).tolist()
-        described = []
-        for one, is_assay, mean, spread in zip(inputs, assays, *moments(values), strict=True):
-            if one.name in self.relative:
-                one = replace(one, relative=True, moments=(0.0, 1.0))
-            elif is_assay and spread and not (one.levels or one.name in self.covariates):
-                one = replace(one, moments=(significant(mean, 3, spread), significant(spread, 3)))
-            described.append(one)
-        return described
+    def moments(
+        self, names: Sequence[str], values: np.ndarray
+    ) -> list[tuple[float, float] | None]:
+        """What another laboratory needs to match, for each named column of `values`."""
+        means, spreads = moments(values)
+        known = (measured(names, values) & (spreads > 0)).tolist()
+        rounded = (
+            significant_each(means, 3, spreads).tolist(),
+            significant_each(spreads, 3).tolist(),
+        )
+        found: list[tuple[float, float] | None] = []
+        for name, is_assay, own in zip(names, known, zip(*rounded, strict=True), strict=True):
+            if name in self.relative:
+                found.append((0.0, 1.0))
+            else:
+                found.append(own if is_assay and name not in self.covariates else None)
+        return found
 
     def standardised(self, markers: Markers) -> Markers:
         if not self.relative:

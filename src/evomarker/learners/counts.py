@@ -51,7 +51,7 @@ class Normalised:
         """Learn the step from training rows. Without `wanted` genes, all expressed ones stay."""
         # This comes first, since genes chosen on uneven noise would tell the classes apart.
         counts = normalising.with_even_depth(counts, classes, rng)
-        asked = pd.Index(names).isin(wanted)
+        asked = np.fromiter(map(set(wanted).__contains__, names), bool)
         chosen = normalising.reference_genes(counts, ~asked)
         reference = counts[:, chosen]
         depth = np.maximum(reference.sum(axis=1), 1)
@@ -94,11 +94,11 @@ class Normalised:
             return None
         return cls.fit(list(compress(names, found)), values[:, found], classes, rng)
 
-    def table(self, raw: pd.DataFrame) -> pd.DataFrame:
-        """The training rows, with the genes in place of all counts."""
-        genes = pd.DataFrame(self.values, raw.index, self.genes, copy=False)
-        others = raw.loc[:, ~raw.columns.isin(self.counted)]
-        return pd.concat([others, genes], axis=1) if others.shape[1] else genes
+    def table(self, raw: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """The training `rows` of a table, with the genes in place of all counts."""
+        genes = pd.DataFrame(self.values, raw.index[rows], self.genes, copy=False)
+        others = [at for at, name in enumerate(raw.columns.tolist()) if name not in self.counted]
+        return pd.concat([raw.iloc[:, others].iloc[rows], genes], axis=1) if others else genes
 
     def markers(self, raw: Markers) -> Markers:
         others = [at for at, name in enumerate(raw.names) if name not in self.counted]

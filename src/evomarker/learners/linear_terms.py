@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from evomarker.expression.nodes import Apply, Constant, Node
-from evomarker.expression.rounding import significant
+from evomarker.expression.rounding import significant_each
 from evomarker.learners.base import Learned
 from evomarker.learners.training import Training
 from evomarker.model.scorer import Expressions
 from evomarker.preprocessing.clipping import marker_clips, usual_ranges
-from evomarker.preprocessing.filling import centre_gaps, rounded_fill
+from evomarker.preprocessing.filling import centre_gaps, rounded_fills
 from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
 
 _DIGITS = 4
@@ -44,7 +44,7 @@ def linear_terms(training: Training, temper: bool = False) -> LinearTerms:
     terms: Sequence[Node] = features
     shifts, fills, clips = np.full(len(features), np.nan), {}, {}
     if temper:
-        low, high = np.array(usual_ranges(values)).T
+        low, high = usual_ranges(values)
         low, high = np.where(low < high, [low, high], [[-np.inf], [np.inf]])
         values, clips = values.clip(low, high), marker_clips(features, low, high)
         shifts = log_shifts(values)
@@ -55,9 +55,8 @@ def linear_terms(training: Training, temper: bool = False) -> LinearTerms:
         values, means = centre_gaps(values, gaps, training.weights)
         logs = ~np.isnan(shifts)
         means[logs] = np.exp(means[logs]) - shifts[logs]
-        widths = np.ptp(training.X, axis=0)
-        for column in np.flatnonzero(gaps.any(axis=0)).tolist():
-            fills[features[column].marker] = rounded_fill(means[column], widths[column])
+        rounded = rounded_fills(means, np.ptp(training.X, axis=0)).tolist()
+        fills = {features[at].marker: rounded[at] for at in np.flatnonzero(gaps.any(axis=0))}
     return LinearTerms(terms, values, fills, clips)
 
 
@@ -77,25 +76,29 @@ def linear_expressions(
     """
     intercepts = np.atleast_1d(intercepts)
     coefficients = coefficients.reshape(len(terms), len(intercepts))
-    means, spreads = values.mean(axis=0), values.std(axis=0).tolist()
+    used = np.flatnonzero(coefficients.any(axis=1))
+    if len(used) < len(terms):
+        terms, values, coefficients = (
+            [terms[at] for at in used],
+            values[:, used],
+            coefficients[used],
+        )
+    means, spreads = values.mean(axis=0), values.std(axis=0)
     scores = []
     for exact, intercept in zip(coefficients.T, intercepts, strict=True):
-        rounded = [
-            _short(one, spread) for one, spread in zip(exact.tolist(), spreads, strict=True)
-        ]
+        rounded = _short(exact, spreads)
         constant = Constant(round(float(intercept + (exact - rounded) @ means), _DIGITS) + 0.0)
         products = [
             Apply("mul", (Constant(one), term))
-            for one, term in zip(rounded, terms, strict=True)
+            for one, term in zip(rounded.tolist(), terms, strict=True)
             if one
         ]
         scores.append(Apply("add", (constant, *products)) if products else constant)
     return Expressions(tuple(scores))
 
 
-def _short(coefficient: float, spread: float) -> float:
+def _short(coefficients: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """Nearly collinear terms have large coefficients that cancel, and those keep more digits."""
-    scale = abs(coefficient)
-    if spread > 0:
-        scale = min(scale, _TOLERANCE * 10 ** (_DIGITS - 1) / spread)
-    return significant(coefficient, _DIGITS, scale)
+    with np.errstate(divide="ignore", over="ignore"):
+        scales = np.minimum(abs(coefficients), _TOLERANCE * 10 ** (_DIGITS - 1) / spreads)
+    return significant_each(coefficients, _DIGITS, scales)

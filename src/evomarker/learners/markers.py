@@ -11,6 +11,7 @@ import pandas as pd
 from evomarker.data.privacy import LEAST_PATIENTS, MAX_CATEGORIES, OTHER, count_patients
 from evomarker.errors import DataError, listing
 from evomarker.model.inputs import level_codes, level_key, numbers
+from evomarker.preprocessing.clipping import sorted_columns
 from evomarker.preprocessing.filling import Filling, fill_values
 
 # So many categories, each of one class, are patients' names and no marker.
@@ -45,7 +46,9 @@ class Markers:
 
     @property
     def categorical(self) -> np.ndarray:
-        return np.array([name in self.levels for name in self.names], dtype=bool)
+        if not self.levels:
+            return np.zeros(len(self.names), bool)
+        return np.array([name in self.levels for name in self.names])
 
     def with_categories(self, name: str | None) -> Self:
         """With this marker's numbers read as the names of categories."""
@@ -61,7 +64,8 @@ class Markers:
         """What stands in for the gaps of each marker where `wanted` is true, and else NaN."""
         fills = np.full(len(self.names), np.nan)
         if wanted.any():
-            fills[wanted] = fill_values(self.values[:, wanted], self.categorical[wanted], filling)
+            values, categorical = self.values[:, wanted], self.categorical[wanted]
+            fills[wanted] = fill_values(values, sorted_columns(values), categorical, filling)
         return fills
 
     def without_rare_categories(self, y: np.ndarray, patients: np.ndarray) -> Self:

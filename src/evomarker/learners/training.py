@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isnan
+from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -15,8 +17,8 @@ from evomarker.learners.cohorts import Cohorts
 from evomarker.learners.markers import Markers
 from evomarker.model.inputs import Input
 from evomarker.outcomes import Classes, Outcome
-from evomarker.preprocessing.clipping import usual_ranges
-from evomarker.preprocessing.filling import Filling, drawn
+from evomarker.preprocessing.clipping import column_blocks, sorted_columns, usual_of_sorted
+from evomarker.preprocessing.filling import Filling, drawn, fill_values
 from evomarker.preprocessing.plausibility import has_three_decimals, plausible_ranges
 from evomarker.stats.folds import deal_folds, hold_out, subsample
 
@@ -235,23 +237,54 @@ class Training:
         """True for validation rows: stratified, and grouped by patient."""
         return hold_out(self.outcome.strata, self.groups, share, rng)
 
-    def inputs(self, names: Sequence[str]) -> list[Input]:
-        """How a model reads these markers from a new patient."""
+    def inputs(
+        self,
+        names: Sequence[str],
+        fills: Mapping[str, float] = MappingProxyType({}),
+        clips: Mapping[str, tuple[float, float]] = MappingProxyType({}),
+    ) -> list[Input]:
+        """How a model reads these markers from a new patient, given its own fills and clips."""
         positions = self.find_markers(names)
-        values = self.markers.values[:, positions]
-        bounds = plausible_ranges(values, names)
-        facts = usual_ranges(values), bounds, has_three_decimals(values).tolist()
-        wanted = np.bincount(positions, minlength=len(self.fills)) > 0
-        unfilled = self.markers.fills(wanted & np.isnan(self.fills), self.filling)
-        fills, inputs = np.fmax(self.fills, unfilled)[positions].tolist(), []
-        for name, fill, usual, plausible, fine in zip(names, fills, *facts, strict=True):
+        whole = np.array_equal(positions, np.arange(len(self.fills)))
+        values = self.markers.values if whole else self.markers.values[:, positions]
+        facts = self._summaries(values, positions, names), self.cohorts.moments(names, values)
+        inputs = []
+        for name, (fill, usual, plausible, fine), moments in zip(names, *facts, strict=True):
             if levels := self.markers.levels.get(name):
-                inputs.append(Input(name, BLANK if BLANK in levels else levels[int(fill)], levels))
+                usual_level = BLANK if BLANK in levels else levels[int(fill)]
+                inputs.append(Input(name, fills.get(name, usual_level), levels))
             else:
                 inputs.append(
-                    Input(name, fill, usual=usual, plausible=plausible, three_decimals=fine)
+                    Input(
+                        name,
+                        fills.get(name, fill),
+                        clip=clips.get(name),
+                        usual=None if isnan(usual[0]) else usual,
+                        plausible=plausible,
+                        three_decimals=fine,
+                        moments=moments,
+                        relative=name in self.cohorts.relative,
+                    )
                 )
-        return self.cohorts.described(inputs, values)
+        return inputs
+
+    def _summaries(
+        self, values: np.ndarray, positions: np.ndarray, names: Sequence[str]
+    ) -> Iterator[tuple[float, tuple[float, float], tuple[float, float] | None, bool]]:
+        """Each marker's fill, usual and plausible ranges, and whether it has three decimals."""
+        categorical, known, done = self.markers.categorical[positions], self.fills[positions], 0
+        for block in column_blocks(values):
+            ordered, own = sorted_columns(block), slice(done, done := done + block.shape[1])
+            if np.isnan(fills := known[own]).any():
+                centres = fill_values(block, ordered, categorical[own], self.filling)
+                fills = np.where(np.isnan(fills), centres, fills)
+            yield from zip(
+                fills.tolist(),
+                zip(*usual_of_sorted(ordered).tolist(), strict=True),
+                plausible_ranges(ordered, names[own]),
+                has_three_decimals(ordered).tolist(),
+                strict=True,
+            )
 
 
 def _without_gaps(values: np.ndarray, fills: np.ndarray, draw: bool) -> np.ndarray:

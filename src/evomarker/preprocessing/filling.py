@@ -9,7 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from evomarker.expression.rounding import significant
+from evomarker.expression.rounding import significant_each
+from evomarker.preprocessing.clipping import count_measured
 
 # With "draw", training rows get `drawn` values, and new patients get the median.
 Filling = Literal["median", "mean", "midrange", "draw"]
@@ -17,24 +18,27 @@ Filling = Literal["median", "mean", "midrange", "draw"]
 _SEED = 1_987_062
 
 
-def fill_values(values: np.ndarray, categorical: np.ndarray, filling: Filling) -> np.ndarray:
-    """For each column, a rounded centre of its measured values, or its commonest code."""
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+def fill_values(
+    values: np.ndarray, ordered: np.ndarray, categorical: np.ndarray, filling: Filling
+) -> np.ndarray:
+    """For each column, which `ordered` has sorted, a rounded centre or its commonest code."""
+    counts = count_measured(ordered)
     places = [0 * counts, (counts - 1) // 2, counts // 2, counts - 1]
     least, lower, upper, most = np.nan_to_num(np.take_along_axis(ordered, np.array(places), 0))
     if filling == "mean":
         centres = np.nansum(values, axis=0) / np.maximum(counts, 1)
     else:
         centres = (least + most) / 2 if filling == "midrange" else (lower + upper) / 2
-    fills = list(map(rounded_fill, centres.tolist(), (most - least).tolist()))
+    fills = rounded_fills(centres, most - least)
     for column in np.flatnonzero(categorical & (counts > 0)).tolist():
         fills[column] = float(np.bincount(ordered[: counts[column], column].astype(int)).argmax())
-    return np.array(fills, dtype=float)
+    return fills
 
 
-def rounded_fill(centre: float, width: float) -> float:
-    """Four digits, or more where the marker's range is narrow beside its size."""
-    return significant(centre, 4, min(abs(centre), width) or centre * 1e-11)
+def rounded_fills(centres: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
+    """Four digits, or more where a marker's range is narrow beside its size."""
+    scales = np.minimum(abs(centres), widths)
+    return significant_each(centres, 4, np.where(scales == 0, centres * 1e-11, scales))
 
 
 def drawn(values: np.ndarray) -> np.ndarray:

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evomarker.expression.nodes import Feature, Node, apply
-from evomarker.expression.rounding import significant
-from evomarker.preprocessing.clipping import column_blocks, usual_ranges
+from evomarker.expression.rounding import significant_each
+from evomarker.preprocessing.clipping import column_blocks, usual_of_sorted
 from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
-
-_rounded = np.vectorize(significant, otypes=[float])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +44,15 @@ def learn_leaves(X: np.ndarray) -> Leaves:
 
 def _learn_block(X: np.ndarray) -> np.ndarray:
     ordered = np.sort(X, axis=0)
-    low, high = np.array(usual_ranges(ordered)).T
+    low, high = usual_of_sorted(ordered)
     # An indicator, or a marker with one value in nearly all rows, has no tails to clip.
     whole = low >= high
-    low[whole], high[whole] = _rounded(ordered[[0, -1]][:, whole], 2)
+    low[whole], high[whole] = (significant_each(ordered[end, whole], 2) for end in (0, -1))
     clipped = ordered.clip(low, high)
     shift = log_shifts(clipped)
     values = take_logs(clipped, shift)
     spread = np.where(low < high, values.std(axis=0), 0.0)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     # Leaves stay near 1 or above, so that dividing by one of them is safe.
-    origin = _rounded(values[0] - spread, 2, spread)
-    return np.array([low, high, shift, origin, _rounded(scale, 2)])
+    origin = significant_each(values[0] - spread, 2, spread)
+    return np.array([low, high, shift, origin, significant_each(scale, 2)])

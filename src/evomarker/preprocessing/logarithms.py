@@ -1,9 +1,12 @@
 """Which markers enter a model by their logarithm, as most concentrations should."""
 
+from math import isnan
+
 import numpy as np
 
-from evomarker.expression.nodes import Node, apply
-from evomarker.expression.rounding import significant
+from evomarker.expression.nodes import Apply, Node, apply
+from evomarker.expression.rounding import significant_each
+from evomarker.preprocessing.clipping import column_blocks
 
 _LEAST_SKEW = 0.5
 _FEWEST_VALUES = 6
@@ -15,17 +18,30 @@ def log_shifts(clipped: np.ndarray) -> np.ndarray:
     A logarithm is taken where it lessens a skew to the right. A marker that can be zero is shifted
     by about the tenth percentile of its other values.
     """
+    return np.concatenate([_log_shifts(block) for block in column_blocks(clipped)])
+
+
+def _log_shifts(clipped: np.ndarray) -> np.ndarray:
     shifts = np.full(clipped.shape[1], np.nan)
     skew = _skew(clipped)
     columns = np.flatnonzero((clipped.min(axis=0) >= 0) & (skew > _LEAST_SKEW))
     ordered = np.sort(clipped[:, columns], axis=0)
     tried = np.zeros(len(columns))
-    for at in np.flatnonzero(ordered[0] == 0):
-        tried[at] = significant(np.quantile(ordered[ordered[:, at] > 0, at], 0.1), 1)
+    if (zero := ordered[0] == 0).any():
+        tried[zero] = significant_each(_lowest_tenth(ordered[:, zero]), 1)
     graded = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1 >= _FEWEST_VALUES
     helps = graded & (np.abs(_skew(np.log(ordered + tried))) < skew[columns])
     shifts[columns[helps]] = tried[helps]
     return shifts
+
+
+def _lowest_tenth(ordered: np.ndarray) -> np.ndarray:
+    """`np.quantile` at 0.1 of each sorted column's positive values."""
+    zeros = (ordered == 0).sum(axis=0)
+    share, place = np.modf((len(ordered) - zeros - 1) * 0.1)
+    places = np.minimum(zeros + place.astype(int) + [[0], [1]], len(ordered) - 1)
+    low, high = np.take_along_axis(ordered, places, axis=0)
+    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
 
 
 def take_logs(clipped: np.ndarray, shifts: np.ndarray) -> np.ndarray:
@@ -36,9 +52,9 @@ def take_logs(clipped: np.ndarray, shifts: np.ndarray) -> np.ndarray:
 
 def logged(node: Node, shift: float) -> Node:
     """What `take_logs` does to a column, as an expression."""
-    if np.isnan(shift):
+    if isnan(shift):
         return node
-    return apply("log", apply("add", node, shift) if shift else node)
+    return Apply("log", (apply("add", node, shift) if shift else node,))
 
 
 def _skew(values: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ _LEVEL = 0.05
 
 def reference_genes(counts: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The positions of a few genes whose summed reads follow each sample's depth most closely."""
-    depth = _log_depth(counts)[:, None]
     candidates = well_expressed(counts, allowed)
+    depth = (log_depth(counts[:, candidates]) if allowed.all() else _log_depth(counts))[:, None]
     chosen, total = [], np.zeros((len(counts), 1))
     for _ in range(max(min(_N_REFERENCE, counts.shape[1] // 4, len(candidates)), 1)):
         errors = (np.log(total + counts[:, candidates] + 0.5) - depth).var(axis=0)
@@ -46,7 +46,8 @@ def with_even_depth(
         least = np.min([np.quantile(one, ranks, method="hazen") for one in large], axis=0)
         for row, share in zip(np.flatnonzero(rows), np.exp(least - depth[rows]), strict=True):
             if share < 1:
-                thinned[row] = rng.binomial(thinned[row].round().astype(np.int64), share)
+                read = np.flatnonzero((own := thinned[row]) > 0)
+                own[read] = rng.binomial(own[read].round().astype(np.int64), share)
     return thinned
 
 

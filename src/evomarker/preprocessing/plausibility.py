@@ -5,11 +5,12 @@ cannot be ten times lower. CA125, in which they differ a hundredfold, can be ten
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 
-from evomarker.preprocessing.clipping import column_blocks
+from evomarker.preprocessing.clipping import count_measured
 
 Bounds = tuple[float, float]
 
@@ -35,15 +36,6 @@ _HIGHEST_GRADE = 10
 _GRADE = re.compile(r"grad(?:e|ing)|stag(?:e|ing)|score|ecog|zubrod|performance|nyha", re.I)
 
 
-def plausible_ranges(values: np.ndarray, names: Sequence[str]) -> list[Bounds | None]:
-    """For each named column of training values, in which NaN is a gap."""
-    found: list[Bounds | None] = []
-    for block in column_blocks(values):
-        own = names[len(found) : len(found) + block.shape[1]]
-        found += _of_block(block, np.array([bool(_GRADE.search(name)) for name in own], bool))
-    return found
-
-
 def plausible_from_usual(
     low: np.ndarray, median: np.ndarray, high: np.ndarray
 ) -> list[Bounds | None]:
@@ -60,22 +52,29 @@ def plausible_from_usual(
 
 def has_three_decimals(values: np.ndarray) -> np.ndarray:
     """True for each column with a value that two decimals cannot write."""
-    return np.concatenate(
-        [(abs(block - block.round(2)) > 1e-4).any(axis=0) for block in column_blocks(values)]
-        or [[]]
-    )
+    return _in_any_row(values, lambda rows: abs(rows - rows.round(2)) > 1e-4)
 
 
-def _of_block(values: np.ndarray, graded: np.ndarray) -> list[Bounds | None]:
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+def _in_any_row(values: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """For each column. A few rows settle most of them."""
+    found = test(values[:: len(values) // 8 + 1]).any(axis=0)
+    if not found.all():
+        found[~found] = test(values[:, ~found]).any(axis=0)
+    return found
+
+
+def plausible_ranges(ordered: np.ndarray, names: Sequence[str]) -> list[Bounds | None]:
+    """For each named column of sorted training values, in which NaN is a gap."""
+    counts = count_measured(ordered)
     last = np.maximum(counts - 1, 0)
     tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
     places = np.array([0 * last, tail, last // 2, last - tail, last])
     least, low, _, high, most = summary = np.take_along_axis(ordered, places, axis=0)
-    whole = ~(abs(ordered - ordered.round()) > 0).any(axis=0)
+    whole = ~_in_any_row(ordered, lambda rows: abs(rows - rows.round()) > 0)
     lower, upper = _bounds(summary, whole, 1 + _FEW_VALUES / np.maximum(counts, 1))
     two_codes = whole & (most - least == 1) & (low < high) & (counts >= _ENOUGH_FOR_CATEGORIES)
-    two_codes &= np.isin(least, (0, 1)) & ~graded
+    two_codes &= np.isin(least, (0, 1))
+    two_codes[two_codes] = [not _GRADE.search(name) for name in compress(names, two_codes)]
     steps = whole & (least >= 0) & (most <= _HIGHEST_GRADE)
     lower = np.where(steps, np.minimum(lower, np.maximum(least - 1, 0)), lower)
     lower, upper = np.where(two_codes, least, lower), np.where(two_codes, most, upper)

@@ -63,10 +63,13 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _moments(values: np.ndarray) -> np.ndarray:
-    gaps = np.isnan(values)
-    counts = len(values) - gaps.sum(axis=0)
-    means = np.where(gaps, 0, values).sum(axis=0) / np.maximum(counts, 1)
-    centred = np.where(gaps, 0, values - means)
+    counts, means = np.full(values.shape[1], len(values)), values.sum(axis=0) / len(values)
+    if np.isnan(means).any():
+        counts -= (gaps := np.isnan(values)).sum(axis=0)
+        means = np.where(gaps, 0, values).sum(axis=0) / np.maximum(counts, 1)
+        centred = np.where(gaps, 0, values - means)
+    else:
+        centred = values - means
     spreads = np.sqrt(np.einsum("rc,rc->c", centred, centred) / np.maximum(counts - 1, 1))
     # Rounding must not make a constant column vary.
     return np.array([means, np.where(spreads > 1e-12 * abs(means), spreads, 0)])

@@ -1,30 +1,51 @@
 """Normalising a split's training rows, for a method that may see only some of the genes."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
 from evomarker.learners.counts import Normalised
 from evomarker.study.plan import Plan
 
+# A split's methods run in turn, and most of them normalise the same rows and genes.
+_latest: WeakKeyDictionary[Plan, tuple[object, Normalised]] = WeakKeyDictionary()
 
-def normalised_counts(
-    plan: Plan, raw: pd.DataFrame, rows: np.ndarray, seed: int
-) -> Normalised | None:
-    """None unless `raw`, the method's inputs in these `rows`, holds raw counts.
+
+def training_table(
+    plan: Plan, inputs: pd.DataFrame, rows: np.ndarray, seed: int
+) -> tuple[pd.DataFrame, Normalised | None]:
+    """These rows of a method's inputs and, where they hold raw counts, how those were normalised.
 
     A method with few genes keeps them all, and takes its reference genes from the others.
     """
+    counts = _normalised(plan, inputs, rows, seed) if plan.counts else None
+    table = counts.table(inputs, rows) if counts else inputs.iloc[rows]
     # The study has settled which columns are counts, so the learner is not to guess again.
-    raw.attrs["counts"] = False
-    own = raw.columns[raw.columns.isin(plan.counts)].tolist()
+    table.attrs["counts"] = False
+    return table, counts
+
+
+def _normalised(
+    plan: Plan, inputs: pd.DataFrame, rows: np.ndarray, seed: int
+) -> Normalised | None:
+    key = inputs is plan.cohort.X or inputs.columns.tolist(), rows.tobytes(), seed
+    if (latest := _latest.get(plan)) and latest[0] == key:
+        return latest[1]
+    own = list(filter(set(plan.counts).__contains__, inputs.columns.tolist()))
     if not own:
         return None
-    few = len(own) <= len(plan.counts) / 2
-    table = plan.cohort_columns(plan.counts).iloc[rows] if few else raw[own]
-    return Normalised.fit(
-        table.columns.tolist(),
-        table.to_numpy(float),
+    if few := len(own) <= len(plan.counts) / 2:
+        inputs = plan.cohort_columns(plan.counts)
+    elif len(own) < inputs.shape[1]:
+        inputs = inputs[own]
+    counts = Normalised.fit(
+        plan.counts if few else own,
+        inputs.iloc[rows].to_numpy(float),
         plan.cohort.outcome.strata[rows],
         np.random.default_rng(seed),
         own if few else (),
     )
+    if not few:
+        _latest[plan] = key, counts
+    return counts

@@ -31,7 +31,7 @@ from evomarker.outcomes import TimeToEvent
 from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.cohorts import cohorts_of, informative, matrix_by_cohort
-from evomarker.study.counts import normalised_counts
+from evomarker.study.counts import training_table
 from evomarker.study.plan import Plan
 
 Files = dict[str, bytes]
@@ -169,14 +169,12 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
         used = informative(cohort, rows, weights)
         rows, weights = rows[used], weights[used]
     y = cohort.y[rows]
-    raw = plan.table(method, task.markers).iloc[rows]
     seed = plan.seed(method, task.split)
+    raw, counts = training_table(plan, plan.table(method, task.markers), rows, seed)
     if method.binarise:
         learner = BinarisedClassifier(learner, "zero" if method.binarise == "zero" else "median")
     learner.set_params(random_state=seed)
     began = time.process_time()
-    if counts := normalised_counts(plan, raw, rows, seed):
-        raw = counts.table(raw)
     sources: dict[str, Any] = {"groups": cohort.groups[rows], "cohorts": cohorts_of(cohort, rows)}
     if timed:
         learner.fit(raw, cohort.outcome.take(rows), **sources)

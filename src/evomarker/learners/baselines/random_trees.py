@@ -85,7 +85,7 @@ def _grow(
                     best, column, cut = gain, one, at
             if column >= 0:
                 node, tests[first + n_splits] = n_splits, starts[column] + cut
-                middle = begin + _partition(here, codes[column], cut, spare)
+                middle = begin + partition(here, codes[column], cut, spare)
                 for branch in range(2):
                     pending[n_pending, 0] = middle if branch else begin
                     pending[n_pending, 1] = end if branch else middle
@@ -195,7 +195,7 @@ def _fill_bins(
 
 
 @kernel(**PRIVATE)
-def _partition(rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray) -> int:
+def partition(rows: np.ndarray, codes: np.ndarray, cut: int, spare: np.ndarray) -> int:
     """Move the rows at or below the cut to the front, and count them."""
     n_low = n_high = 0
     for row in rows:

@@ -35,7 +35,7 @@ def with_effects(
 ) -> Learned:
     """A formula with the table `effects`, and with all its tables in its model's card."""
     names = list(dict.fromkeys(feature.marker for feature in learned.scorer.features))
-    inputs = [replace(one, clip=learned.clips.get(one.name)) for one in training.inputs(names)]
+    inputs = training.inputs(names, clips=learned.clips)
     if not (terms := Terms.of(learned.scorer, inputs)):
         return learned
     slopes, covariance = _refit(terms, learned, training, likelihood)

@@ -8,7 +8,7 @@ import numpy as np
 from evomarker.expression.nodes import Feature, Node, apply
 from evomarker.expression.rounding import significant
 from evomarker.model.scorer import evaluate
-from evomarker.preprocessing.filling import rounded_fill
+from evomarker.preprocessing.filling import rounded_fills
 from evomarker.preprocessing.logarithms import log_shifts, logged
 
 # Each end is clipped at about this many patients, within these shares of them.
@@ -69,8 +69,8 @@ class Scale:
         grid = np.linspace(low, high, _GRID)
         if self.is_logged:
             grid = np.geomspace(low + self.shift, high + self.shift, _GRID) - self.shift
-        nearest = float(grid[np.argmin(abs(evaluate(node, {self.feature: grid}) - target))])
-        return rounded_fill(nearest, high - low)
+        nearest = grid[[np.argmin(abs(evaluate(node, {self.feature: grid}) - target))]]
+        return rounded_fills(nearest, high - low).item()
 
     def _is_broad(self, low: float, high: float, at_limit: np.ndarray) -> bool:
         """Where most patients lie at a detection limit, a term must not act just beside it."""

@@ -35,7 +35,7 @@ def learn_scaling(X: np.ndarray) -> Scaling:
     Zero stays where it is, so that ratios and logarithms keep their meaning, unless it is so far
     away that the marker would look constant, as sodium would.
     """
-    low, high = np.array(usual_ranges(X)).T
+    low, high = usual_ranges(X)
     # Indicators, and markers with one value in nearly all rows, have no tails to clip.
     whole = (low >= high) | ((X == 0) | (X == 1)).all(axis=0)
     low[whole], high[whole] = X[:, whole].min(axis=0), X[:, whole].max(axis=0)
