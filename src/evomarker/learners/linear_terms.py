@@ -76,7 +76,7 @@ def linear_expressions(
     """
     intercepts = np.atleast_1d(intercepts)
     coefficients = coefficients.reshape(len(terms), len(intercepts))
-    used = np.flatnonzero(coefficients.any(axis=1))
+    used = np.flatnonzero(coefficients.any(axis=1)).tolist()
     if len(used) < len(terms):
         terms, values, coefficients = (
             [terms[at] for at in used],

@@ -57,7 +57,7 @@ def has_three_decimals(values: np.ndarray) -> np.ndarray:
 
 def _in_any_row(values: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """For each column. A few rows settle most of them."""
-    found = test(values[:: len(values) // 8 + 1]).any(axis=0)
+    found = np.asarray(test(values[:: len(values) // 8 + 1]).any(axis=0))
     if not found.all():
         found[~found] = test(values[:, ~found]).any(axis=0)
     return found
