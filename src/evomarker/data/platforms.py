@@ -39,9 +39,9 @@ def measured(names: Sequence[str], values: np.ndarray, sparse: bool = False) -> 
     Among hundreds of markers with decimals, whole numbers are clinical too. With `sparse`, all
     the others there count, even a gene that hardly any patient expresses.
     """
-    some = np.sort(values[:: len(values) // 200 + 1], axis=0)
+    (some := np.array(values[:: len(values) // 200 + 1], order="F")).sort(axis=0)
     graded = (some[1:] > some[:-1]).sum(axis=0) + 1 > min(_MOST_CODES, len(some) // 3)
-    whole = ~(abs(some - some.round()) > 0).any(axis=0)
+    whole = ~(np.floor(some) < some).any(axis=0)
     if len(names) >= 100 and whole.mean() < 0.5:
         graded = (graded | sparse) & ~whole
     return graded & np.array([not is_clinical(name) for name in names], bool)

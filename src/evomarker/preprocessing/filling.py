@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from evomarker.expression.rounding import significant_each
-from evomarker.preprocessing.clipping import count_measured
+from evomarker.preprocessing.clipping import count_measured, sorted_columns
 
 # With "draw", training rows get `drawn` values, and new patients get the median.
 Filling = Literal["median", "mean", "midrange", "draw"]
@@ -44,10 +44,10 @@ def rounded_fills(centres: np.ndarray, widths: np.ndarray | float) -> np.ndarray
 def drawn(values: np.ndarray) -> np.ndarray:
     """Each gap filled by a random measured value of its column (a hot deck), or 0 if none is."""
     gaps, filled = np.isnan(values), values.copy(order="K")
-    rows, columns = np.nonzero(gaps)
-    counts = len(values) - gaps.sum(axis=0)
+    rows, columns = np.divmod(np.flatnonzero(gaps), values.shape[1])
+    counts = len(values) - np.bincount(columns, minlength=values.shape[1])
     picks = (np.random.default_rng(_SEED).random(len(rows)) * counts[columns]).astype(int)
-    filled[rows, columns] = np.nan_to_num(np.sort(values, axis=0)[picks, columns])
+    filled[rows, columns] = np.nan_to_num(sorted_columns(values)[picks, columns])
     return filled
 
 

@@ -13,14 +13,27 @@ _WORK_AT_A_TIME = 2**31
 class Rotation(NamedTuple):
     """Rows turned onto their principal axes, which keeps every dot product between them.
 
+    The axes are orthonormal, and no more than it takes to span the rows.
+
     Attributes:
-        axes: Orthonormal, a column each, and no more of them than it takes to span the rows.
         squares: The sum of squares along each axis.
+        axes: A column each. For wide data they are sums of the `original` rows, and this holds
+            the weights of those sums, as working them out would cost more than all the rest.
     """
 
     rows: np.ndarray
-    axes: np.ndarray
     squares: np.ndarray
+    axes: np.ndarray
+    original: np.ndarray | None = None
+
+    def to_axes(self, slopes: np.ndarray) -> np.ndarray:
+        """From a row for each original column to one for each axis."""
+        return self.axes.T @ (slopes if self.original is None else self.original @ slopes)
+
+    def to_columns(self, slopes: np.ndarray) -> np.ndarray:
+        """From a row for each axis to one for each original column."""
+        turned = self.axes @ slopes
+        return turned if self.original is None else self.original.T @ turned
 
 
 def rotate(rows: np.ndarray) -> Rotation:
@@ -45,5 +58,5 @@ def _rotate(rows: np.ndarray) -> Rotation:
     kept = squares > 1e-12 * squares.max(initial=0)
     squares, vectors = squares[kept], vectors[:, kept]
     if wide:
-        return Rotation(vectors * np.sqrt(squares), rows.T @ (vectors / np.sqrt(squares)), squares)
-    return Rotation(rows @ vectors, vectors, squares)
+        return Rotation(vectors * np.sqrt(squares), squares, vectors / np.sqrt(squares), rows)
+    return Rotation(rows @ vectors, squares, vectors)

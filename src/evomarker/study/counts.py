@@ -9,29 +9,29 @@ from evomarker.learners.counts import Normalised
 from evomarker.study.plan import Plan
 
 # A split's methods run in turn, and most of them normalise the same rows and genes.
-_latest: WeakKeyDictionary[Plan, tuple[object, Normalised]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Plan, tuple[object, pd.DataFrame, Normalised]] = WeakKeyDictionary()
 
 
 def training_table(
     plan: Plan, inputs: pd.DataFrame, rows: np.ndarray, seed: int
 ) -> tuple[pd.DataFrame, Normalised | None]:
-    """These rows of a method's inputs and, where they hold raw counts, how those were normalised.
-
-    A method with few genes keeps them all, and takes its reference genes from the others.
-    """
+    """These rows of a method's inputs and, where they hold raw counts, how those were normalised."""
+    key = inputs is plan.cohort.X or inputs.columns.tolist(), rows.tobytes(), seed
+    if (latest := _latest.get(plan)) and latest[0] == key:
+        return latest[1:]
     counts = _normalised(plan, inputs, rows, seed) if plan.counts else None
     table = counts.table(inputs, rows) if counts else inputs.iloc[rows]
     # The study has settled which columns are counts, so the learner is not to guess again.
     table.attrs["counts"] = False
+    if counts:
+        _latest[plan] = key, table, counts
     return table, counts
 
 
 def _normalised(
     plan: Plan, inputs: pd.DataFrame, rows: np.ndarray, seed: int
 ) -> Normalised | None:
-    key = inputs is plan.cohort.X or inputs.columns.tolist(), rows.tobytes(), seed
-    if (latest := _latest.get(plan)) and latest[0] == key:
-        return latest[1]
+    """A method with few genes keeps them all, and takes its reference genes from the others."""
     own = list(filter(set(plan.counts).__contains__, inputs.columns.tolist()))
     if not own:
         return None
@@ -39,13 +39,10 @@ def _normalised(
         inputs = plan.cohort_columns(plan.counts)
     elif len(own) < inputs.shape[1]:
         inputs = inputs[own]
-    counts = Normalised.fit(
+    return Normalised.fit(
         plan.counts if few else own,
         inputs.iloc[rows].to_numpy(float),
         plan.cohort.outcome.strata[rows],
         np.random.default_rng(seed),
         own if few else (),
     )
-    if not few:
-        _latest[plan] = key, counts
-    return counts

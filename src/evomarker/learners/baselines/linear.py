@@ -59,7 +59,8 @@ def _least_squares(
     design = X - mean
     design *= scale
     design *= root
-    rows, axes, squares = rotate(design)
-    slopes = axes @ (rows.T @ ((targets - level) * root) / squares[:, None])
+    rotation = rotate(design)
+    covariances = rotation.rows.T @ ((targets - level) * root)
+    slopes = rotation.to_columns(covariances / rotation.squares[:, None])
     slopes *= scale[:, None]
     return slopes, level - mean @ slopes

@@ -55,15 +55,16 @@ class MLPClassifier(Learner):
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         offset, scale = within_range(training.X, -1)
-        rows = (training.X - offset) * scale
+        rows = training.X - offset
+        rows *= scale
         n_units = self._units(rows.shape[1], training.n_classes)
         start = rng.uniform(-_START, _START, (rows.shape[1], n_units))
         # Backpropagation moves weights only within the span of the rows, so wide data are
         # trained there, to the same result.
-        axes, seen = None, start
+        rotation, seen = None, start
         if rows.shape[1] > len(rows):
-            rows, axes, _ = rotate(rows)
-            seen = axes.T @ start
+            rotation = rotate(rows)
+            rows, seen = rotation.rows, rotation.to_axes(start)
         epochs = self._epochs(len(rows))
 
         def fit(train: np.ndarray) -> Network:
@@ -75,7 +76,7 @@ class MLPClassifier(Learner):
             training, folds, lambda train, test: fit(train).score(rows[test])
         )
         learned = network.hidden_weights
-        weights = learned if axes is None else start + axes @ (learned - seen)
+        weights = learned if rotation is None else start + rotation.to_columns(learned - seen)
         network = replace(
             network, offset=offset, scale=scale, hidden_weights=weights.astype(np.float32)
         )

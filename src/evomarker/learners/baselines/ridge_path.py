@@ -42,9 +42,9 @@ def fit_ridge(
     mean, scale = standard_units(values, training.weights)
     standard = values - mean
     standard *= scale
-    rows, axes, squares = rotate(standard)
+    rotation = rotate(standard)
     del standard
-    problem = _Problem(rows, squares, training, rng)
+    problem = _Problem(rotation.rows, squares := rotation.squares, training, rng)
     path, least = [penalty] if penalty else _penalties(squares.max(initial=1.0)), np.inf
     for one in path:
         problem.solve(one)
@@ -54,7 +54,7 @@ def fit_ridge(
         elif loss > _PAST_THE_BEST * least:
             break
     coefficients, held_out, chosen = best
-    slopes = scale[:, None] * (axes @ coefficients[1:])
+    slopes = scale[:, None] * rotation.to_columns(coefficients[1:])
     return RidgeFit(slopes, coefficients[0] - mean @ slopes, as_scores(held_out.T), float(chosen))
 
 

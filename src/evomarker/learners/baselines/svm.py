@@ -51,7 +51,8 @@ class SVMClassifier(Learner):
 
     def learn(self, training: Training, rng: np.random.Generator) -> Learned:
         offset, scale = within_range(training.X)
-        rows = scaled = (training.X - offset) * scale
+        rows = scaled = training.X - offset
+        scaled *= scale
         if scaled.shape[1] > len(scaled) and scaled.any():
             rows = rotate(scaled).rows
         targets = class_targets(training.y).T > 0

@@ -21,13 +21,13 @@ class Linear(Regressor):
 
     def __init__(self, training: Training, n_folds: int, rng: np.random.Generator) -> None:
         super().__init__(training, n_folds, rng)
-        shared = len(self.values) <= _MOST_SHARED_FEATURES
+        self._roots, shared = np.sqrt(self.weights), len(self.values) <= _MOST_SHARED_FEATURES
         self._shared = self._moments(self.values) if shared else None
 
     def held_out_blocks(self, columns: np.ndarray, *settings: float) -> Blocks:
         values, moments = self.values, self._shared
         if moments is None:
-            values, columns = values[columns], np.arange(len(columns))
+            values, columns = values.take(columns, axis=0), np.arange(len(columns))
             moments = self._moments(values)
         estimates = np.empty(self.targets.shape)
         _cross_validate(*moments, values, columns, self.edges, estimates)
@@ -35,7 +35,9 @@ class Linear(Regressor):
 
     def fit(self, columns: np.ndarray, *settings: float) -> Scorer:
         features, offset, scale = self.reading(columns)
-        means, covariances = (part[-1] for part in self._moments(self.values[columns]))
+        means, covariances = (
+            part[-1] for part in self._moments(self.values.take(columns, axis=0))
+        )
         size = len(columns)
         solved = np.linalg.solve(
             covariances[:size, :size] + _RIDGE * np.eye(size), covariances[:size, size:]
@@ -45,16 +47,46 @@ class Linear(Regressor):
         return linear_expressions(features, self.training.X[:, columns], coefficients, intercepts)
 
     def _moments(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Means and covariances of features then targets: without each fold, and of all rows."""
-        table = np.concatenate([np.ones((1, len(self.y))), values, self.targets])
-        weighted = table * self.weights
-        sums = np.zeros((len(self.folds) + 1, len(table), len(table)))
-        for index, rows in enumerate(self.folds):
-            np.matmul(weighted[:, rows], table[:, rows].T, out=sums[index])
-        sums = sums.sum(axis=0) - sums
-        sums /= sums[:, :1, :1]
-        means = sums[:, 0, 1:].copy()
-        return means, sums[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
+        return _fold_moments(values, self.targets, self._roots, self.edges)
+
+
+@kernel()
+def _fold_moments(
+    values: np.ndarray, targets: np.ndarray, roots: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Means and covariances of features then targets: without each fold, and of all rows.
+
+    `roots` are the square roots of the rows' weights.
+    """
+    size, n_folds = len(values) + len(targets), len(edges) - 1
+    sums = np.zeros((n_folds + 1, size + 1, size + 1))
+    for fold in range(n_folds):
+        begin, end = edges[fold], edges[fold + 1]
+        table, own = np.empty((size + 1, end - begin)), roots[begin:end]
+        for i in range(size):
+            row = (values[i] if i < len(values) else targets[i - len(values)])[begin:end]
+            for k in range(len(own)):
+                table[i, k] = row[k] * own[k]
+        for k in range(len(own)):
+            table[size, k] = own[k]
+        np.dot(table, table.T, sums[fold])
+    total = np.zeros((size + 1, size + 1))
+    for fold in range(n_folds):
+        for i in range(size + 1):
+            for j in range(size + 1):
+                total[i, j] += sums[fold, i, j]
+    means, covariances = np.empty((n_folds + 1, size)), np.empty((n_folds + 1, size, size))
+    for fold in range(n_folds + 1):
+        left_out, mean = sums[fold], means[fold]
+        weight = total[size, size] - left_out[size, size]
+        for i in range(size):
+            mean[i] = (total[size, i] - left_out[size, i]) / weight
+        for i in range(size):
+            for j in range(size):
+                covariances[fold, i, j] = (total[i, j] - left_out[i, j]) / weight - mean[i] * mean[
+                    j
+                ]
+    return means, covariances
 
 
 @kernel(fastmath=VECTOR_MATH)
