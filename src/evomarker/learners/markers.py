@@ -11,7 +11,7 @@ import pandas as pd
 from evomarker.data.privacy import LEAST_PATIENTS, MAX_CATEGORIES, OTHER, count_patients
 from evomarker.errors import DataError, listing
 from evomarker.model.inputs import level_codes, level_key, numbers
-from evomarker.preprocessing.clipping import sorted_columns
+from evomarker.preprocessing.clipping import column_blocks, sorted_columns
 from evomarker.preprocessing.filling import Filling, fill_values
 
 # So many categories, each of one class, are patients' names and no marker.
@@ -63,9 +63,12 @@ class Markers:
     def fills(self, wanted: np.ndarray, filling: Filling) -> np.ndarray:
         """What stands in for the gaps of each marker where `wanted` is true, and else NaN."""
         fills = np.full(len(self.names), np.nan)
-        if wanted.any():
-            values, categorical = self.values[:, wanted], self.categorical[wanted]
-            fills[wanted] = fill_values(values, sorted_columns(values), categorical, filling)
+        categorical, done = self.categorical, 0
+        for block in column_blocks(self.values) if wanted.any() else ():
+            own = slice(done, done := done + block.shape[1])
+            if (some := wanted[own]).any():
+                values, kinds = block[:, some], categorical[own][some]
+                fills[own][some] = fill_values(values, sorted_columns(values), kinds, filling)
         return fills
 
     def without_rare_categories(self, y: np.ndarray, patients: np.ndarray) -> Self:

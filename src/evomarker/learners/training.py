@@ -72,8 +72,8 @@ class Training:
         X = markers.values
         # One pass finds both the columns with gaps and those out of range.
         squares = np.einsum("rc,rc->c", X, X)
-        for index in np.flatnonzero(~((squares < LARGEST**2) & (squares > LARGEST**-2))).tolist():
-            _check_size(X[:, index], markers.names[index])
+        if (doubted := ~((squares < LARGEST**2) & (squares > LARGEST**-2))).any():
+            _check_sizes(X, doubted, markers.names)
         fills = markers.fills(np.isnan(squares), filling)
         if np.isnan(squares).any():
             X = _without_gaps(X, fills, filling == "draw")
@@ -125,7 +125,8 @@ class Training:
     @property
     def gaps(self) -> np.ndarray:
         """True for each cell of `X` whose marker was not measured."""
-        return np.isnan(self.markers.values)[:, self.marker_of]
+        gaps = np.isnan(self.markers.values)
+        return gaps[:, self.marker_of] if self.markers.levels else gaps
 
     @property
     def prevalence(self) -> np.ndarray:
@@ -163,10 +164,11 @@ class Training:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows, filled as before."""
+        values = self.markers.values[rows]
         return replace(
             self,
-            markers=replace(self.markers, values=self.markers.values[rows]),
-            X=self.X[rows],
+            markers=replace(self.markers, values=values),
+            X=values if self.X is self.markers.values else self.X[rows],
             outcome=self.outcome.take(rows),
             weights=self.weights[rows],
             groups=self.groups[rows],
@@ -182,9 +184,9 @@ class Training:
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["Training", "Training"]:
         """The two sides of an inner fold, both filled from the training side alone."""
-        fitting, held_out = self.take(train), self.take(test)
         if not self.has_gaps:
-            return fitting, held_out
+            return self.take(train), self.take(test)
+        fitting, held_out = map(replace(self, X=self.markers.values).take, (train, test))
         fills = fitting.markers.fills(~np.isnan(self.fills), self.filling)
         return fitting._filled(fills, self.filling == "draw"), held_out._filled(fills)
 
@@ -291,9 +293,10 @@ def _without_gaps(values: np.ndarray, fills: np.ndarray, draw: bool) -> np.ndarr
     return drawn(values) if draw else np.where(np.isnan(values), fills, values)
 
 
-def _check_size(column: np.ndarray, name: str) -> None:
-    size = np.fmax.reduce(abs(column))
-    if size > LARGEST or 0 < size < 1 / LARGEST:
+def _check_sizes(X: np.ndarray, doubted: np.ndarray, names: Sequence[str]) -> None:
+    sizes = np.fmax(np.fmax.reduce(X), -np.fmin.reduce(X))
+    if (wrong := doubted & ((sizes > LARGEST) | (sizes > 0) & (sizes < 1 / LARGEST))).any():
+        size, name = sizes[wrong.argmax()], names[wrong.argmax()]
         fault = f"has a value beyond {LARGEST}" if size > 1 else f"is all below {LARGEST**-1:g}"
         raise DataError(f"Column {name!r} {fault}. Mend it, or change its unit.")
 

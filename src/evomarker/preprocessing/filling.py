@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from evomarker.expression.rounding import significant_each
-from evomarker.preprocessing.clipping import count_measured, sorted_columns
+from evomarker.preprocessing.clipping import column_blocks, count_measured, sorted_columns
 
 # With "draw", training rows get `drawn` values, and new patients get the median.
 Filling = Literal["median", "mean", "midrange", "draw"]
@@ -43,11 +43,17 @@ def rounded_fills(centres: np.ndarray, widths: np.ndarray | float) -> np.ndarray
 
 def drawn(values: np.ndarray) -> np.ndarray:
     """Each gap filled by a random measured value of its column (a hot deck), or 0 if none is."""
-    gaps, filled = np.isnan(values), values.copy(order="K")
-    rows, columns = np.divmod(np.flatnonzero(gaps), values.shape[1])
+    filled = values.copy(order="K")
+    rows, columns = np.divmod(np.flatnonzero(np.isnan(values)), values.shape[1])
     counts = len(values) - np.bincount(columns, minlength=values.shape[1])
     picks = (np.random.default_rng(_SEED).random(len(rows)) * counts[columns]).astype(int)
-    filled[rows, columns] = np.nan_to_num(sorted_columns(values)[picks, columns])
+    order, done = np.argsort(columns), 0
+    edges = np.r_[0, np.cumsum(len(values) - counts)]
+    for block in column_blocks(filled):
+        own = order[edges[done] : edges[done + block.shape[1]]]
+        at, done = columns[own] - done, done + block.shape[1]
+        if len(own):
+            block[rows[own], at] = np.nan_to_num(sorted_columns(block)[picks[own], at])
     return filled
 
 
@@ -58,8 +64,10 @@ def centre_gaps(
 
     A row at the mean adds nothing to a column's covariance with the outcome.
     """
-    totals = weights @ ~gaps
-    means = weights @ np.where(gaps, 0, values) / np.where(totals > 0, totals, 1)
+    totals, filled = np.einsum("r,rc->c", weights, ~gaps), np.where(gaps, 0, values)
+    means = weights @ filled / np.where(totals > 0, totals, 1)
     # Rounding must not make a constant column vary.
     means = np.fmin(np.fmax(means, np.fmin.reduce(values)), np.fmax.reduce(values))
-    return np.where(gaps, means, values), means
+    filled = filled.astype(means.dtype, copy=False)
+    np.copyto(filled, means, where=gaps)
+    return filled, means

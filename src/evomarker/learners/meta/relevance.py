@@ -29,7 +29,9 @@ def relevance(X: np.ndarray, y: np.ndarray, weights: np.ndarray, measure: Releva
 
 def marker_relevance(training: Training, measure: Relevance) -> np.ndarray:
     """From measured values alone. A category counts as its strongest level."""
-    X = np.where(training.gaps, np.nan, training.X) if training.has_gaps else training.X
+    X = training.X if training.markers.levels else training.markers.values
+    if training.markers.levels and training.has_gaps:
+        X = np.where(training.gaps, np.nan, X)
     measured = relevance(X, training.y, training.class_weights, measure)
     best = np.zeros(len(training.markers.names))
     np.maximum.at(best, training.marker_of, measured)
@@ -48,15 +50,18 @@ def mean_ranks(rows: np.ndarray) -> np.ndarray:
     """
     # NaN ranks last either way, but would turn off NumPy's vectorised sort.
     rows = np.fmin(rows, np.inf, order="C")
-    order = np.argsort(rows, axis=1)
-    ordered = np.take_along_axis(rows, order, axis=1)
+    order = (np.argsort(rows, axis=1) + np.arange(len(rows))[:, None] * rows.shape[1]).ravel()
+    ordered = rows.take(order).reshape(rows.shape)
     begins = np.ones(rows.shape, dtype=bool)
     begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    starts = np.flatnonzero(begins)
-    sizes = np.diff(starts, append=rows.size)
-    shared = np.repeat(starts % rows.shape[1] + (sizes + 1) / 2, sizes)
+    shared = np.tile(np.arange(1.0, rows.shape[1] + 1), len(rows))
+    # Only the ties need more work.
+    tied = np.flatnonzero(~begins | ~np.roll(begins, -1))
+    firsts = np.flatnonzero(begins.ravel()[tied])
+    sizes = np.diff(firsts, append=len(tied))
+    shared[tied] = np.repeat(shared[tied[firsts]] + (sizes - 1) / 2, sizes)
     result = np.empty(rows.shape)
-    np.put_along_axis(result, order, shared.reshape(rows.shape), axis=1)
+    result.ravel()[order] = shared
     return result
 
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain, compress, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +64,7 @@ class PanelBreeder:
         return list(chain.from_iterable(parts))
 
     def _score(self, genomes: list[Genome], to_beat: np.ndarray) -> np.ndarray:
-        candidates = (self.space.candidate(*genome) for genome in genomes)
+        candidates = starmap(self.space.candidate, genomes)
         return np.array(list(map(self.evaluator.fitness, candidates, to_beat.tolist())))
 
     def _random_genome(self) -> Genome:
@@ -98,7 +98,7 @@ class PanelBreeder:
         return sorted(some | others) if self.space.capped else self.space.optional
 
     def _newcomers(self, count: int) -> frozenset[int]:
-        return frozenset(self.space.promising(random.random()) for _ in range(count))
+        return frozenset(self.space.promising([random.random() for _ in range(count)]))
 
     def _repaired(self, markers: frozenset[int], genes: list[float]) -> Genome:
         if len(markers) > self.space.room:

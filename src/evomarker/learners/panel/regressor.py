@@ -82,7 +82,7 @@ class Regressor:
 
     def scaled(self, columns: np.ndarray | slice) -> np.ndarray:
         """Some features in full precision, a column each."""
-        scaled = self.training.X[:, columns][self.order]
+        scaled = self.training.X.T[columns].take(self.order, axis=1).T
         scaled -= self.offset[columns]
         scaled *= self.scale[columns]
         return scaled

@@ -62,10 +62,11 @@ class Space:
     def capped(self) -> bool:
         return self.room < len(self.optional)
 
-    def promising(self, position: float) -> int:
-        """The marker at a position from 0 to 1, on a logarithmic scale of rank."""
-        rank = int((len(self.optional) + 1) ** position) - 1
-        return self.optional[min(rank, len(self.optional) - 1)]
+    def promising(self, positions: Iterable[float]) -> list[int]:
+        """The markers at positions from 0 to 1, on a logarithmic scale of rank."""
+        optional, count = self.optional, len(self.optional)
+        ranks = [int((count + 1) ** position) for position in positions]
+        return [optional[rank - 1 if rank < count else -1] for rank in ranks]
 
     def candidate(self, chosen: Iterable[int], positions: Sequence[float]) -> Candidate:
         """The panel with these optional markers, and hyperparameters at these positions."""

@@ -59,7 +59,7 @@ def _propose(trial: optuna.Trial, space: Space, chance: float) -> Candidate:
     draws = [trial.suggest_float(f"marker_{index}", 0, 1) for index in range(n_draws)]
     if space.capped:
         size = trial.suggest_int("size", 0 if space.forced else 1, space.room)
-        chosen = set(map(space.promising, draws[:size]))
+        chosen = set(space.promising(draws[:size]))
     else:
         chosen = set(compress(space.optional, (draw < chance for draw in draws)))
     if not chosen and not space.forced:
