@@ -48,7 +48,10 @@ class Normalised:
         rng: np.random.Generator,
         wanted: Collection[str] = (),
     ) -> Self:
-        """Learn the step from training rows. Without `wanted` genes, all expressed ones stay."""
+        """Learn the step from training rows, whose `counts` may be overwritten.
+
+        Without `wanted` genes, all expressed ones stay.
+        """
         # This comes first, since genes chosen on uneven noise would tell the classes apart.
         counts = normalising.with_even_depth(counts, classes, rng)
         asked = np.fromiter(map(set(wanted).__contains__, names), bool)

@@ -32,6 +32,7 @@ def with_even_depth(
     Normalising evens out the counts' means, but shallow samples stay noisier, and a flexible
     learner would find that. Each sample is cut to the shallowest class's depth at its own rank.
     Where the classes' depths do not differ (Kruskal and Wallis's test), all reads are kept.
+    `counts` may be overwritten.
     """
     from scipy.stats import kruskal, rankdata
 
@@ -40,7 +41,7 @@ def with_even_depth(
     large = [depth[rows] for rows in members if rows.sum() >= _LEAST_CLASS]
     if len(large) < 2 or not np.ptp(np.concatenate(large)) or kruskal(*large).pvalue > _LEVEL:
         return counts
-    thinned = np.array(counts, order="C")
+    thinned = np.ascontiguousarray(counts)
     for rows in members:
         ranks = (rankdata(depth[rows]) - 0.5) / rows.sum()
         least = np.min([np.quantile(one, ranks, method="hazen") for one in large], axis=0)

@@ -15,7 +15,7 @@ _latest: WeakKeyDictionary[Plan, tuple[object, pd.DataFrame, Normalised]] = Weak
 def training_table(
     plan: Plan, inputs: pd.DataFrame, rows: np.ndarray, seed: int
 ) -> tuple[pd.DataFrame, Normalised | None]:
-    """These rows of a method's inputs and, where they hold raw counts, how those were normalised."""
+    """These rows of a method's inputs and, if they hold raw counts, how those were normalised."""
     key = inputs is plan.cohort.X or inputs.columns.tolist(), rows.tobytes(), seed
     if (latest := _latest.get(plan)) and latest[0] == key:
         return latest[1:]
@@ -41,7 +41,7 @@ def _normalised(
         inputs = inputs[own]
     return Normalised.fit(
         plan.counts if few else own,
-        inputs.iloc[rows].to_numpy(float),
+        inputs.to_numpy(float)[rows],
         plan.cohort.outcome.strata[rows],
         np.random.default_rng(seed),
         own if few else (),
