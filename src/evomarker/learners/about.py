@@ -19,6 +19,8 @@ class About:
             a level to beat and never the model to hand over.
         selects_markers: Whether the markers that a model reads were chosen as a panel.
         baseline: Whether it is a simple model that any other must beat.
+        single_marker: Whether it is the best single marker, which a study asks its model to beat.
+        featured: Whether a study is about this model, where it has several readable ones.
         outcomes: The kinds that it learns from. Any other kind is given to it as classes.
     """
 
@@ -27,4 +29,6 @@ class About:
     role: Role = "black box"
     selects_markers: bool = False
     baseline: bool = False
+    single_marker: bool = False
+    featured: bool = False
     outcomes: tuple[type[Outcome], ...] = (Classes,)

@@ -31,7 +31,7 @@ def name_questions(
     alike = [one for one in fair if one is not subject and _inputs(one) == _inputs(subject)]
     metric = "auc" if primary_metric == "n_markers" else primary_metric
     rivals: dict[QuestionKind, list[MethodRecord]] = {
-        "best_marker": [one for one in alike if _is_best_marker(one) and not references][:1],
+        "best_marker": [one for one in alike if one.about.single_marker and not references][:1],
         "covariates": [one for one in fair if _inputs(one) == "covariates" != _inputs(subject)][
             :1
         ],
@@ -61,16 +61,11 @@ def _inputs(method: MethodRecord) -> object:
     return method.settings.get("inputs", "all")
 
 
-def _is_best_marker(method: MethodRecord) -> bool:
-    return method.model in ("best_marker", "best_marker_cox")
-
-
 def _place(method: MethodRecord) -> tuple[bool, ...]:
     """The lowest is the one that the questions are about. Of equals, that is the first listed."""
     about = method.about
-    is_rival = _is_best_marker(method) or _inputs(method) == "covariates"
-    is_other = method.name not in ("formula", "signature")
-    return is_rival, about.role != "readable", is_other, about.baseline
+    is_rival = about.single_marker or _inputs(method) == "covariates"
+    return is_rival, about.role != "readable", not about.featured, about.baseline
 
 
 def answer_questions(

@@ -23,6 +23,8 @@ class AboutRecord(Record):
     role: Role
     selects_markers: bool
     baseline: bool
+    single_marker: bool = False
+    featured: bool = False
 
 
 class MethodRecord(Record):

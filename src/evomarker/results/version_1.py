@@ -37,4 +37,6 @@ def about(model: str) -> dict[str, Any]:
         "role": "null" if model in _NULL else "readable" if model in _READABLE else "black box",
         "selects_markers": model not in (*_NULL, "forest", "boosting"),
         "baseline": model in (*_NULL, *_SIMPLE, "signature_score"),
+        "single_marker": model == "best_marker",
+        "featured": model == "formula",
     }

@@ -14,17 +14,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from evomarker.config.methods import build_learner
-from evomarker.data.cohort import Cohort
 from evomarker.errors import EvomarkerError, first_line
-from evomarker.evaluation.decision import choose_threshold
-from evomarker.evaluation.external.overlap import fingerprint
-from evomarker.evaluation.over_time import training_facts
 from evomarker.evaluation.permutation import shuffle_outcome
 from evomarker.evaluation.predictions import Predictions
 from evomarker.learners.base import Learned
 from evomarker.learners.meta.binarising import BinarisedClassifier
-from evomarker.model.card import values_hash
-from evomarker.model.inputs import Input
 from evomarker.model.model import Model
 from evomarker.model.storage import can_save, pack_model
 from evomarker.outcomes import TimeToEvent
@@ -32,6 +26,7 @@ from evomarker.results import layout
 from evomarker.results.records import Failure, FitRecord, FrontPoint
 from evomarker.study.cohorts import cohorts_of, informative, matrix_by_cohort
 from evomarker.study.counts import training_table
+from evomarker.study.finishing import Finishing
 from evomarker.study.plan import Plan
 
 Files = dict[str, bytes]
@@ -168,7 +163,6 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     if not timed:
         used = informative(cohort, rows, weights)
         rows, weights = rows[used], weights[used]
-    y = cohort.y[rows]
     seed = plan.seed(method, task.split)
     raw, counts = training_table(plan, plan.table(method, task.markers), rows, seed)
     if method.binarise:
@@ -179,57 +173,14 @@ def _fit(plan: Plan, task: Task) -> _Fitted:
     if timed:
         learner.fit(raw, cohort.outcome.take(rows), **sources)
     else:
-        learner.fit(raw, y, sample_weight=weights, **sources)
+        learner.fit(raw, cohort.y[rows], sample_weight=weights, **sources)
     seconds = time.process_time() - began
-
-    def finished(model: Model, learned: Learned) -> Model:
-        if settings.decision.prevalence is not None:
-            model = model.at_prevalence(settings.decision.prevalence)
-        threshold = model.threshold
-        scores = learned.out_of_fold_scores
-        if scores is None and (settings.decision.rule != "own" or follow_up):
-            own = np.arange(len(rows))
-            scores = model.scorer.score(matrix_by_cohort(model, raw, cohort.sites[rows], own, own))
-        if scores is not None and settings.decision.rule != "own":
-            threshold = choose_threshold(
-                settings.decision,
-                threshold,
-                model.link,
-                *(one[weights > 0] for one in (scores, y, weights)),
-            )
-        if cohort.units or cohort.ranges:
-            model = replace(model, inputs=tuple(_as_in_cohort(x, cohort) for x in model.inputs))
-        model = counts.model(model) if counts else model
-        card = {
-            **model.card,
-            "method": method.name,
-            "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
-        }
-        if scores is not None and follow_up:
-            card |= training_facts(follow_up, scores, np.ones(len(rows)) if timed else weights)
-        if settings.decision.rule != "own":
-            card["decision"] = settings.decision.model_dump(exclude={"prevalence"})
-        if task.split is None and model.inputs:
-            card["values_hash"] = values_hash(model, plan.table(method, model.markers_).iloc[rows])
-            card["fingerprint"] = fingerprint(cohort.X, cohort.groups, model.markers_)
-        return replace(
-            model,
-            classes=cohort.classes,
-            outcome=cohort.definition,
-            threshold=threshold,
-            card=card,
-        )
-
+    finished = Finishing(
+        plan, method, rows, raw, weights, counts, follow_up, timed, final=task.split is None
+    ).model
     learned = learner.learned_
     front = [finished(*pair) for pair in zip(learner.front_, learned.front, strict=True)]
     return _Fitted(finished(learner.model_, learned), front, learned, seed, len(rows), seconds)
-
-
-def _as_in_cohort(one: Input, cohort: Cohort) -> Input:
-    """With the marker's unit, and clipped as the cohort's values were before any fitting."""
-    if bounds := cohort.ranges.get(one.name):
-        one = one.clipped_before(bounds)
-    return replace(one, unit=cohort.units.get(one.name))
 
 
 def _held_out(

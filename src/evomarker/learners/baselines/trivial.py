@@ -47,6 +47,7 @@ class BestMarkerClassifier(Learner):
         role="readable",
         selects_markers=True,
         baseline=True,
+        single_marker=True,
     )
     multiclass = True
     filling = "draw"

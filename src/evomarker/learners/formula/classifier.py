@@ -53,6 +53,7 @@ class FormulaLearner(FewMarkersLearner):
         "A risk that adds up a few terms in a few markers.",
         role="readable",
         selects_markers=True,
+        featured=True,
     )
 
     @property

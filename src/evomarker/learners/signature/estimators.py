@@ -20,6 +20,7 @@ _ABOUT = About(
     "The mean of a few genes that go up with the risk, minus the mean of a few that go down.",
     role="readable",
     selects_markers=True,
+    featured=True,
 )
 
 

@@ -99,6 +99,7 @@ class BestMarkerCox(StratifiedLearner):
         role="readable",
         selects_markers=True,
         baseline=True,
+        single_marker=True,
         outcomes=(TimeToEvent,),
     )
 

@@ -61,11 +61,17 @@ class Findings:
         return len(self.folder.record.split_labels)
 
     @cached_property
+    def _named(self) -> str | None:
+        """The method that was singled out before any result was seen."""
+        featured = (name for name, one in self.methods.items() if one.about.featured)
+        return next(iter(self.folder.questions["method"]), next(featured, None))
+
+    @cached_property
     def readable(self) -> list[str]:
         """The methods that give a formula.
 
-        First is the one that the questions are about or else `formula`, then come the best, and
-        long ones last.
+        First is the one that the questions are about or that is featured, then come the best,
+        and long ones last.
         """
         names = [
             name
@@ -75,8 +81,9 @@ class Findings:
             and self.methods[name].about.role != "null"
         ]
         sizes = dict(zip(names, self.standings.means(names, "n_markers"), strict=True))
-        named = next(iter(self.folder.questions["method"]), "formula")
-        return sorted(names, key=lambda name: (name != named, sizes[name] > _MOST_TO_TAKE_IN))
+        return sorted(
+            names, key=lambda name: (name != self._named, sizes[name] > _MOST_TO_TAKE_IN)
+        )
 
     @property
     def featured(self) -> str:
@@ -87,8 +94,9 @@ class Findings:
     @property
     def picked_by_rank(self) -> bool:
         """Whether the featured method came first among several, with nothing naming it before."""
-        named = next(iter(self.folder.questions["method"]), "formula")
-        return len(self.standings.ranks) > 1 and named != self.featured == self.standings.best
+        return (
+            len(self.standings.ranks) > 1 and self._named != self.featured == self.standings.best
+        )
 
     @cached_property
     def patients_held_out(self) -> int:

@@ -1,0 +1,97 @@
+"""From a learner's model to a study's: its prevalence, threshold, units and card."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evomarker.config.schema import Method
+from evomarker.data.cohort import Cohort
+from evomarker.evaluation.decision import choose_threshold
+from evomarker.evaluation.external.overlap import fingerprint
+from evomarker.evaluation.over_time import training_facts
+from evomarker.learners.base import Learned
+from evomarker.learners.counts import Normalised
+from evomarker.model.card import values_hash
+from evomarker.model.inputs import Input
+from evomarker.model.model import Model
+from evomarker.outcomes import TimeToEvent
+from evomarker.study.cohorts import matrix_by_cohort
+from evomarker.study.plan import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Finishing:
+    """What a study adds to each model of one fit.
+
+    Attributes:
+        rows: The rows that the learner saw, and `table` their inputs as it saw them.
+        weights: Their weights as classes.
+        follow_up: That of all the split's training rows, where the outcome has any.
+        timed: Whether the learner read the follow-up, and so no weights.
+        final: Whether this is the refit on all patients, whose models are handed over.
+    """
+
+    plan: Plan
+    method: Method
+    rows: np.ndarray
+    table: pd.DataFrame
+    weights: np.ndarray
+    counts: Normalised | None
+    follow_up: TimeToEvent | None
+    timed: bool
+    final: bool
+
+    def model(self, model: Model, learned: Learned) -> Model:
+        cohort, decision = self.plan.cohort, self.plan.settings.decision
+        if decision.prevalence is not None:
+            model = model.at_prevalence(decision.prevalence)
+        threshold, facts = model.threshold, dict[str, Any]()
+        if self.follow_up:
+            weights = np.ones(len(self.rows)) if self.timed else self.weights
+            facts |= training_facts(self.follow_up, self._scores(model, learned), weights)
+        if decision.rule != "own":
+            scored = (self._scores(model, learned), cohort.y[self.rows], self.weights)
+            known = (one[self.weights > 0] for one in scored)
+            threshold = choose_threshold(decision, threshold, model.link, *known)
+            facts["decision"] = decision.model_dump(exclude={"prevalence"})
+        if cohort.units or cohort.ranges:
+            model = replace(model, inputs=tuple(_as_in_cohort(x, cohort) for x in model.inputs))
+        if self.counts:
+            model = self.counts.model(model)
+        return replace(
+            model,
+            classes=cohort.classes,
+            outcome=cohort.definition,
+            threshold=threshold,
+            card=self._card(model, facts),
+        )
+
+    def _scores(self, model: Model, learned: Learned) -> np.ndarray:
+        """Of the training rows, and out of fold where the learner gives such."""
+        if learned.out_of_fold_scores is not None:
+            return learned.out_of_fold_scores
+        own, sites = np.arange(len(self.rows)), self.plan.cohort.sites[self.rows]
+        return model.scorer.score(matrix_by_cohort(model, self.table, sites, own, own))
+
+    def _card(self, model: Model, facts: dict[str, Any]) -> dict[str, Any]:
+        cohort, rows = self.plan.cohort, self.rows
+        card = {
+            **model.card,
+            "method": self.method.name,
+            "training": {"rows": len(rows), "patients": len(set(cohort.groups[rows].tolist()))},
+            **facts,
+        }
+        if self.final and model.inputs:
+            values = self.plan.table(self.method, model.markers_).iloc[rows]
+            card["values_hash"] = values_hash(model, values)
+            card["fingerprint"] = fingerprint(cohort.X, cohort.groups, model.markers_)
+        return card
+
+
+def _as_in_cohort(one: Input, cohort: Cohort) -> Input:
+    """With the marker's unit, and clipped as the cohort's values were before any fitting."""
+    if bounds := cohort.ranges.get(one.name):
+        one = one.clipped_before(bounds)
+    return replace(one, unit=cohort.units.get(one.name))
