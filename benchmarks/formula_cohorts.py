@@ -3,16 +3,10 @@
 import numpy as np
 import pandas as pd
 from common import SHARED, bench_tasks
+from protocol import as_numbers, by_horizon
 
 DATA = SHARED / "data"
 tasks = bench_tasks()
-
-
-def by_horizon(X, time, event, horizon):
-    """The event by the horizon, among patients whose outcome is known."""
-    case = (event == 1) & (time <= horizon)
-    known = case | (time > horizon)
-    return tasks.numeric(X[known]), case[known].to_numpy(int)
 
 
 def sample(task, cases, controls):
@@ -59,7 +53,7 @@ def rotterdam():
 
 def nhanes(target, first):
     rows = pd.read_csv(DATA / "clinical/nhanes_2001_2010.csv.gz").dropna(subset=target)
-    return tasks.numeric(rows.loc[:, first:"MPV"]), rows[target].to_numpy(int)
+    return as_numbers(rows.loc[:, first:"MPV"]), rows[target].to_numpy(int)
 
 
 def colorectal():

@@ -1,8 +1,9 @@
 """What whole points cost in held-out quality, beside the formula on the same splits.
 
-python benchmarks/points.py [quality|further|design|held_back|survival]
+python benchmarks/points.py [held_back|design|quality|further|survival]
 
-The first four are the sets of tasks in formula.py. The last needs survset and scikit-survival.
+The first four are the sets of tasks in formula.py. The last needs EVOMARKER_SHARED and
+scikit-survival.
 """
 
 import argparse
@@ -12,6 +13,8 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 from common import bench_tasks
+from formula import SETS
+from protocol import splits
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
@@ -20,8 +23,8 @@ from evomarker.model.bedside.points import points_card
 from evomarker.stats.calibration import calibration
 
 
-def fits(kind, X, y, splits):
-    for split, (train, test) in enumerate(splits):
+def fits(kind, X, y, folds):
+    for split, (train, test) in enumerate(folds):
         yield kind(random_state=[split, 0]).fit(X.iloc[train], y[train]), X.iloc[test], y[test]
 
 
@@ -29,7 +32,7 @@ def classes(X, y):
     row = {}
     for name, kind in {"formula": FormulaClassifier, "points": PointsClassifier}.items():
         began = time.process_time()
-        learners, tests, labels = zip(*fits(kind, X, y, bench_tasks().splits(y)), strict=True)
+        learners, tests, labels = zip(*fits(kind, X, y, splits(y)), strict=True)
         row[f"{name} s"] = (time.process_time() - began) / len(learners)
         risks = [one.predict_proba(test)[:, 1] for one, test in zip(learners, tests, strict=True)]
         row[name] = np.mean(list(map(roc_auc_score, labels, risks)))
@@ -42,28 +45,25 @@ def classes(X, y):
 
 
 def times_to_event(X, y):
-    splits = list(import_module("survival_tasks").splits(y))
+    folds = list(import_module("survival_tasks").splits(y))
     return {
-        name: np.mean([one.score(*test) for one, *test in fits(kind, X, y, splits)])
+        name: np.mean([one.score(*test) for one, *test in fits(kind, X, y, folds)])
         for name, kind in {"formula": SurvivalFormula, "points": SurvivalPoints}.items()
     }
 
 
-SETS = {
-    "quality": lambda: bench_tasks().TASKS,
-    "further": lambda: import_module("formula_cohorts").TASKS,
-    "design": lambda: import_module("formula_packaged").halves()[0],
-    "held_back": lambda: import_module("formula_packaged").halves()[1],
-    "survival": lambda: import_module("survival_tasks").TASKS,
-}
+def survival_tasks():
+    bench_tasks()
+    return import_module("survival_tasks").TASKS
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=SETS, nargs="?", default="quality")
-    part, _ = parser.parse_args().part, bench_tasks()
-    measure = times_to_event if part == "survival" else classes
+    parser.add_argument("part", choices=[*SETS, "survival"], nargs="?", default="held_back")
+    part = parser.parse_args().part
+    tasks, measure = (SETS[part], classes) if part in SETS else (survival_tasks, times_to_event)
     with threadpool_limits(1):
-        rows = {name: measure(*load()) for name, load in SETS[part]().items()}
+        rows = {name: measure(*load()) for name, load in tasks().items()}
     table = pd.DataFrame.from_dict(rows, orient="index")
     table["lost"] = table.formula - table.points
     print(pd.concat([table, table.agg(["mean", "median"])]).round(4).to_string())
