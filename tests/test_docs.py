@@ -47,10 +47,27 @@ def test_no_command_leaves_zsh_a_pattern_to_expand():
             assert not re.search(r"\S[\[(]|=\S*[{*?]| ~\w", bare), f"{page.name}: {command}"
 
 
-def test_links_between_pages_lead_somewhere():
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_page_and_a_heading():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for path, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_pages_that_code_and_configs_name_exist():
+    for pattern in ("src/**/*.py", "src/**/*.yaml", "conf/**/*.yaml", "benchmarks/*.py", "*.yaml"):
+        for path in ROOT.glob(pattern):
+            for page in re.findall(r"docs/[\w/-]+\.md", path.read_text("utf-8")):
+                assert (ROOT / page).exists(), f"{path.name} names {page}"
 
 
 @pytest.mark.slow

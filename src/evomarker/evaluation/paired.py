@@ -7,7 +7,7 @@ bootstrap's. A patient counts once, however many rows they have and splits held 
 Those papers assume a stable learner. Over several splits, two patients each help to train the
 model that scores the other, so a chance likeness between them counts in both directions. That
 adds a covariance which is at most the variance itself, so the variance is doubled.
-docs/statistics.md has the simulations.
+docs/benchmarks.md has the simulations.
 """
 
 from collections.abc import Callable, Sequence
