@@ -19,17 +19,6 @@ from evomarker.study.run import run_or_resume, show
 Method: TypeAlias = str | BaseEstimator
 
 
-class _ShownInNotebooks(StudyFolder):
-    def __init__(self, folder: StudyFolder) -> None:
-        vars(self).update(vars(folder))  # With all that it has read so far.
-
-    def _repr_html_(self) -> str | None:
-        """The report's first screen and the ranking."""
-        from evomarker.report.study.summary import notebook_html
-
-        return notebook_html(self) if self.fits else None
-
-
 def run_study(
     cohort: Cohort | None = None,
     *,
@@ -94,7 +83,7 @@ def run_study(
     )
     if not quiet:
         show(folder, console)
-    return _ShownInNotebooks(folder)
+    return folder
 
 
 def _entries(

@@ -27,6 +27,15 @@ from evomarker.study.plan import Plan
 from evomarker.study.provenance import provenance
 
 
+class Study(StudyFolder):
+    """The folder of a study that was run here. A notebook shows it as a summary."""
+
+    def _repr_html_(self) -> str | None:
+        from evomarker.report.study.summary import notebook_html
+
+        return notebook_html(self) if self.fits else None
+
+
 @contextmanager
 def open_for_writing(path: Path, plan: Plan, check: CohortCheck) -> Iterator[StudyFolder]:
     """Start this study in a folder or resume it there, as the folder's only writer."""
@@ -48,7 +57,7 @@ def open_for_writing(path: Path, plan: Plan, check: CohortCheck) -> Iterator[Stu
             _begin(path, plan)
         shutil.rmtree(path / layout.PARTIAL, ignore_errors=True)
         _write_inputs(path, plan, check)
-        folder = StudyFolder(path)
+        folder = Study(path)
         folder.cohort = plan.cohort  # Reading back 25,000 columns would take seconds.
         yield folder
     finally:
