@@ -11,6 +11,7 @@ from functools import partial
 from common import cpu_seconds
 from sklearn import ensemble, linear_model, neural_network, svm
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from synthetic import planted
@@ -38,6 +39,16 @@ def calibrated(scaler, estimator, n_folds):
     return CalibratedClassifierCV(bare, cv=n_folds, ensemble=False), bare
 
 
+class CrossFitted:
+    """A regression on all rows, and its out-of-fold estimates for calibration."""
+
+    def __init__(self, estimator):
+        self.estimator = estimator
+
+    def fit(self, X, y):
+        return self.estimator.fit(X, y), cross_val_predict(self.estimator, X, y, cv=5)
+
+
 def pairs():
     """Ours, the peer for the same job, and the bare peer."""
     forest = partial(ensemble.RandomForestClassifier, 2500, criterion="entropy", max_features=1)
@@ -46,11 +57,11 @@ def pairs():
     )
     # Adam on mini-batches: row by row, as ours and Weka's train, the peer would take hours.
     network = neural_network.MLPClassifier(100, activation="logistic", random_state=0)
-    least_squares = linear_model.RidgeClassifier(alpha=1e-9)
+    least_squares = linear_model.LinearRegression()
     found = {
         "logistic": (LogisticClassifier(), *tuned(l1_ratio=0, solver="lbfgs")),
         "lasso": (LassoClassifier(), *tuned(l1_ratio=1, solver="liblinear")),
-        "linear": (LinearClassifier(), *calibrated(StandardScaler(), least_squares, 5)),
+        "linear": (LinearClassifier(), CrossFitted(least_squares), least_squares),
         "forest": (ForestClassifier(), forest(oob_score=True), forest()),
         "mlp": (MLPClassifier(), *calibrated(MinMaxScaler((-1, 1)), network, 3)),
         "boosting": (BoostingClassifier(), None, booster),

@@ -29,13 +29,16 @@ BUDGETS = {
 }
 DATA = ("--data", "cohort.csv", "--target", "cancer", "--id", "id")
 FIT = """
-import json, sys, time, pandas as pd
+import json, sys, time, numpy as np, pandas as pd
 from evomarker.config.compose import compose_study
 from evomarker.config.methods import build_learner
 methods = compose_study(sys.argv[1:]).methods
 learner = build_learner(methods[0], methods).set_params(random_state=0)
 table = pd.read_pickle("cohort.pickle")
 X, y = table.iloc[:, 2:], table.cancer
+if learner.learns_from_follow_up:
+    years = np.random.default_rng(0).exponential(5 - 3 * y)
+    y = np.rec.fromarrays([years < 6, years.clip(max=6)])
 sys.tracebacklimit = 0
 learner.fit(X.iloc[:60, :5], y[:60])  # Loads the kernels.
 began = time.process_time()
@@ -84,6 +87,7 @@ def measure(folder, models, studies):
             "report": ("formula",),
             "predict": (model, "--data", "cohort.csv", "--id", "id", "--out", "risks.csv"),
             "export": (model, "--out", "model.xlsx"),
+            "adapt": (model, "--data", "cohort.csv", "--out", "adapted.json"),
             "validate": (model, *DATA, "--out", "validation"),
         }
         for name, words in others.items():

@@ -1,10 +1,12 @@
-"""Settings for a process that is evomarker's own: the command, or one of its workers."""
+"""Settings of the whole process, most of them only for evomarker's own command and workers."""
 
 import atexit
 import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 # Parallelism is across splits, so threads inside a fit would only compete.
@@ -17,6 +19,19 @@ def tune_process() -> None:
     # The libraries' million lasting objects make each full collection slow, the last one too.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """While a wide model's many small objects are made. They hold no cycles, and yet would set off
+    collections of the whole process, which take as long as the fit."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def make_printing_safe() -> None:

@@ -32,6 +32,7 @@ from evomarker.model.scorer import Scorer
 from evomarker.model.steps import Standardise
 from evomarker.outcomes import Classes, TimeToEvent
 from evomarker.preprocessing.filling import Filling
+from evomarker.process import gc_paused
 from evomarker.settings import explain
 from evomarker.stats.cox import Baseline
 
@@ -102,6 +103,7 @@ class Learned:
             return fit_hazard_link(outcome, scores, training.weights)
         return fit_link(scores, training.y, training.weights)
 
+    @gc_paused()
     def model(self, training: Training, classes: np.ndarray) -> Model:
         names = list(dict.fromkeys(feature.marker for feature in self.scorer.features))
         inputs = training.inputs(names, self.fills, self.clips)

@@ -14,6 +14,7 @@ from evomarker.model.scorer import Expressions
 from evomarker.preprocessing.clipping import marker_clips, usual_ranges
 from evomarker.preprocessing.filling import centre_gaps, rounded_fills
 from evomarker.preprocessing.logarithms import log_shifts, logged, take_logs
+from evomarker.process import gc_paused
 
 _DIGITS = 4
 # The most that rounding one coefficient may move a score, for each standard deviation of its term.
@@ -34,6 +35,7 @@ class LinearTerms:
         return Learned(scorer, fills=self.fills, clips=self.clips, **others)
 
 
+@gc_paused()
 def linear_terms(training: Training, temper: bool = False) -> LinearTerms:
     """A term for each feature. A missing number counts as the mean of its term where measured.
 
@@ -60,6 +62,7 @@ def linear_terms(training: Training, temper: bool = False) -> LinearTerms:
     return LinearTerms(terms, values, fills, clips)
 
 
+@gc_paused()
 def linear_expressions(
     terms: Sequence[Node], values: np.ndarray, coefficients: np.ndarray, intercepts: np.ndarray
 ) -> Expressions:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isnan
 from types import MappingProxyType
 from typing import Self
@@ -20,6 +20,7 @@ from evomarker.outcomes import Classes, Outcome
 from evomarker.preprocessing.clipping import column_blocks, sorted_columns, usual_of_sorted
 from evomarker.preprocessing.filling import Filling, drawn, fill_values
 from evomarker.preprocessing.plausibility import has_three_decimals, plausible_ranges
+from evomarker.process import gc_paused
 from evomarker.stats.folds import deal_folds, hold_out, subsample
 
 # A marker's size must lie within this factor of 1, or its variance would leave float64.
@@ -301,11 +302,18 @@ def _check_sizes(X: np.ndarray, doubted: np.ndarray, names: Sequence[str]) -> No
         raise DataError(f"Column {name!r} {fault}. Mend it, or change its unit.")
 
 
+@lru_cache(maxsize=1)
+@gc_paused()
+def _plain_features(names: tuple[str, ...]) -> tuple[Feature, ...]:
+    """Kept for the next fit, which most often has the same thousands of markers."""
+    return tuple(map(Feature, names))
+
+
 def _code_categories(
     markers: Markers, filled: np.ndarray
 ) -> tuple[tuple[Feature, ...], np.ndarray, np.ndarray]:
     if not markers.levels:
-        return tuple(map(Feature, markers.names)), np.arange(len(markers.names)), filled
+        return _plain_features(markers.names), np.arange(len(markers.names)), filled
     features, marker_of, codes = [], [], []
     for index, name in enumerate(markers.names):
         levels = markers.levels.get(name)

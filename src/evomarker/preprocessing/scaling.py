@@ -20,7 +20,9 @@ def standard_units(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     mean = shares @ X
     centred = X - mean
     spread = np.sqrt(shares @ np.square(centred, out=centred))
-    varies = (np.ptp(X, axis=0) > 0) & (spread > 0)
+    # Rounding gives a constant column a little spread.
+    varies, slight = spread > 0, spread < 1e-4 * abs(mean)
+    varies[slight] &= np.ptp(X[:, slight], axis=0) > 0
     return mean, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
 
 

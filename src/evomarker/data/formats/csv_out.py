@@ -1,5 +1,6 @@
 """The one writer of CSV files that users open."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +26,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """
     names = _inert(pa.array([str(name) for name in frame.columns], pa.string()))
     columns = [_cells(column) for _, column in frame.items()]
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     for block in ([names[index : index + 1] for index in range(len(names))], columns):
         # Arrow quotes either all text or none.
         texts = (cells for cells in block if pa.types.is_string(cells.type))
@@ -34,7 +35,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
             include_header=False, quoting_style="needed" if quoted else "none"
         )
         arrow_csv.write_csv(pa.table(block, names=names.to_pylist()), sink, options)
-    return bytes(sink.getvalue().to_pybytes())
+    return sink.getvalue()
 
 
 def _cells(column: pd.Series) -> pa.Array:
