@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from several_cohorts import genes_of, platform_cohort, pooled
+from sklearn.datasets import load_breast_cancer
 
 from evomarker import read_cohort
 from evomarker.data.checks.cohort_check import check_cohort
+from evomarker.data.platforms import platform_markers
 from evomarker.data.prepared import save_cohort
 from evomarker.errors import ConfigError, DataError
 
@@ -96,3 +98,13 @@ def test_a_category_must_be_coded_alike():
     for other in (["male", "female"], [0, 1]):
         with pytest.raises(DataError, match="'sex'"):
             read_cohort([first, second.assign(sex=other * 15)], **CLASSES)
+
+
+def test_case_mix_is_told_from_a_platform_on_real_patients():
+    X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+    rng = np.random.default_rng(0)
+    # One site gets 17% of malignant tumours and the other 65%.
+    sites = (rng.random(len(X)) < np.where(benign, 0.25, 0.75)).astype(int)
+    assert not platform_markers(X, sites)
+    offsets = rng.choice([-0.6, 0.6], X.shape[1]) * X.std().to_numpy()
+    assert len(platform_markers(X + np.outer(sites, offsets), sites)) == X.shape[1]

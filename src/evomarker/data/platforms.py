@@ -1,7 +1,8 @@
 """Which markers each cohort measures on a scale of its own. No outcome is read.
 
 Cohorts also differ because their patients do. A difference is put down to the platform where most
-markers show it, or where one marker's values hardly overlap, as in another unit.
+markers show it in a way that patients do not, or where one marker's values hardly overlap, as in
+another unit.
 """
 
 import re
@@ -23,6 +24,7 @@ _MOST_COMPARED = 500
 # By the least number of markers, the median difference between two cohorts that patients cannot
 # explain, in standard deviations. The few markers of a narrow table may all follow the disease.
 _OTHER_PLATFORM = {50: 0.2, 20: 0.35, 0: 1.0}
+_COMPONENTS = 3
 _CLINICAL = re.compile(r"(?<![a-z])(?:age|bmi|height|weight)(?![a-z0-9])", re.IGNORECASE)
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 # The distance between those outer quantiles of a normal distribution.
@@ -64,7 +66,7 @@ def platform_markers(
     if platforms == "auto" and len(assays):
         compared = assays[:: (len(assays) - 1) // _MOST_COMPARED + 1]
         usual, others = _quantiles(values[:, compared], cohorts)
-        if not any(_most_differ(usual, *other) for other in others):
+        if not any(_most_differ(usual, other) for other in others):
             apart = [_apart(usual[0], quantiles) for quantiles, _ in others]
             if not others or len(compared) < len(assays):
                 return ()
@@ -93,33 +95,52 @@ def refuse_other_units(X: pd.DataFrame, cohorts: np.ndarray, scaled: Collection[
             )
 
 
-_Summary = tuple[np.ndarray, int]
+_Summary = tuple[np.ndarray, np.ndarray]
 
 
 def _quantiles(values: np.ndarray, cohorts: np.ndarray) -> tuple[_Summary, list[_Summary]]:
-    """Each with its size: those of the largest cohort, and of each other that is large enough."""
+    """Each with its rows: those of the largest cohort, and of each other that is large enough."""
     sizes = np.bincount(cohorts)
     table = pd.DataFrame(values).groupby(cohorts).quantile(np.array(_QUANTILES))
     largest, *rest = np.argsort(-sizes, kind="stable").tolist()
-    return (table.loc[largest].to_numpy(), sizes[largest]), [
-        (table.loc[one].to_numpy(), sizes[one]) for one in rest if sizes[one] >= LEAST_SAMPLES
+    return (table.loc[largest].to_numpy(), values[cohorts == largest]), [
+        (table.loc[one].to_numpy(), values[cohorts == one])
+        for one in rest
+        if sizes[one] >= LEAST_SAMPLES
     ]
 
 
-def _most_differ(usual: _Summary, other: np.ndarray, n_other: int) -> bool:
+def _most_differ(usual: _Summary, other: _Summary) -> bool:
     """Whether the typical marker's median or spread differs by more than chance and case mix."""
-    first, n_first = usual
-    spreads = np.array([first[4] - first[0], other[4] - other[0]]) / _SPAN
+    (first, first_rows), (second, second_rows) = usual, other
+    spreads = np.array([first[4] - first[0], second[4] - second[0]]) / _SPAN
     varies = (spreads > 0).all(axis=0)
     if not varies.any():
         return False
     spreads = spreads[:, varies]
-    shift = abs(first[2] - other[2])[varies] / spreads.mean(axis=0)
-    stretch = abs(np.log(spreads[0] / spreads[1]))
-    limit = next(limit for least, limit in _OTHER_PLATFORM.items() if varies.sum() >= least)
+    shifts = (first[2] - second[2])[varies] / spreads.mean(axis=0)
+    shift, stretch = np.median(abs(shifts)), np.median(abs(np.log(spreads[0] / spreads[1])))
     # The standard error of a difference between two medians.
-    chance = 1.25 * np.sqrt(1 / n_first + 1 / n_other)
-    return bool(max(np.median(shift), np.median(stretch) / 1.5) > np.hypot(limit, chance))
+    chance = 1.25 * np.sqrt(1 / len(first_rows) + 1 / len(second_rows))
+    limit = next(limit for least, limit in _OTHER_PLATFORM.items() if varies.sum() >= least)
+    limit = np.hypot(limit, chance)
+    if limit < shift < np.hypot(_OTHER_PLATFORM[0], chance):
+        scores = [
+            (rows[:: len(rows) // _MOST_COMPARED + 1] - quantiles[2])[:, varies] / spread
+            for (quantiles, rows), spread in zip((usual, other), spreads, strict=True)
+        ]
+        shift = np.median(abs(_beyond_case_mix(shifts, np.vstack(scores))))
+    return bool(max(shift, stretch / 1.5) > limit)
+
+
+def _beyond_case_mix(shifts: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """What is left of `shifts` beside the main ways in which the patients of one cohort differ.
+
+    Another mix of patients moves the markers along those principal components, and a platform
+    moves each marker its own way.
+    """
+    axes = np.linalg.svd(np.nan_to_num(scores).clip(-3, 3), full_matrices=False)[2][:_COMPONENTS]
+    return shifts - shifts @ axes.T @ axes
 
 
 def _apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
