@@ -30,14 +30,16 @@ from synthetic_models import (
 )
 
 from evomarker.errors import EvomarkerError
-from evomarker.expression.nodes import Constant, Feature, apply
+from evomarker.expression.nodes import Constant, Defined, Feature, apply
 from evomarker.expression.operators import OPERATORS
+from evomarker.expression.printing import infix
 from evomarker.model.bedside.points import points_scorer
 from evomarker.model.counts import Normalise
 from evomarker.model.export import export_model, workbook
 from evomarker.model.inputs import Input
-from evomarker.model.scorer import Expressions
+from evomarker.model.scorer import Expressions, evaluate
 from evomarker.model.steps import Standardise
+from evomarker.outcomes import OutcomeDefinition
 
 PATIENTS = awkward_patients(24)
 PATIENTS.loc[20:22, "Lymph%"] = [-999, 9999, 99]
@@ -75,6 +77,11 @@ def adapted_model():
     return replace(model_of(Expressions((terms,))), inputs=inputs)
 
 
+def classifier_of_follow_up():
+    outcome = OutcomeDefinition("time_to_event", "dead", ("no", "yes"), horizons=(7.5, 2.0))
+    return replace(model_of(Expressions((Feature("CA 15-3"),))), outcome=outcome)
+
+
 def edge_models():
     deep = Feature("lambda")
     for level in range(65):
@@ -89,6 +96,7 @@ def edge_models():
         count_model(),
         points_model(),
         adapted_model(),
+        classifier_of_follow_up(),
         replace(on_threshold, classes=(-1, 1)),
         replace(on_threshold, threshold=-np.inf),
     ]
@@ -330,7 +338,11 @@ def as_table(model, results):
         [
             *(r["scores"] or [None] * n_scores),
             *(r["risks"] or [None] * n_scores)[-n_scores:],
-            *(r.get(name) for name in list(model.outputs.columns)[2 * n_scores :]),
+            # The page shows a classifier's one risk once.
+            *(
+                r.get(name, r["risks"] and r["risks"][-1])
+                for name in list(model.outputs.columns)[2 * n_scores :]
+            ),
             r["predicted"],
             r["note"],
         ]
@@ -383,6 +395,31 @@ def test_latex_is_balanced_and_escapes_names():
     source = text_of(marker_formula(), "latex")
     assert r"+ 1.07 \cdot \ln\left(\frac{\textsf{HE4}}{\textsf{CEA}}\right)" in source
     assert r"\text{risk} &= \frac{1}{1 + \exp\left(-\text{score}\right)}" in source
+
+
+def test_a_classifier_of_follow_up_names_its_horizon():
+    found = classifier_of_follow_up().predictions(pd.DataFrame({"CA 15-3": [1.0, 9.0]}))
+    assert list(found) == ["score", "risk", "risk_7.5", "predicted", "note"]
+    assert found["risk_7.5"].equals(found["risk"])
+
+
+def test_latex_and_the_workbook_hold_the_effects():
+    effects = {"marker": ["HE4"], "change": ["doubling"], "range": ["30 to 900"]}
+    effects |= {"odds_ratio": [2.1], "low": [1.5], "high": [3.25]}
+    model = replace(marker_formula(), card={"effects": effects})
+    assert "30 to 900 & 2.10 (1.50 to 3.25)" in text_of(model, "latex")
+    sheet = openpyxl.load_workbook(io.BytesIO(export_model(model, "xlsx")))["Model"]
+    assert any("2.10 (1.50 to 3.25)" in str(line) for (line,) in sheet.values)
+
+
+def test_the_printed_risks_at_another_prevalence_are_short_and_right():
+    model = next(one for one in survival_models() if not one.link.strata).at_prevalence(0.07)
+    scores = np.linspace(-2, 2, 5)
+    wanted = model.outputs.compute(scores)
+    for name, (_, node) in zip(model.link.horizons, model.risk_equations, strict=True):
+        printed = evaluate(node, {Defined("score"): scores})
+        np.testing.assert_allclose(printed, wanted[f"risk_{name}"], rtol=1e-5)
+        assert not re.search(r"\d{13}", infix(node))
 
 
 @pytest.mark.parametrize("format", ["sql", "xlsx"])

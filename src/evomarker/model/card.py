@@ -69,6 +69,10 @@ def prevalence_words(model: Model) -> str:
     if _is_timed(model) and not model.stated_prevalence:
         return f"patients like those in {origin} ({class_names(model)[1]}: {shares[1]:.1%})"
     source = "as stated by the user" if model.stated_prevalence else f"as in {origin}"
+    if model.outcome and model.outcome.horizons:
+        return (
+            f"patients of whom {100 * shares[1]:.3g}% have the {class_names(model)[1]}, {source}"
+        )
     if len(shares) > 2:
         return f"class shares {source}: {_shares(model, shares)}"
     return f"a prevalence of {100 * shares[1]:.3g}%, {source}"

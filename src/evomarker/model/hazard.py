@@ -8,6 +8,7 @@ import numpy as np
 
 from evomarker.errors import ConfigError
 from evomarker.expression.nodes import Constant, Defined, Equation, Feature, Node, apply
+from evomarker.expression.rounding import significant
 from evomarker.model.outputs import PREDICTED, Link, Outputs, above, prevalence_shifts
 from evomarker.model.scorer import evaluate
 from evomarker.outcomes.horizons import Unit, risk_words
@@ -97,11 +98,22 @@ class HazardLink(Link):
         if not self.odds_shift:
             return unshifted(time)
         # Patients with the event by the first horizon count this much more than the others.
+        if not guarded:
+            return self._printed_shift(unshifted(time), unshifted(self.horizon), time)
         extra = float(np.expm1(self.odds_shift))
         early, first = (
             apply("mul", extra, unshifted(one)) for one in (min(time, self.horizon), self.horizon)
         )
         return apply("div", apply("add", unshifted(time), early), apply("add", 1, first))
+
+    def _printed_shift(self, risk: Node, first: Node, time: float) -> Node:
+        """The same in fewer terms, for a reader."""
+        factor = significant(float(np.exp(self.odds_shift)), 6)
+        extra = round(factor - 1, 12)
+        moved = apply("mul", factor, risk)
+        if time > self.horizon:
+            moved = apply("add", risk, apply("mul", extra, first))
+        return apply("div", moved, apply("add", 1, apply("mul", extra, first)))
 
     def _baseline(self, time: float) -> Node:
         rest, *own = (

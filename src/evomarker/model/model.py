@@ -105,7 +105,12 @@ class Model:
 
     @cached_property
     def outputs(self) -> Outputs:
-        return self.link.outputs(self.classes, self.threshold)
+        outputs = self.link.outputs(self.classes, self.threshold)
+        if self.outcome and self.outcome.horizons and not isinstance(self.link, HazardLink):
+            # A classifier knows the first horizon alone.
+            first = next(iter(self.outcome.named_horizons))
+            return replace(outputs, columns={**outputs.columns, f"risk_{first}": "risk"})
+        return outputs
 
     @property
     def score_equations(self) -> tuple[Equation, ...]:
@@ -233,6 +238,7 @@ class Model:
         """What `evomarker predict` writes: `score`, `risk`, `predicted` and `note`.
 
         A model of time to event adds `risk_H` for each horizon H, and `risk` is the first's.
+        A classifier of such an outcome has only the first.
         With more classes there is a `score_CLASS` and a `risk_CLASS` for each. A row with a code
         for a missing value, an unknown category, an implausible or unreadable value, or no value
         at all has only its `note`, which gives the reason.

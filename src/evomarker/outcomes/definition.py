@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from evomarker.outcomes.horizons import Unit, by_horizon, risk_words, spelled
 
 _NO, _YES = ("0", "no", "false", "n"), ("1", "yes", "true", "y")
+_DEATH = ("dead", "died", "deceased", "1:deceased")
 # The last word of a column's name that says nothing of what its 1 means.
 _NAMELESS = re.compile(
     r"(^|[\W_])(y|class|label|target|outcome|status|type|group|diagnosis|result|sex|gender)$",
@@ -78,6 +79,7 @@ class OutcomeDefinition:
         none = () if self.competing or len(codes) > 1 else ("0",)
         event = " or ".join(class_words(self.target, (*none, one))[-1] for one in codes)
         event = event.replace(f"{self.target} = ", f"{self.target} ")
+        event = "death" if event.casefold() in _DEATH else event
         if self.unit is None:
             return f"Risk of {event} {by_horizon(self.horizon, None)}"
         return f"{risk_words(self.horizon, self.unit)} of {event}"

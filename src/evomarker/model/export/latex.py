@@ -6,6 +6,7 @@ from evomarker.expression.describe import decision, marker_table, notes
 from evomarker.expression.nodes import Constant, Defined
 from evomarker.expression.operators import OPERATORS
 from evomarker.expression.printing import Leaf, Notation, number, printable
+from evomarker.model.bedside.effects import effects_cells, effects_data, effects_note
 from evomarker.model.card import NOTICE, PREVALENCE_NOTE, card_rows, title
 from evomarker.model.export.program import spellings
 from evomarker.model.export.rendering import render
@@ -33,6 +34,8 @@ def write(model: Model) -> str:
     for name, node in model.risk_equations:
         terms = notation.summands(node)
         equations.append((_text(name), terms if len(terms) > 2 else [" ".join(terms)]))
+    effects = effects_data(model)
+    cells = {} if effects.empty else effects_cells(effects)
     return render(
         "latex",
         escaped=escaped,
@@ -40,6 +43,8 @@ def write(model: Model) -> str:
         equations=equations,
         sentences=[decision(model), *notes(model)],
         markers=marker_table(model),
+        effects=[list(cells), *zip(*cells.values(), strict=True)] if cells else [],
+        effects_note=effects_note(model),
         card=card_rows(model),
         notices=[PREVALENCE_NOTE, NOTICE],
     )
