@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from several_cohorts import follow_up, genes_of, platform_cohort, pooled
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 
 from evomarker import (
@@ -110,3 +111,38 @@ def test_a_formula_moves_only_the_markers_that_differ(tmp_path):
     adapted = adapt(save_model(model, tmp_path / "formula"), other_unit, tmp_path)
     assert [one.name for one in adapted.inputs if one.scale] == ["G0"]
     np.testing.assert_allclose(adapted.predictions(other_unit).risk, wanted, atol=0.05)
+
+
+def test_the_samples_that_recalibrated_a_model_cannot_validate_it(signature, tmp_path, capsys):
+    adapt(signature, NEW[:200], tmp_path, "--target", "ill")
+    for name, rows in {"same": NEW[:200], "some": NEW[100:], "others": NEW[200:]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+        words = f"validate adapted.json --data {name}.csv --target ill --out {name} tracking=none"
+        assert main(words.split()) == 0
+        assert ("No verdict" in capsys.readouterr().out) == (name != "others")
+
+
+def test_a_signature_of_one_cohort_meets_another_platform(capsys):
+    table = platform_cohort(0, 300, prevalence=0.25)
+    fitted = SignatureClassifier(12, random_state=0).fit(genes_of(table), table.ill)
+    file = save_model(fitted.model_, "signature")
+    table.to_csv("own.csv", index=False)
+    (genes_of(NEW) + 2).assign(ill=NEW.ill).to_csv("new.csv", index=False)
+    assert main(f"predict {file} --data own.csv --out risks.csv".split()) == 0
+    (genes_of(NEW) + 5).to_csv("far.csv", index=False)
+    assert main(f"predict {file} --data far.csv --out risks.csv".split()) == 2
+    assert "evomarker adapt" in capsys.readouterr().err
+    assert main(f"validate {file} --data new.csv --target ill --out v tracking=none".split()) == 0
+    assert "took the median and spread" in " ".join(capsys.readouterr().out.split())
+    assert pd.read_csv("v/results.csv").auc[0] > 0.9
+
+
+def test_a_built_in_cohort_serves_as_the_reference():
+    X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+    rare = (benign == 1) | (X.index % 4 == 0)
+    diagnosis = benign.map({0: "malignant", 1: "benign"})
+    fitted = FormulaClassifier(2, random_state=0).fit(X[rare], diagnosis[rare])
+    file = save_model(fitted.model_, "formula")
+    assert main(["adapt", str(file), "dataset=wdbc", "--out", "wdbc.json"]) == 0
+    risks = load_model("wdbc.json").predict_proba(X)[:, 1]
+    assert risks.mean() == pytest.approx(1 - benign.mean(), abs=0.005)

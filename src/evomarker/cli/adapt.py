@@ -16,7 +16,8 @@ same mix. Without --target they set each marker's scale; with it, the calibratio
 
 examples:
   evomarker adapt models/signature.json --data reference.csv --out ours.json
-  evomarker adapt models/signature.json --data known.csv --target cancer --out ours.json"""
+  evomarker adapt models/signature.json --data known.csv --target cancer --out ours.json
+  evomarker adapt models/formula.json dataset=gbsg --out gbsg.json"""
 _WITHOUT_OUTCOMES = {"source", "name", "data", "sheet", "clinical", "encoding", "id", "codes"}
 
 
@@ -55,18 +56,23 @@ def run(arguments: argparse.Namespace) -> int:
     if out.suffix.lower() not in ("", file.suffix):
         raise ConfigError(f"This model is saved as {file.suffix}. End --out in that.")
     write_output(out, content, "adapt")
-    print(*done, f"Wrote {out}, for evomarker predict and export.", sep="\n")
+    uses = "predict and export" if model.readable else "predict"
+    print(*done, f"Wrote {out}, for evomarker {uses}.", sep="\n")
     return 0
 
 
 def _settings(arguments: argparse.Namespace) -> "DatasetSettings":
     from evomarker.config.compose import compose_config, keys_of
+    from evomarker.data.datasets.built_in import with_roles
 
     for key in keys_of(arguments.overrides):
         if key.partition(".")[0] != "dataset":
             raise ConfigError(f"{key} would have no effect on a frozen model. Leave it out.")
     words = ["dataset=file", *arguments.overrides]
-    settings = compose_config(words, data_flags(arguments), arguments.config_dir).dataset
+    files = arguments.config_dir, arguments.config_name
+    settings = compose_config(words, data_flags(arguments), *files).dataset
+    if settings.built_in:
+        return with_roles(settings)
     if settings.data is None:
         raise ConfigError("Give the laboratory's reference samples with --data.")
     given = settings.model_dump(exclude_defaults=True, exclude={*_WITHOUT_OUTCOMES, "confirm"})

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evomarker.errors import ConfigError
+from evomarker.errors import ConfigError, DataError
 from evomarker.files import check_output, write_output
 
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # A file with commas between its cells has decimal points, and one with semicolons may have commas.
 _DECIMAL_MARKS: dict[str | None, str] = {",": ".", ";": ","}
+# In standard deviations. A batch may hold cases alone, and even those do not lie so far off.
+_OTHER_PLATFORM = 2.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from evomarker.data.formats.csv_out import csv_bytes
     from evomarker.model.card import prevalence_words
-    from evomarker.model.cautions import batch_cautions
+    from evomarker.model.cautions import batch_cautions, platform_shift
     from evomarker.model.storage import load_model
 
     inputs = filter(
@@ -90,6 +92,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.prevalence:
         model = model.at_prevalence(arguments.prevalence)
     raw, ids, patients = _read(arguments, model)
+    if platform_shift(patients) > _OTHER_PLATFORM and not arguments.score_all:
+        raise DataError(
+            f"Most markers of {raw.source} lie outside the range of training, as on another "
+            "platform, so the risks would be wrong. `evomarker adapt` makes a model for this "
+            "laboratory, and --score-all takes the values as they are."
+        )
     results = model.results(patients, score_all=arguments.score_all)
     withheld = results["predicted"].isna()
     results.insert(0, "id", ids)

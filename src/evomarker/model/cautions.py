@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from evomarker.data.platforms import LEAST_SAMPLES
 from evomarker.errors import listing
 from evomarker.model.inputs import Input
 from evomarker.model.reading.patients import Patients
@@ -25,6 +26,7 @@ _ENOUGH_TO_DOUBT_UNITS = 5
 # A tumour marker's median can be forty times higher in cases than in controls.
 _OTHER_UNIT = 100
 _ENOUGH_FOR_A_MEDIAN = 10_000
+_ENOUGH_MARKERS = 5
 
 
 def batch_cautions(patients: Patients) -> Iterator[str]:
@@ -50,6 +52,20 @@ def batch_cautions(patients: Patients) -> Iterator[str]:
     gaps = (patients.findings == Finding.FILLED).mean(axis=0)
     if names := listing(markers[at] for at in np.flatnonzero(gaps > 0.5)):
         yield f"Warning: most values of {names} are missing."
+
+
+def platform_shift(patients: Patients) -> float:
+    """How far the typical standardised marker's median lies from training, in deviations.
+
+    It is 0 where the model has few such markers, or the batch few patients.
+    """
+    shifts = []
+    for one, column in zip(patients.inputs, patients.values.T, strict=True):
+        measured = column[~np.isnan(column)]
+        if one.scale and one.moments and not one.counts and len(measured) >= LEAST_SAMPLES:
+            mean, deviation = one.moments
+            shifts.append(abs(np.median(one.scale.apply(measured)) - mean) / deviation)
+    return float(np.median(shifts)) if len(shifts) >= _ENOUGH_MARKERS else 0.0
 
 
 def _values(count: int) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, listing
+from evomarker.evaluation.external.overlap import fingerprint
+from evomarker.model.card import values_hash
 from evomarker.model.model import Model
 from evomarker.validation.cohort import lacking, read_new_cohort
 from evomarker.validation.recalibrating import recalibrated
@@ -50,7 +52,11 @@ def adapt(
         if new.missing:
             raise lacking(new.cohort.name, new.missing, new.advice)
         adapted, words = recalibrated(adapted, new)
-        adapted = replace(adapted, card={**adapted.card, "recalibrated": True})
+        # So that validate knows these patients again.
+        known = fingerprint(new.cohort.X, new.cohort.groups, adapted.markers_)
+        whole = values_hash(adapted, new.cohort.X[new.cohort.known])
+        samples = {"fingerprint": known, "values_hash": whole}
+        adapted = replace(adapted, card={**adapted.card, "recalibrated": samples})
         done.append(words)
     name = settings.name or Path(str(settings.data)).name
     earlier = f"{before} Then: " if (before := model.card.get("adapted")) else ""

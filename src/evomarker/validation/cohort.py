@@ -22,7 +22,7 @@ from evomarker.evaluation.reference import check_references
 from evomarker.model.inputs import level_codes
 from evomarker.outcomes import TimeToEvent
 from evomarker.results.validation import FrozenModels, NewCohort
-from evomarker.validation.markers import standardised
+from evomarker.validation.markers import needs_standardising, standardised
 from evomarker.validation.outcome import in_model_order, outcome_settings
 from evomarker.validation.timing import Timing, match_timing
 from evomarker.validation.training_rows import count_training_rows
@@ -70,6 +70,7 @@ def read_new_cohort(
     notes = tuple(note for note in cohort.notes if note.setting != "only")
     units = {columns[name]: unit for name, unit in cohort.units.items()}
     cohort = replace(cohort, X=X, units=units, notes=notes, covariates=(), tumour_markers=())
+    standardise = standardise or needs_standardising(X, source.first)
     table, moved = standardised(X, source) if standardise else (X, ())
     refuse_other_scale(X.drop(columns=list(moved)), units, source.units, raw.source)
     matches, shared = {name: matches[name] for name in X}, count_training_rows(source, cohort)

@@ -6,10 +6,22 @@ import numpy as np
 import pandas as pd
 
 from evomarker.errors import ConfigError
+from evomarker.model.cautions import platform_shift
+from evomarker.model.model import Model
 from evomarker.results.validation import MOST_CODES, FrozenModels
 
 # The span from the 1st to the 99th percentile is the one spread that a model file holds.
 _QUANTILES = [0.01, 0.5, 0.99]
+# In standard deviations. A cohort with both cases and controls does not lie so far off.
+_OTHER_PLATFORM = 1.0
+
+
+def needs_standardising(table: pd.DataFrame, model: Model) -> bool:
+    """Whether a model of standard scores, such as a signature, meets another platform."""
+    standard = model.readable and any(one.scale for one in model.inputs)
+    if not standard or "adapted" in model.card or not {*model.markers_} <= {*table}:
+        return False
+    return platform_shift(model.read(table)) > _OTHER_PLATFORM
 
 
 def standardised(

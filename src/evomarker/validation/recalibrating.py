@@ -8,9 +8,8 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from evomarker.errors import ConfigError, DataError
+from evomarker.evaluation.external.recalibration import refit_link
 from evomarker.expression.rounding import significant
-from evomarker.learners.calibration import fit_link
-from evomarker.learners.hazards import fit_baselines, hazard_link
 from evomarker.model.hazard import HazardLink
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
@@ -44,7 +43,7 @@ def recalibrated(model: Model, new: NewCohort) -> tuple[Model, str]:
     scores = model.scores(table)
     own = model.at_prevalence(model.prevalence) if model.stated_prevalence else model
     if not outcome.binary:
-        link, done = fit_link(scores, outcome.y, weights), "the slope and each class's level"
+        link, done = refit_link(outcome, scores, weights), "the slope and each class's level"
     else:
         factor = _slope_factor(own.link, scores, outcome)
         link = replace(own.link, slope=significant(own.link.slope * factor, 6))
@@ -112,8 +111,8 @@ def _with_level(model: Model, table: pd.DataFrame, outcome: Outcome) -> tuple[Li
         outcome if isinstance(link, HazardLink) and isinstance(outcome, TimeToEvent) else None
     )
     if followed and _shows_a_baseline(followed, model):
-        baselines = fit_baselines(followed, link.slope * scores, np.ones(len(scores)))
-        return hazard_link(followed, baselines, link.slope), "the baseline at every time"
+        refitted = refit_link(followed, scores, followed.weights(), True, link.slope)
+        return refitted, "the baseline at every time"
 
     def at(intercept: float) -> Link:
         return replace(link, intercepts=(intercept,))

@@ -9,6 +9,7 @@ import pandas as pd
 from evomarker.data.cells.columns import typed_columns
 from evomarker.data.cells.missing_codes import without_codes
 from evomarker.data.counts import count_columns
+from evomarker.data.datasets import built_in
 from evomarker.data.formats.raw_table import RawTable
 from evomarker.data.marker_names import advice_on
 from evomarker.data.platforms import LEAST_SAMPLES
@@ -33,10 +34,9 @@ def read_reference(
 
     The model is not yet on the laboratory's scale. Clinical values need not be in the file.
     """
-    assert settings.data is not None
     wanted = [one.name for one in model.inputs if one.moments or one.counts]
     raw, found = marker_cells(
-        settings.data,
+        built_in.table_of(settings) if settings.data is None else settings.data,
         sheet=settings.sheet,
         clinical=settings.clinical,
         id=settings.id,

@@ -1,6 +1,6 @@
 """Counting the rows of a new cohort that the models were trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -15,20 +15,28 @@ from evomarker.results.validation import FrozenModels
 
 
 def count_training_rows(source: FrozenModels, cohort: Cohort) -> int:
-    """An estimate, which is 0 where chance explains the rows that agree."""
+    """An estimate, which is 0 where chance explains the rows that agree.
+
+    The samples whose outcomes recalibrated a model are training rows too.
+    """
     model = source.first
+    parts = (model.card, model.card.get("recalibrated"))
+    records = [one for one in parts if isinstance(one, Mapping)]
     # This serves model files of version 1, and cohorts in which most rows have twins.
-    readable = model.inputs and all(name in cohort.X for name in model.markers_)
-    if readable and model.card.get("values_hash") == values_hash(model, cohort.X[cohort.known]):
-        return len(cohort)
+    if model.inputs and all(name in cohort.X for name in model.markers_):
+        whole = values_hash(model, cohort.X[cohort.known])
+        if any(one.get("values_hash") == whole for one in records):
+            return len(cohort)
     if source.study:
         training = source.study.cohort
         new = _with_columns(cohort, candidates(training.X, cohort.X.columns.tolist()))
         return shared_rows(training.X, training.groups, new, cohort.X.columns.tolist())
-    with suppress(KeyError, TypeError, ValueError):  # A card may be edited by hand.
-        stored = model.card["fingerprint"]
-        return fingerprinted_rows(stored, _with_columns(cohort, stored["steps"]))
-    return 0
+    count = 0
+    for record in records:
+        with suppress(KeyError, TypeError, ValueError):  # A card may be edited by hand.
+            stored = record["fingerprint"]
+            count += fingerprinted_rows(stored, _with_columns(cohort, stored["steps"]))
+    return min(count, len(cohort))
 
 
 def _with_columns(cohort: Cohort, names: Iterable[str]) -> pd.DataFrame:

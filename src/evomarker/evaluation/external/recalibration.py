@@ -9,7 +9,7 @@ from evomarker.evaluation.resampling import part_to_draw
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.hazards import fit_baselines, fit_hazard_link, hazard_link
 from evomarker.model.outputs import Link
-from evomarker.outcomes import TimeToEvent
+from evomarker.outcomes import Outcome, TimeToEvent
 from evomarker.stats.folds import deal_folds
 
 LEAST_TO_RECALIBRATE = 10
@@ -61,14 +61,24 @@ def recalibrate(
     return Recalibration(_link(frozen, hazards, slope), judged)
 
 
-def _link(found: Predictions, hazards: bool, slope: float | None) -> Link:
-    outcome, known, ones = found.outcome, found.weights > 0, np.ones(len(found))
+def refit_link(
+    outcome: Outcome,
+    scores: np.ndarray,
+    weights: np.ndarray,
+    hazards: bool = False,
+    slope: float | None = None,
+) -> Link:
+    """The link that these patients give. `hazards` and `slope` are as in `recalibrate`."""
+    known, ones = weights > 0, np.ones(len(scores))
     if not (hazards and isinstance(outcome, TimeToEvent)):
-        link = fit_link(found.scores[known], found.y[known], found.weights[known])
-    elif slope is None:
-        link = fit_hazard_link(outcome, found.scores, ones)
-    else:
-        link = hazard_link(outcome, fit_baselines(outcome, slope * found.scores, ones), slope)
+        return fit_link(scores[known], outcome.y[known], weights[known])
+    if slope is None:
+        return fit_hazard_link(outcome, scores, ones)
+    return hazard_link(outcome, fit_baselines(outcome, slope * scores, ones), slope)
+
+
+def _link(found: Predictions, hazards: bool, slope: float | None) -> Link:
+    link = refit_link(found.outcome, found.scores, found.weights, hazards, slope)
     if (prevalence := found.decision.prevalence) is None:
         return link
     shares = np.bincount(found.y, found.weights) / found.weights.sum()

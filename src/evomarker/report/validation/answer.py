@@ -88,10 +88,12 @@ def _overlap_words(validation: Validation) -> list[str]:
     if not shared:
         return []
     count = f"{shared:,}" if shared == total else f"About {shared:,}"
+    recalibrated = "recalibrated" in validation.source.first.card
+    how = "trained or recalibrated" if recalibrated else "trained"
     return [
         f"{count} of these {total:,} rows have the same marker values as a training row, so this "
         "is no independent test, and its figures are too good. To validate the model, leave out "
-        "the patients that it was trained on."
+        f"the patients that it was {how} on."
     ]
 
 

@@ -104,9 +104,11 @@ def _markers(validation: Validation) -> list[str]:
     if names := list(shift["marker"][moved & ~shift["marker"].isin(rescaled)]):
         words = f"The values of {wording.series(names)} differ much from training."
         if (validation.new.table[names].nunique() > MOST_CODES).any():
+            # A model of raw counts takes no --standardise.
+            counted = validation.source.first.reference_genes
             words += (
                 " The patients may differ, or the units or platform. For another platform, "
-                "consider --standardise."
+                f"consider {'evomarker adapt' if counted else '--standardise'}."
             )
         items.append(words)
     gaps = shift["missing"] - shift.get("source_missing", 0) > _MANY_MISSING
