@@ -35,6 +35,11 @@ def for_hydra(words: Sequence[str], library: Library) -> list[str]:
     for word in words:
         override = parse(word)
         key = override.key_or_group
+        if key == "model" and (override.is_sweep_override() or type(override.value()) is list):
+            raise ConfigError(
+                f"{word!r} lists several models. To compare them in one study, write "
+                "'methods={formula:{},lasso:{}}'. With -m, model=A,B runs a study for each."
+            )
         if override.is_sweep_override():
             raise ConfigError(
                 f"{word!r} lists several values. Add -m to sweep, or [...] for a list."

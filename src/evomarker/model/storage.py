@@ -95,7 +95,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         )
     if not file.is_file():
         raise ModelFileError(
-            f"There is no model file at {file}. A study keeps its models in models/METHOD.json."
+            f"There is no model file at {file}. A study keeps its models in models/METHOD.json, "
+            "and with refit=all every black box too, in models/METHOD.npz."
         )
     with file.open("rb") as stream:
         is_archive = stream.read(2) == b"PK"

@@ -124,7 +124,10 @@ class CohortCheck(Settings):
         if not self.sites:
             return []
         cases = "events" if self.events is not None else repr(self.classes[-1].label)
-        counts = (f"{one.name} {one.rows:,} ({one.cases:,})" for one in self.sites[:_SITES_SHOWN])
+        heading, each = f"rows ({cases})", "{0.name} {0.rows:,} ({0.cases:,})"
+        if len(self.classes) > 2:
+            heading, each = "rows", "{0.name} {0.rows:,}"
+        counts = map(each.format, self.sites[:_SITES_SHOWN])
         more = ", and more" if len(self.sites) > _SITES_SHOWN else ""
         scale = "They measure on one scale, so the markers keep their units."
         if self.relative:
@@ -132,7 +135,7 @@ class CohortCheck(Settings):
                 f"Their platforms differ, so {self.relative:,} of the {self.inputs:,} inputs are "
                 "standardised within each cohort."
             )
-        return [f"Cohorts, with rows ({cases}): {', '.join(counts)}{more}", scale]
+        return [f"Cohorts, with {heading}: {', '.join(counts)}{more}", scale]
 
     def refuse_leaks(self) -> None:
         """Stop at every input that is evidently an id or the outcome, and at any rare class."""
