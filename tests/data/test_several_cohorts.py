@@ -108,3 +108,14 @@ def test_case_mix_is_told_from_a_platform_on_real_patients():
     assert not platform_markers(X, sites)
     offsets = rng.choice([-0.6, 0.6], X.shape[1]) * X.std().to_numpy()
     assert len(platform_markers(X + np.outer(sites, offsets), sites)) == X.shape[1]
+
+
+def test_the_default_horizon_is_one_that_every_site_reaches():
+    first, second = platform_cohort(0, 200, 8, shift=0), platform_cohort(1, 40, 8, shift=0)
+    second = second.assign(
+        dead=second.dead * (second.years < 2.5), years=second.years.clip(0, 2.5)
+    )
+    table, sites = pooled([first, second])
+    table["id"] = range(len(table))
+    assert read_cohort(table, **TIMED).outcome.horizon == 5
+    assert read_cohort(table.assign(site=sites), site="site", **TIMED).outcome.horizon == 2

@@ -11,7 +11,7 @@ from evomarker.data.outcome.timing import horizon_names
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import ConfigError, DataError, listing
 from evomarker.outcomes import Classes, Coding, Outcome, TimeToEvent
-from evomarker.outcomes.horizons import DAYS_IN, round_horizon
+from evomarker.outcomes.horizons import DAYS_IN, common_horizon
 
 # Months and years differ twelvefold, and the follow-up of two cohorts of one disease less.
 _OTHER_UNIT = 9
@@ -88,9 +88,7 @@ def _follow_up(
         )
     time = np.concatenate(list(times.values()))
     cause = np.concatenate([one.cause for one in outcomes.values()])
-    # Every cohort reaches this one, and no cohort's events have a say in it.
-    reached = min(round_horizon(one, np.zeros(len(one), bool), unit) for one in times.values())
-    names, chosen = horizon_names(time, reached, unit, settings)
+    names, chosen = horizon_names(time, common_horizon(times.values(), unit), unit, settings)
     horizons = tuple(map(float, names))
     if max(horizons) > time.max():
         raise DataError(

@@ -165,6 +165,8 @@ def _check_training(
         remedies = {"site": "Merge sites", "column": "Check split.test"}
         label = f"site {label.removeprefix('site ')}" if settings.kind == "site" else label
         remedy = remedies.get(settings.kind, "Hold out fewer patients, stratified")
+        if cohort.definition.horizons:
+            remedy = f"{remedy}, give another --horizon"
         raise DataError(
             f"Training needs {_LEAST_IN_TRAINING} patients in each class of {cohort.target!r}, "
             f"and without {label}, {_counted(cohort, counts)}. {remedy}, or choose another kind "

@@ -1,5 +1,6 @@
 """Units of time, horizons in words, and the round horizon that suits a follow-up."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -78,6 +79,11 @@ def round_horizon(time: np.ndarray, event: np.ndarray, unit: Unit | None) -> flo
         if suitable := [one for one in times if early <= one <= latest and one < end]:
             return float(spelled(suitable[-1]))
     return min(float(f"{1.05 * np.median(events):.2g}"), end) or 1.0
+
+
+def common_horizon(times: Iterable[np.ndarray], unit: Unit | None) -> float:
+    """A round horizon that every cohort reaches. No cohort's events have a say in it."""
+    return min(round_horizon(one, np.zeros(len(one), bool), unit) for one in times)
 
 
 def round_times(time: np.ndarray, unit: Unit | None) -> np.ndarray:

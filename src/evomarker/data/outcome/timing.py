@@ -4,14 +4,23 @@ import re
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from evomarker.data.cohort import Note
 from evomarker.data.outcome.follow_up import FollowUp
+from evomarker.data.platforms import LEAST_SAMPLES
 from evomarker.data.problems import Problems
 from evomarker.data.settings import DatasetSettings
 from evomarker.errors import listing
 from evomarker.outcomes import TimeToEvent
-from evomarker.outcomes.horizons import DAYS_IN, Unit, duration, round_horizon, spelled
+from evomarker.outcomes.horizons import (
+    DAYS_IN,
+    Unit,
+    common_horizon,
+    duration,
+    round_horizon,
+    spelled,
+)
 
 LONGEST_LIFE = 125 * DAYS_IN["years"]
 _UNIT_WORDS = {
@@ -31,7 +40,9 @@ def timed_outcome(
     if unit and not settings.time_unit:
         reason = f"timed in {unit}, by the name {listing(followed.columns)}"
         notes.append(Note("rows read", len(time), reason))
-    names, chosen = horizon_names(time, round_horizon(time, cause == 1, unit), unit, settings)
+    sites = _times_by_site(followed, settings)
+    usual = common_horizon(sites, unit) if sites[1:] else round_horizon(time, cause == 1, unit)
+    names, chosen = horizon_names(time, usual, unit, settings)
     outcome = TimeToEvent(time, cause, tuple(map(float, names)), unit, horizon_names=names)
     unreached = [one for one in outcome.horizons if one > time.max(initial=0)]
     if not outcome.y.any() or unreached or not (outcome.known & (outcome.y == 0)).any():
@@ -43,6 +54,14 @@ def timed_outcome(
             f"ends at {time.max(initial=0):,.1f}."
         )
     return outcome, [*notes, *chosen]
+
+
+def _times_by_site(followed: FollowUp, settings: DatasetSettings) -> list[np.ndarray]:
+    """Of each site that is large enough to be held out."""
+    if not (settings.site and (column := followed.raw.match(settings.site))):
+        return []
+    by_site = pd.Series(followed.time).groupby(followed.raw[column].to_numpy())
+    return [own.to_numpy() for _, own in by_site if len(own) >= LEAST_SAMPLES]
 
 
 def horizon_names(
