@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -146,3 +147,13 @@ def test_a_built_in_cohort_serves_as_the_reference():
     assert main(["adapt", str(file), "dataset=wdbc", "--out", "wdbc.json"]) == 0
     risks = load_model("wdbc.json").predict_proba(X)[:, 1]
     assert risks.mean() == pytest.approx(1 - benign.mean(), abs=0.005)
+
+
+def test_a_model_of_version_1_moves_a_marker_whose_median_was_whole(tmp_path):
+    old = load_model(Path(__file__).parents[1] / "model/model_files/v1_formula.json")
+    rng = np.random.default_rng(0)
+    numeric = [one for one in old.inputs if one.usual and one.name != "Age"]
+    table = pd.DataFrame({one.name: one.fill * rng.lognormal(0, 0.3, 60) for one in numeric})
+    adapted = adapt(save_model(old, tmp_path / "old"), 10 * table, tmp_path)
+    for one in adapted.inputs:
+        assert bool(one.scale) == (one.name in table)

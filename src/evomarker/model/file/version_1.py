@@ -9,6 +9,7 @@ from evomarker.preprocessing.plausibility import plausible_from_usual
 
 # From the 1st to the 99th percentile of a normal distribution, in standard deviations.
 _USUAL_SPAN = 4.65
+_WIDEST_GRADE = 10
 
 
 def upgraded(document: Document) -> Document:
@@ -34,6 +35,7 @@ def _inputs(inputs: list[Document]) -> list[Document]:
         # A fill has four significant figures, so a second decimal is all that it can show.
         one |= {"plausible": bounds, "three_decimals": one["fill"] != round(one["fill"], 1)}
         span = one["usual"][1] - one["usual"][0]
-        if span > 0 and one["fill"] % 1 and not is_clinical(one["name"]):
+        is_grade = not one["fill"] % 1 and span <= _WIDEST_GRADE
+        if span > 0 and not is_grade and not is_clinical(one["name"]):
             one["moments"] = one["fill"], span / _USUAL_SPAN
     return inputs
