@@ -2,29 +2,32 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evomarker.data.platforms import LEAST_SAMPLES
-from evomarker.errors import ConfigError, DataError
+from evomarker.errors import DataError
 from evomarker.frames import from_polars
 from evomarker.learners.about import About
+from evomarker.learners.arguments import (
+    checked_labels,
+    checked_parameters,
+    checked_weights,
+    generator_of,
+    patient_codes,
+)
 from evomarker.learners.calibration import fit_link
 from evomarker.learners.cohorts import Cohorts, balanced_weights
 from evomarker.learners.counts import Normalised
 from evomarker.learners.hazards import fit_hazard_link
 from evomarker.learners.markers import Markers
-from evomarker.learners.training import LARGEST, Training
+from evomarker.learners.training import Training
 from evomarker.model.inputs import feature_matrix
 from evomarker.model.model import Model
 from evomarker.model.outputs import Link
@@ -33,7 +36,6 @@ from evomarker.model.steps import Standardise
 from evomarker.outcomes import Classes, TimeToEvent
 from evomarker.preprocessing.filling import Filling
 from evomarker.process import gc_paused
-from evomarker.settings import explain
 from evomarker.stats.cox import Baseline
 
 SearchTable = Mapping[str, list[Any]]
@@ -175,7 +177,7 @@ class BaseLearner(_Parameters, BaseEstimator):
 
     def check_parameters(self) -> None:
         """Refuse values out of range. A subclass adds checks that involve several."""
-        _checked_parameters(self)
+        checked_parameters(self)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, cohorts: Any = None
@@ -190,7 +192,7 @@ class BaseLearner(_Parameters, BaseEstimator):
         different baseline risks. Where their platforms differ, markers are standardised within
         each, and new rows are taken for one more whole cohort until `adapt` fixes a scale.
         """
-        learner, rng = self.checked(), _generator(self.random_state)
+        learner, rng = self.checked(), generator_of(self.random_state)
         training, counts = self._training(from_polars(X), y, sample_weight, groups, cohorts, rng)
         self.learned_ = learner.learn(training, rng)
         found = (self.learned_, *self.learned_.front)
@@ -280,8 +282,8 @@ class BaseLearner(_Parameters, BaseEstimator):
         markers = self._markers(X)
         n_rows = len(markers.values)
         timed = TimeToEvent.of(y) if self.learns_from_follow_up else None
-        labels = _labels(y) if timed is None else timed.cause
-        weights, patients = _weights(sample_weight, n_rows), _patients(groups, n_rows)
+        labels = checked_labels(y) if timed is None else timed.cause
+        weights, patients = checked_weights(sample_weight, n_rows), patient_codes(groups, n_rows)
         if not len(labels) == len(weights) == len(patients) == n_rows:
             raise DataError(f"X has {n_rows} rows. Give y, sample_weight and groups as many.")
         cohorts = Cohorts.of(given, markers, getattr(self, "covariates", None))
@@ -359,75 +361,6 @@ class Learner(ClassifierMixin, BaseLearner):
 
 def _plain(learner: AnyLearner) -> AnyLearner:
     """A copy with Python's own types, so that one compiled kernel serves any kind of number."""
-    values = _checked_parameters(learner)
+    values = checked_parameters(learner)
     inner = {name: _plain(one) for name, one in values.items() if isinstance(one, BaseLearner)}
     return type(learner)(**values | inner)
-
-
-def _checked_parameters(learner: BaseLearner) -> dict[str, Any]:
-    kind: type = type(learner)
-    values = {one.name: getattr(learner, one.name) for one in fields(learner)}
-    arrays = (np.ndarray, pd.Index)
-    values |= {name: one.tolist() for name, one in values.items() if isinstance(one, arrays)}
-    try:
-        return dict(_parameter_schema(kind).model_validate(values))
-    except ValidationError as error:
-        raise ConfigError(explain(error)) from None
-
-
-@cache
-def _parameter_schema(learner: type) -> type[BaseModel]:
-    hints = get_type_hints(learner, include_extras=True)
-    declared: dict[str, Any] = {one.name: (hints[one.name], ...) for one in fields(learner)}
-    config = ConfigDict(arbitrary_types_allowed=True)
-    return create_model(learner.__name__, __config__=config, **declared)
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise ConfigError(
-            f"random_state cannot be {random_state!r}. Give a whole number, zero or more."
-        ) from None
-
-
-def _labels(y: Any) -> np.ndarray:
-    if y is None:
-        raise DataError("A classifier requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
-    if labels.ndim != 1 or labels.dtype.kind not in "iub":
-        labels = column_or_1d(labels, warn=True)
-        if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):
-            raise DataError("Input y contains NaN or infinity. Leave out rows with no outcome.")
-        if labels.dtype == object:
-            labels = pd.Series(labels, dtype=object).infer_objects().to_numpy()
-            if infer_dtype(labels).startswith("mixed"):
-                raise DataError("Unknown label type: y mixes kinds. Give all text or all numbers.")
-        check_classification_targets(labels)
-    return labels
-
-
-def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.array(sample_weight, dtype=float)
-    if weights.ndim != 1 or not ((weights >= 0) & (weights <= LARGEST)).all():
-        raise DataError(f"sample_weight must hold a number from 0 to {LARGEST} for each row.")
-    if not weights.any():
-        raise DataError("Every sample weight is zero. At least one must be positive.")
-    return weights
-
-
-def _patients(groups: Any, n_rows: int) -> np.ndarray:
-    if groups is None:
-        return np.arange(n_rows)
-    names = np.asarray(groups)
-    if names.shape[1:] not in ((), (1,)):
-        raise DataError("groups has several columns. Join them into one name for each patient.")
-    patients = pd.factorize(names.ravel())[0]
-    if (patients < 0).any():
-        raise DataError("groups has missing values. Name the patient of every row.")
-    return patients
