@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
-from pages import AWKWARD, methods_study
+from pages import AWKWARD, Page, methods_study
+from several_cohorts import platform_cohort
 from studies import synthetic_table
 
 from evomarker import load_model, read_cohort
@@ -20,3 +21,12 @@ def test_the_report_holds_the_effects_the_nomogram_and_the_card(tmp_path):
     assert list(risks.risk) == pytest.approx(list(map(points.risk_at, risks.total)))
     for file in ("figures/nomogram.svg", "report.html"):
         assert "<script>" not in (out / file).read_text()
+
+
+def test_the_methods_name_the_model_of_competing_events(tmp_path):
+    table = platform_cohort(0, 120, 6)
+    table["dead"] += 2 * ((table.dead == 0) & (table.index % 2 == 0))
+    roles = {"positive": "1", "competing": "2", "time": "years", "ignore": "id,ill"}
+    cohort = read_cohort(table, "dead", horizon=6, **roles)
+    text = Page(methods_study(tmp_path, cohort, {"points": "{}"}).path).text
+    assert "Competing events were '2'" in text and "by Fine and Gray's partial likelihood" in text

@@ -245,3 +245,9 @@ def test_an_unfinished_study_says_what_it_lacks(study, tmp_path):
     shutil.rmtree(copy / "splits")
     with pytest.raises(StudyFolderError, match="no finished fit"):
         write_report(StudyFolder(copy))
+
+
+def test_a_reopened_study_shows_its_first_screen_in_a_notebook(study):
+    html = StudyFolder(study.path)._repr_html_()
+    assert "The model is a formula" in html and "ROC curve" not in html
+    assert html.count("<") == 2

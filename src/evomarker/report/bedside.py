@@ -30,24 +30,18 @@ def nomogram_figure(model: Model) -> Figure | None:
 def points_tables(title: str, card: PointsCard, file: str) -> list[Table]:
     bands = [(one.marker, one.unit, *band) for one in card.items for band in one.rows]
     data = pd.DataFrame(bands, columns=["marker", "unit", "value", "points"])
-    cells = {
-        "Marker": [one.label for one in card.items],
-        "Value: points": [
-            " · ".join(f"{words}: {points}" for words, points in one.bands) for one in card.items
-        ],
-        "Not measured": [str(one.rows[-1][1]) for one in card.items],
-    }
+    rows = [
+        ("" if at else one.label, words, str(points), "" if at else str(one.rows[-1][1]))
+        for one in card.items
+        for at, (words, points) in enumerate(one.bands)
+    ]
+    headings = ("Marker", "Value", "Points", "If not measured")
+    cells = dict(zip(headings, zip(*rows, strict=True), strict=True))
     printing = f"evomarker export {file} --out card.html writes a page that prints on one sheet."
+    note = f"Add up each marker's points. {printing}"
     risks = pd.DataFrame({"total": card.totals, **card.risks}).rename(columns=str.lower)
     by_total = {"Total": list(card.risks)} | {total: own for total, *own in card.risk_rows}
     return [
-        Table(
-            "points",
-            title,
-            data,
-            cells,
-            f"Add up each marker's points. {printing}",
-            ("Value: points",),
-        ),
+        Table("points", title, data, cells, note, ("Value",)),
         Table("points_risks", "From the total to the risk", risks, by_total, " ".join(card.notes)),
     ]

@@ -5,6 +5,7 @@ import pickletools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,6 +52,13 @@ class StudyFolder:
 
     def __repr__(self) -> str:
         return f"StudyFolder({str(self.path)!r})"
+
+    def _repr_html_(self) -> str | None:
+        """For a notebook: the report as far as the end of its first screen."""
+        if not self.report.is_file():
+            return None
+        first = escape(self.report.read_text("utf-8").partition("</section>")[0])
+        return f'<iframe sandbox srcdoc="{first}" width="100%" height="720"></iframe>'
 
     @property
     def methods(self) -> list[str]:

@@ -139,7 +139,8 @@ def _gene_blocks(findings: Findings, method: str) -> list[Block]:
         return []
     effects = marker_effects(model, cohort, markers, folder.record.split_labels)
     ratio = "hazard" if isinstance(cohort.outcome, TimeToEvent) else "odds"
-    own = [] if method == findings.featured else [Listing("The signature", model.formula_)]
+    title = "The signature, on standardised markers"
+    own = [] if method == findings.featured else [Listing(title, model.formula_)]
     return [*own, _effects_figure(effects, ratio), _effects_table(effects, ratio, model, sides)]
 
 

@@ -3,6 +3,7 @@
 from evomarker.errors import listing
 from evomarker.evaluation.decision import DecisionSettings
 from evomarker.evaluation.splits import SplitSettings
+from evomarker.model.hazard import HazardLink
 from evomarker.outcomes.horizons import by_horizon
 from evomarker.report.render import wording
 from evomarker.report.render.blocks import Block, Table, facts_table
@@ -51,23 +52,39 @@ def _design(findings: Findings) -> str:
     words = [
         f"We analysed {who}, with {wording.counted(check.inputs, 'candidate predictor')}.",
         f"The outcome was {outcome}.",
+        *_follow_up_words(findings),
         _split_words(SplitSettings(**config["split"]), findings.n_splits, config["seed"]),
         "All samples of a patient stayed on one side of each split." if several_rows else "",
         "Every method saw the same splits." if len(findings.methods) > 1 else "",
         "Filling of missing values, scaling, selection of markers, tuning and calibration used "
         "the training part of each split alone"
         + (", except in the methods marked leaky." if findings.standings.leaky else "."),
+        "Markers were standardised within each cohort, a held-out one too, without its outcomes."
+        if check.relative
+        else "",
         _threshold_words(findings.folder.decision),
     ]
     if check.censored:
         words.append(
             f"The {check.censored:,} patients censored before the horizon were allowed for by "
-            "inverse-probability-of-censoring weights, in fitting and in scoring. This assumes "
-            "that censoring is independent of the outcome and the markers."
+            "inverse-probability-of-censoring weights, in scoring and in fitting any classifier. "
+            "This assumes that censoring is independent of the outcome and the markers."
         )
     elif check.horizon is not None and config["dataset"].get("censored") == "drop":
         words.append("Patients censored before the horizon were excluded.")
     return " ".join(filter(None, words))
+
+
+def _follow_up_words(findings: Findings) -> list[str]:
+    words, competing = [], findings.folder.cohort.definition.competing
+    if competing:
+        words.append(
+            f"Competing events were {listing(competing)}, so risks are cumulative incidences."
+        )
+    if findings.model and isinstance(findings.model.link, HazardLink):
+        kind = "Fine and Gray's" if competing else "Cox's"
+        words.append(f"The model was fitted on all follow-up, by {kind} partial likelihood.")
+    return words
 
 
 def _split_words(split: SplitSettings, n_splits: int, seed: int) -> str:
