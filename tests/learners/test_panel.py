@@ -74,7 +74,7 @@ def judged(monkeypatch):
 
 def test_the_evaluator_applies_equations_1_and_5_and_returns_the_best_pick():
     X, y = planted(90, 5, signal=(0, 1), shift=0.8)
-    training = PanelClassifier()._training(X, y, None, None)
+    training, _ = PanelClassifier()._training(X, y, None, None, None, np.random.default_rng(0))
     regressor = linear.Linear(training, 5, np.random.default_rng(0))
     measures = [Measure(name, regressor.y, regressor.weights) for name in ("r2", "accuracy")]
     scorer, ranks = evaluator.Evaluator(regressor, *measures, alpha=0.2), {}

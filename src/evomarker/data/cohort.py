@@ -104,7 +104,7 @@ class Cohort:
     @cached_property
     def relative(self) -> tuple[str, ...]:
         """The markers that each site measures on its own scale. Models standardise them."""
-        return platform_markers(self.X, self.sites, self.covariates, self.platforms)
+        return platform_markers(self.X, self.sites, self.covariates, self.platforms, self.groups)
 
     @property
     def known(self) -> np.ndarray:

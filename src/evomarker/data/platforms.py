@@ -54,6 +54,7 @@ def platform_markers(
     cohorts: np.ndarray,
     covariates: Collection[str] = (),
     platforms: Platforms = "auto",
+    patients: np.ndarray | None = None,
 ) -> tuple[str, ...]:
     """The markers to standardise within each cohort. `cohorts` numbers each row's from 0."""
     sizes = np.bincount(cohorts)
@@ -65,7 +66,11 @@ def platform_markers(
     assays = np.flatnonzero(measured(list(map(str, names.tolist())), values, sparse=True))
     if platforms == "auto" and len(assays):
         compared = assays[:: (len(assays) - 1) // _MOST_COMPARED + 1]
-        usual, others = _quantiles(values[:, compared], cohorts)
+        rows = np.arange(len(X))
+        if patients is not None:
+            # A few patients with many samples each would look like a scale of their own.
+            rows = rows[~pd.Index(patients * len(sizes) + cohorts).duplicated()]
+        usual, others = _quantiles(values[np.ix_(rows, compared)], cohorts[rows])
         if not any(_most_differ(usual, other) for other in others):
             apart = [_apart(usual[0], quantiles) for quantiles, _ in others]
             if not others or len(compared) < len(assays):
