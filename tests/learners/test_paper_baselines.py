@@ -21,6 +21,7 @@ from evomarker.learners.baselines.svm import SVMClassifier
 from evomarker.model.black_boxes.tree_ensemble import sum_leaves
 from evomarker.model.storage import save_model
 from evomarker.preprocessing.binning import Bins
+from evomarker.preprocessing.rotation import Rotation
 
 
 class TestSVM(LearnerContract):
@@ -119,7 +120,7 @@ def test_a_perceptron_trained_in_the_span_of_wide_rows_is_the_same(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(40, 60)), np.arange(20) % 2
     learner = MLPClassifier(epochs=100, random_state=0)
     reduced = learner.fit(X[:20], y).scores(X)
-    monkeypatch.setattr(mlp, "rotate", lambda rows: (rows, np.eye(rows.shape[1]), None))
+    monkeypatch.setattr(mlp, "rotate", lambda rows: Rotation(rows, None, np.eye(rows.shape[1])))
     np.testing.assert_allclose(learner.fit(X[:20], y).scores(X), reduced, atol=1e-4)
 
 
