@@ -2,20 +2,18 @@
 
 python benchmarks/points.py [held_back|design|quality|further|survival]
 
-The first four are the sets of tasks in formula.py. The last needs EVOMARKER_SHARED and
-scikit-survival.
+The first four are the sets of tasks in formula.py, and the last is that of survival.py.
 """
 
 import argparse
 import time
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from common import bench_tasks
 from formula import SETS
 from protocol import splits
 from sklearn.metrics import roc_auc_score
+from survival_packaged import cohorts, repeated_folds
 from threadpoolctl import threadpool_limits
 
 from evomarker import FormulaClassifier, PointsClassifier, SurvivalFormula, SurvivalPoints
@@ -45,25 +43,22 @@ def classes(X, y):
 
 
 def times_to_event(X, y):
-    folds = list(import_module("survival_tasks").splits(y))
+    folds = repeated_folds(y)
     return {
         name: np.mean([one.score(*test) for one, *test in fits(kind, X, y, folds)])
         for name, kind in {"formula": SurvivalFormula, "points": SurvivalPoints}.items()
     }
 
 
-def survival_tasks():
-    bench_tasks()
-    return import_module("survival_tasks").TASKS
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=[*SETS, "survival"], nargs="?", default="held_back")
     part = parser.parse_args().part
-    tasks, measure = (SETS[part], classes) if part in SETS else (survival_tasks, times_to_event)
     with threadpool_limits(1):
-        rows = {name: measure(*load()) for name, load in tasks().items()}
+        if part == "survival":
+            rows = {name: times_to_event(X, y) for name, X, y in cohorts()}
+        else:
+            rows = {name: classes(*load()) for name, load in SETS[part]().items()}
     table = pd.DataFrame.from_dict(rows, orient="index")
     table["lost"] = table.formula - table.points
     print(pd.concat([table, table.agg(["mean", "median"])]).round(4).to_string())

@@ -2,17 +2,17 @@
 
     python benchmarks/survival.py [tasks] [further] [external] [forest] [rows]
 
-`tasks` and `forest` need scikit-survival, which is GPL and so no dependency.
+`further` and `external` read EVOMARKER_SHARED. `forest` needs scikit-survival, which is GPL and so
+no dependency.
 """
 
 import sys
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from common import SHARED, bench_tasks, cpu_seconds
+from common import SHARED, cpu_seconds
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
+from survival_packaged import cohorts, five_folds, follow_up, repeated_folds
 
 from evomarker import SurvivalFormula
 from evomarker.learners.survival.boosting import BoostedCox
@@ -29,15 +29,6 @@ LEARNERS = {
     "ridge Cox": RidgeCox(),
     "boosted Cox": BoostedCox(),
 }
-
-
-def twelve_tasks():
-    bench_tasks()
-    return import_module("survival_tasks")
-
-
-def follow_up(event, time):
-    return np.rec.fromarrays([event, time], names="event,time")
 
 
 def further_tasks():
@@ -65,10 +56,6 @@ def further_tasks():
             yield path.name.partition(".")[0], X, follow_up(rows.event, rows.time)
 
 
-def five_folds(y):
-    return StratifiedKFold(5, shuffle=True, random_state=0).split(y, y["event"] == 1)
-
-
 def measure(learner, X, y, splits):
     """Calibration is that of the pooled held-out risks, when two thirds of events have come."""
     outcome = TimeToEvent.of(y)
@@ -85,10 +72,10 @@ def measure(learner, X, y, splits):
     return means | {"slope": fit.slope, "O/E": fit.observed_over_expected}
 
 
-def compare(cohorts, splits):
+def compare(named_cohorts, splits):
     table = pd.DataFrame(
         {"task": task, "learner": name, **measure(learner, X, y, splits(y))}
-        for task, X, y in cohorts
+        for task, X, y in named_cohorts
         for name, learner in LEARNERS.items()
     )
     print(table.pivot(index="task", columns="learner", values="C").round(3).to_string())
@@ -100,8 +87,7 @@ def compare(cohorts, splits):
 
 
 def tasks():
-    twelve = twelve_tasks()
-    compare(((name, *load()) for name, load in twelve.TASKS.items()), twelve.splits)
+    compare(cohorts(), repeated_folds)
 
 
 def further():
@@ -126,13 +112,17 @@ def external():
 
 def forest():
     """A fit and its predictions, on the first split of each task."""
-    twelve, seconds = twelve_tasks(), {}
-    for name, load in twelve.TASKS.items():
-        X, y = load()
-        (train, test), X = next(twelve.splits(y)), X.fillna(X.median()).to_numpy()
-        given = X[train], y[train], X[test]
-        ours = cpu_seconds(lambda: SurvivalFormula().fit(*given[:2]).predict(given[2]), 2)  # noqa: B023
-        seconds[name] = ours[0], cpu_seconds(lambda: twelve.forest(*given))[0]  # noqa: B023
+    from sksurv.ensemble import RandomSurvivalForest
+
+    def seconds_of(learner, X, y, repeats):
+        train, test = five_folds(y)[0]
+        return cpu_seconds(lambda: learner.fit(X[train], y[train]).predict(X[test]), repeats)[0]
+
+    seconds = {}
+    for name, table, y in cohorts():
+        X, leaf = table.fillna(table.median()).to_numpy(), max(8, len(y) // 125)
+        peer = RandomSurvivalForest(150, min_samples_leaf=leaf, low_memory=True, random_state=0)
+        seconds[name] = seconds_of(SurvivalFormula(), X, y, 2), seconds_of(peer, X, y, 1)
     table = pd.DataFrame(seconds, ["formula", "forest"]).T
     table.loc["mean"] = table.mean()
     print(table.assign(ratio=table.forest / table.formula).round(3).to_string())
