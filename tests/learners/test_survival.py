@@ -16,6 +16,7 @@ from evomarker.learners.filters import FilteredClassifier, RecurringMarkersClass
 from evomarker.learners.meta.tuning import TunedClassifier
 from evomarker.learners.survival.boosting import BoostedCox
 from evomarker.learners.survival.cox import BestMarkerCox, LassoCox, RidgeCox
+from evomarker.learners.training import Training
 from evomarker.model.export import export_model
 from evomarker.model.storage import save_model
 from evomarker.outcomes import TimeToEvent
@@ -145,6 +146,20 @@ def test_forced_covariates_and_directions_hold():
     X, y, _ = synthetic()
     fitted = SurvivalFormula(2, forced=["e"], directions={"a": "down"}, random_state=0).fit(X, y)
     assert set(fitted.markers_) == {"e", "CA 15-3"}
+
+
+@pytest.mark.parametrize(("n_markers", "n_folds"), [(5, 20), (40, 40), (300, 100)])
+def test_inner_folds_grow_with_the_markers_up_to_one_a_patient(n_markers, n_folds, monkeypatch):
+    taken, folds = [], Training.folds
+
+    def counted(*given):
+        taken.extend(folds(*given))
+        return taken
+
+    monkeypatch.setattr(Training, "folds", counted)
+    X = np.random.default_rng(1).normal(size=(100, n_markers))
+    SurvivalFormula(1, random_state=0).fit(X, synthetic(100)[1])
+    assert len(taken) == n_folds
 
 
 def test_wrappers_keep_all_follow_up():

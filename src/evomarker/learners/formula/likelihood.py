@@ -25,6 +25,10 @@ class Likelihood(Protocol):
     @property
     def weights(self) -> np.ndarray: ...
 
+    @property
+    def enough_folds(self) -> float:
+        """A teacher takes no more inner folds than this, unless it reads more features."""
+
     def residuals(
         self, scores: np.ndarray, included: np.ndarray | float = 1.0
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -40,6 +44,8 @@ class ClassLikelihood:
     """Logistic regression's likelihood, or for more than two classes the softmax's."""
 
     loss: Logistic | Softmax
+
+    enough_folds = np.inf
 
     @classmethod
     def of(cls, training: Training) -> "ClassLikelihood":

@@ -69,7 +69,7 @@ def teach(
     """Unless `read_gaps`, a value that was not measured adds nothing to a patient's score."""
     ranks, marker_of = _normal_scores(training, read_gaps)
     null = fit_intercepts(likelihood.loss).scores
-    fold_of = _folds(training, len(null), min(len(ranks), _WIDTH), rng)
+    fold_of = _folds(training, likelihood, min(len(ranks), _WIDTH), rng)
     # The last fit leaves out no row, and is the teacher.
     included = (fold_of != np.arange(fold_of.max() + 2)[:, None])[:, None]
     screened = _screen(ranks, likelihood, null, included)
@@ -131,12 +131,17 @@ def _basis(ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _folds(
-    training: Training, n_scores: int, n_features: int, rng: np.random.Generator
+    training: Training, likelihood: Likelihood, n_features: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each row's fold. The more folds there are, the less it matters how they fall."""
+    """Each row's fold. The more folds there are, the less it matters how they fall.
+
+    It matters most among many features, where close rivals decide the panel.
+    """
+    n_scores = likelihood.loss.shape[0]
     affordable = _WORK // (len(training) * n_scores * (4 * n_features + _ROW_OVERHEAD))
+    n_folds = min(affordable, max(likelihood.enough_folds, n_features))
     fold_of = np.empty(len(training), int)
-    for fold, (_, test) in enumerate(training.folds(max(int(affordable), _FEWEST_FOLDS), rng)):
+    for fold, (_, test) in enumerate(training.folds(max(int(n_folds), _FEWEST_FOLDS), rng)):
         fold_of[test] = fold
     return fold_of
 

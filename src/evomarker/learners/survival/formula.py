@@ -48,6 +48,9 @@ class CoxLikelihood:
 
     loss: Cox
 
+    # With a fold a patient, the risk sets would take about half of a small cohort's fit.
+    enough_folds = 20
+
     @classmethod
     def of(cls, training: Training) -> "CoxLikelihood":
         return cls(cox_loss(training, patient_weights(training)[None]))
