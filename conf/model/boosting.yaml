@@ -1,4 +1,4 @@
-# The mean of several of scikit-learn's gradient boosters, each without one inner fold.
+# The mean of several gradient boosters, each without one inner fold.
 _target_: evomarker.learners.baselines.boosting.BoostingClassifier
 rounds: 60
 learning_rate: 0.12

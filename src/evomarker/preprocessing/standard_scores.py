@@ -62,6 +62,7 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return means, spreads
 
 
+@np.errstate(invalid="ignore")  # R writes NA as a signalling NaN, of which NumPy would warn.
 def _moments(values: np.ndarray) -> np.ndarray:
     counts, means = np.full(values.shape[1], len(values)), values.sum(axis=0) / len(values)
     if np.isnan(means).any():
