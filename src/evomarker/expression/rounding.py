@@ -18,6 +18,9 @@ def significant_each(
 ) -> np.ndarray:
     """Exactly `significant`, for each of a row of values."""
     scales = abs(np.where(scales == 0, values, scales))
+    if len(values) < 32:  # So few are quicker one by one.
+        pairs = zip(values.tolist(), scales.tolist(), strict=True)
+        return np.array([significant(value, digits, scale) for value, scale in pairs])
     with np.errstate(all="ignore"):
         logs = np.log10(scales)
         places = digits - 1 - np.floor(logs)
