@@ -11,6 +11,7 @@ from synthetic_models import linear_model, marker_formula, typed_patients
 from evomarker.learners.baselines.logistic import LogisticClassifier
 from evomarker.model.inputs import Input
 from evomarker.model.storage import load_model, save_model
+from evomarker.preprocessing.plausibility import plausible_ranges
 
 
 def cohort(n_rows, seed):
@@ -146,3 +147,12 @@ def test_the_top_of_an_assays_range_is_a_code_only_where_it_is_implausible():
     fitted = LogisticClassifier(random_state=0).fit(X, X.PSA + X.BMI > 30).model_
     found = fitted.predictions(pd.DataFrame({"PSA": [999.9, 4, 9999], "BMI": [26, 999.9, 26]}))
     assert found.risk.notna().tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "capped"),
+    [("Age", True), ("age_at_diagnosis", True), ("age (months)", False), ("dosage", False)],
+)
+def test_an_adults_age_in_years_ends_at_120(name, capped):
+    ((_, upper),) = plausible_ranges(np.linspace(30, 90, 200)[:, None], [name])
+    assert upper == 120 if capped else upper >= 270

@@ -34,6 +34,9 @@ _ENOUGH_FOR_CATEGORIES = 50
 _HIGHEST_GRADE = 10
 # By its values alone, a grade of 1 or 2 is the same as a sex coded so.
 _GRADE = re.compile(r"grad(?:e|ing)|stag(?:e|ing)|score|ecog|zubrod|performance|nyha", re.I)
+# The tails of adults' ages would allow one of 250.
+_AGE = re.compile(r"(?!.*(?:month|week|day))(?:.*[^a-z])?age(?![a-z0-9])", re.I)
+_ADULT_MEDIAN, _OLDEST = 30, 120
 
 
 def plausible_from_usual(
@@ -69,7 +72,7 @@ def plausible_ranges(ordered: np.ndarray, names: Sequence[str]) -> list[Bounds |
     last = np.maximum(counts - 1, 0)
     tail = np.minimum(np.ceil(0.01 * last).astype(int), last // 2)
     places = np.array([0 * last, tail, last // 2, last - tail, last])
-    least, low, _, high, most = summary = np.take_along_axis(ordered, places, axis=0)
+    least, low, median, high, most = summary = np.take_along_axis(ordered, places, axis=0)
     whole = ~_in_any_row(ordered, lambda rows: abs(rows - rows.round()) > 0)
     lower, upper = _bounds(summary, whole, 1 + _FEW_VALUES / np.maximum(counts, 1))
     two_codes = whole & (most - least == 1) & (low < high) & (counts >= _ENOUGH_FOR_CATEGORIES)
@@ -78,6 +81,9 @@ def plausible_ranges(ordered: np.ndarray, names: Sequence[str]) -> list[Bounds |
     steps = whole & (least >= 0) & (most <= _HIGHEST_GRADE)
     lower = np.where(steps, np.minimum(lower, np.maximum(least - 1, 0)), lower)
     lower, upper = np.where(two_codes, least, lower), np.where(two_codes, most, upper)
+    ages = (median >= _ADULT_MEDIAN) & (most <= _OLDEST) & (upper > _OLDEST)
+    ages[ages] = [bool(_AGE.match(name)) for name in compress(names, ages)]
+    upper = np.where(ages, _OLDEST, upper)
     return _listed(lower, np.where(counts < _FEWEST_VALUES, np.nan, upper))
 
 
