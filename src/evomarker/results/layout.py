@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-STUDY = "study.json"
+from evomarker.files import STUDY_RECORD
+
+STUDY = STUDY_RECORD
 SWEEP = "sweep.json"
 CONFIG = "config.yaml"
 COHORT = "cohort.parquet"
