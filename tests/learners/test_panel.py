@@ -16,6 +16,7 @@ from evomarker.errors import ConfigError
 from evomarker.evolution.fitness import Measure, MeasureName
 from evomarker.learners.panel import evaluator, knn, linear
 from evomarker.learners.panel.space import Candidate
+from evomarker.process import gc_paused
 
 both_searches = pytest.mark.parametrize("search", ["ga", "optuna"])
 
@@ -244,8 +245,13 @@ def test_memory_is_flat_in_generations(monkeypatch):
         assert len(fitted.learned_.curves["best_fitness"]) == generations + 1
         return most
 
-    peak(1)
-    assert peak(200) < 1.2 * peak(20)
+    with gc_paused():
+        peak(1)
+        # CPython keeps up to 2,000 freed tuples of each length to 20, which count as memory in
+        # use. Fill those lists first; a collection would empty them again.
+        spare = [tuple(range(length)) for length in range(1, 21) for _ in range(2000)]
+        spare.clear()
+        assert peak(200) < 1.2 * peak(20)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a CPU timer")
